@@ -1,0 +1,1 @@
+"""A course on disk: making it, handing it out, and grading it through nbgrader."""

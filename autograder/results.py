@@ -1,0 +1,99 @@
+"""The result record: all that grading hands to the outputs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+FORMAT = 1
+
+Grid = list[list[float]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The weight that a gradient gave each (image, class) pair, beside the right one."""
+
+    returned: Grid
+    expected: Grid
+    labels: list[int]
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """One check's verdict. The message may quote a student's text, so outputs must escape it."""
+
+    id: str
+    title: str
+    function: str
+    status: Literal["passed", "failed", "not-attempted", "blocked"]
+    score: float
+    max_score: float
+    mistakes: tuple[str, ...] = ()
+    message: str = ""
+    picture: Picture | None = None
+
+    @property
+    def diagnosis(self) -> str:
+        """The message's first paragraph, which is prose."""
+        return self.message.partition("\n\n")[0]
+
+    @property
+    def evidence(self) -> str:
+        """The rest of the message, in fixed columns: a failing input or a traceback."""
+        return self.message.partition("\n\n")[2]
+
+
+@dataclass(frozen=True)
+class Result:
+    """One submission. Unless it is `graded` it has no checks, and `error` gives the cause."""
+
+    path: str
+    status: Literal["graded", "unreadable", "grader-error"]
+    max_score: float
+    checks: tuple[CheckResult, ...] = ()
+    notes: tuple[str, ...] = ()
+    error: str = ""
+    confinement: str = ""
+
+    @property
+    def score(self) -> float | None:
+        return total(check.score for check in self.checks) if self.status == "graded" else None
+
+    @property
+    def mistakes(self) -> list[str]:
+        return list(dict.fromkeys(mistake for check in self.checks for mistake in check.mistakes))
+
+    def to_dict(self) -> dict[str, Any]:
+        checks = [vars(check) | {"picture": check.picture and vars(check.picture)} for check in self.checks]
+        return {"path": self.path, "status": self.status, "score": self.score} | vars(self) | {"checks": checks}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Result:
+        checks = tuple(
+            CheckResult(
+                **check
+                | {
+                    "mistakes": tuple(check["mistakes"]),
+                    "picture": check["picture"] and Picture(**check["picture"]),
+                }
+            )
+            for check in record["checks"]
+        )
+        fields = {name: record[name] for name in cls.__dataclass_fields__}
+        return cls(**fields | {"checks": checks, "notes": tuple(record["notes"])})
+
+
+def total(points: Iterable[float]) -> float:
+    """A sum of points without binary dust: 0.1 and 0.2 make 0.3."""
+    return round(sum(points), 9)
+
+
+def to_json(results: Iterable[Result]) -> Iterator[str]:
+    """The documented JSON file, in pieces, with a line for each submission."""
+    yield f'{{"format": {FORMAT}, "submissions": ['
+    for number, result in enumerate(results):
+        yield ("," if number else "") + "\n" + json.dumps(result.to_dict())
+    yield "\n]}\n"
