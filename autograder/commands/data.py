@@ -1,0 +1,31 @@
+"""`autograder data`: put all of CIFAR-10 beside the sample."""
+
+import argparse
+from pathlib import Path
+
+import autograder
+from autograder.cifar10 import official
+from autograder.cifar10.locate import find_datasets
+from autograder.cifar10.splits import obtain
+from autograder.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--from",
+        dest="copy",
+        type=Path,
+        metavar="PATH",
+        help="use this copy instead of downloading: a folder or a .tar.gz, in either official layout",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    datasets = find_datasets(Path.cwd())
+    if datasets.is_relative_to(Path(autograder.__file__).resolve().parent):
+        # No course would find it inside the installed package, and uninstalling would leave it behind.
+        raise UsageError("this folder is not a course: go to one, or make one with `autograder init DIR`")
+    obtain(datasets, args.copy)
+    print(f"All of CIFAR-10 is in {datasets / official.BINARY_FOLDER}, verified.")
+    print("In the notebook, load it with full=True.")
+    return 0
