@@ -1,0 +1,33 @@
+"""Where each student stands: what the class page shows and the export hands on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from autograder.results import Result
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One student's latest submission. If it has no score, `problem` says why and `result` is None.
+
+    `points` is the gradebook's total so far, less `penalty`. `awaiting` names the unmarked answers.
+    """
+
+    student: str
+    name: str
+    result: Result | None = None
+    problem: str = ""
+    points: float = 0
+    penalty: float = 0
+    awaiting: tuple[str, ...] = ()
+    late: bool = False
+    flagged: bool = False
+
+    @property
+    def final(self) -> bool:
+        return self.result is not None and not self.awaiting
+
+    @property
+    def label(self) -> str:
+        return self.name or self.student
