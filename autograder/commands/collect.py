@@ -1,0 +1,44 @@
+"""`autograder collect`: an LMS's download into submitted/."""
+
+import argparse
+import os
+from pathlib import Path
+
+from autograder.commands import add_assignment_option
+from autograder.course.layout import Course
+from autograder.errors import Unreadable, UsageError
+from autograder.lms.collect import collect
+from autograder.lms.download import open_download
+from autograder.lms.listing import plain, show
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("download", type=Path, metavar="FILE.zip", help="all submissions, as downloaded")
+    parser.add_argument("--force", action="store_true", help="take uploads older than those collected too")
+    add_assignment_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.download.is_file():
+        raise UsageError(f"{args.download} is not a file: give the zip as it was downloaded")
+    course = Course.here(args.assignment)
+    if course.directory.groupshared:
+        os.umask(0o002)
+    try:
+        with open_download(args.download) as download:
+            done = collect(course, download, args.force)
+    except Unreadable as error:
+        raise UsageError(plain(f"{args.download}: {error}")) from error
+    print(
+        f"{download.system.NAME} submissions: "
+        f"{len(done.new)} new, {len(done.replaced)} replaced, {len(done.unchanged)} unchanged."
+    )
+    show("Late", done.late)
+    show("Replaced", done.replaced)
+    show("Passed over, since a later upload is already collected (--force takes these)", done.older)
+    show("Notes", done.notes)
+    show("Files that could not be placed", download.unplaced)
+    show("Students who could not be collected", done.refused)
+    if done.new or done.replaced:
+        print(f"\nNext: nbgrader autograde {course.assignment}")
+    return 1 if done.refused else 0

@@ -1,0 +1,7 @@
+"""From an LMS's download to its upload. Each LMS is one module here, listed in `SYSTEMS`."""
+
+from autograder.lms import canvas, moodle
+from autograder.lms.records import System
+
+# A roster is offered to each in turn, so those that know it by its titles go first.
+SYSTEMS: tuple[System, ...] = (canvas, moodle)
