@@ -227,7 +227,7 @@ def show_grid(accuracies: Any, learning_rates: Sequence[float], regs: Sequence[f
     figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
     image = ax.imshow(table, cmap="viridis", aspect="auto")
     for (row, column), value in np.ndenumerate(table):
-        colour = "black" if image.norm(value) > 0.6 else "white"
+        colour = "black" if value > table.min() + 0.6 * np.ptp(table) else "white"
         ax.text(column, row, f"{value:.1%}", ha="center", va="center", color=colour)
     row, column = divmod(int(table.argmax()), len(regs))
     ax.add_patch(Rectangle((column - 0.47, row - 0.47), 0.94, 0.94, fill=False, color="red", linewidth=2))
