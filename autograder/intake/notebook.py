@@ -1,0 +1,78 @@
+"""Reads a notebook's cells, asking no more of the file than grading needs."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from autograder.errors import Unreadable
+
+MAX_CELLS = 5000
+MAX_SOURCE_CHARACTERS = 2_000_000
+
+_SURROGATES = re.compile("[\ud800-\udfff\0]")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`place` is how messages refer to it, and `saved` is the cell as it was in the file."""
+
+    place: str
+    kind: str
+    source: str
+    saved: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def nbgrader(self) -> dict[str, Any]:
+        match self.saved:
+            case {"metadata": {"nbgrader": dict(metadata)}}:
+                return metadata
+        return {}
+
+    @property
+    def ids(self) -> list[str]:
+        return [id for id in (self.nbgrader.get("grade_id"), self.saved.get("id")) if isinstance(id, str)]
+
+
+def text_of(value: object) -> str:
+    """Notebook text, which is saved either whole or as a list of lines."""
+    text = "".join(part for part in (value if isinstance(value, list) else [value]) if isinstance(part, str))
+    if not text.isascii() or "\0" in text:
+        text = _SURROGATES.sub("\ufffd", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_notebook(name: str, data: bytes) -> list[Cell]:
+    if data.startswith((b"%PDF", b"PK\3\4")):
+        raise Unreadable(f"{name} is a {'PDF' if data.startswith(b'%') else 'zip archive'}, not a notebook")
+    try:
+        document = json.loads(data)
+    except RecursionError:
+        raise Unreadable(f"{name} is nested too deeply to be a notebook") from None
+    except ValueError as error:
+        cause = f"is cut off, or is not a notebook's JSON ({error})" if data.strip() else "is empty"
+        raise Unreadable(f"{name} {cause}") from None
+    match document:
+        case {"cells": list(saved)} if all(isinstance(cell, dict) for cell in saved):
+            if len(saved) > MAX_CELLS:
+                raise Unreadable(f"{name} has more than the limit of {MAX_CELLS} cells")
+        case _:
+            raise Unreadable(f"{name} has no list of cells, so it is not a notebook of format 4")
+    cells = [
+        Cell(f"cell {number}", str(text_of(cell.get("cell_type"))), text_of(cell.get("source")), cell)
+        for number, cell in enumerate(saved, 1)
+    ]
+    return _within_limit(name, cells)
+
+
+def read_script(name: str, data: bytes) -> list[Cell]:
+    """Letters in another encoding can only be in comments or strings, where they do no harm."""
+    return _within_limit(name, [Cell(text_of(name), "code", text_of(data.decode("utf-8-sig", "replace")))])
+
+
+def _within_limit(name: str, cells: list[Cell]) -> list[Cell]:
+    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_SOURCE_CHARACTERS:
+        raise Unreadable(f"{name} has more than the limit of {MAX_SOURCE_CHARACTERS:,} characters of code")
+    return cells

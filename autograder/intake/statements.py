@@ -1,0 +1,165 @@
+"""Cuts a cell into top-level statements, and says which names each defines and needs."""
+
+from __future__ import annotations
+
+import ast
+import re
+import symtable
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+_MAGIC = re.compile(r"^([ \t]*)(?:[\w.]+[ \t]*=[ \t]*)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^\?*[\w.]*\?+[ \t]*$", re.M)
+_TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
+_BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
+_DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.M)
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+MAX_CACHED_CHARACTERS = 5000
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`line` counts from the top of its cell. `error` says why a function does not parse."""
+
+    line: int
+    source: str
+    defines: frozenset[str]
+    kind: type[ast.stmt] = ast.FunctionDef
+    stub: bool = False
+    complete: bool = True
+    calls: frozenset[str] = frozenset()
+    error: str = ""
+
+    @cached_property
+    def needs(self) -> frozenset[str]:
+        """The global names that it or its functions read."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tables = [symtable.symtable(self.source, "", "exec")]
+        except _UNPARSABLE:
+            return frozenset()
+        for table in tables:
+            tables += table.get_children()
+        symbols = (symbol for table in tables for symbol in table.get_symbols())
+        return frozenset(s.get_name() for s in symbols if s.is_referenced() and s.is_global())
+
+
+def parse(source: str) -> tuple[Statement, ...] | None:
+    """The statements of a cell, or None unless all of it is Python or IPython."""
+    # Most of a class's cells are the handout's own, unchanged.
+    return (_parse_cached if len(source) < MAX_CACHED_CHARACTERS else _parse)(source)
+
+
+def _parse(source: str) -> tuple[Statement, ...] | None:
+    for text in _readings(source):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(text)
+            lines = text.encode().split(b"\n")
+            return tuple(statement for node in tree.body if (statement := _statement(node, lines)))
+        except _UNPARSABLE:
+            continue
+    return None
+
+
+_parse_cached = lru_cache(maxsize=500)(_parse)
+
+
+def _readings(source: str) -> Iterator[str]:
+    yield source
+    yield _without_magics(source)
+
+
+def _without_magics(source: str) -> str:
+    """As IPython reads a cell: it may be indented as a whole, and hold magics and shell lines."""
+    return _MAGIC.sub(lambda line: f"{line[1] or ''}pass", _TIMED.sub(r"\1", textwrap.dedent(source)))
+
+
+def salvage(source: str) -> Iterator[Statement]:
+    """What can be used of a cell that does not parse: one bad line should not cost its neighbours."""
+    lines = source.split("\n")
+    starts = [n for n, line in enumerate(lines) if _BLOCK_START.match(line) and not lines[n - 1].startswith("@")]
+    edges = sorted({0, *starts, len(lines)})
+    first = 0
+    while first < len(edges) - 1:
+        start = edges[first]
+        # A string or a bracket may run on over lines that look like the start of a block.
+        for last in range(first + 1, min(first + 20, len(edges))):
+            text = "\n".join(lines[start : edges[last]])
+            if (statements := parse(text)) is not None:
+                yield from (replace(found, line=found.line + start) for found in statements)
+                break
+            if not _DEFINITION.search(text, 0, 200):
+                last = first + 1
+                break
+        else:
+            last = first + 1
+            yield _broken("\n".join(lines[start : edges[last]]), start)
+        first = last
+
+
+def _broken(text: str, start: int) -> Statement:
+    problem = f"line {start + 1}: it cannot be parsed"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(_without_magics(text))
+    except SyntaxError as error:
+        quote = (error.text or "").strip()[:200]
+        problem = f"line {start + (error.lineno or 1)}: {quote}\n{type(error).__name__}: {error.msg}"
+    except _UNPARSABLE:
+        pass
+    return Statement(start + 1, text, frozenset(_DEFINITION.findall(text)), error=problem)
+
+
+def _statement(node: ast.stmt, lines: list[bytes]) -> Statement | None:
+    decorators = getattr(node, "decorator_list", [])
+    first = decorators[0].lineno if decorators else node.lineno
+    own = lines[first - 1 : node.end_lineno]
+    own[-1] = own[-1][: node.end_col_offset]
+    own[0] = own[0][node.col_offset :]
+    source = b"\n".join(own).decode()
+    if isinstance(node, _FUNCTIONS):
+        complete = isinstance(node.body[-1], ast.Return) or isinstance(node, ast.ClassDef)
+        return Statement(first, source, frozenset([node.name]), type(node), _is_stub(node), complete)
+    inside = list(_outside_functions(node))
+    defines = frozenset(name for part in inside for name in _defined(part))
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+        defines = frozenset(_root(node.value.func))  # such as OPTIONS.update(...)
+    calls = frozenset(p.func.id for p in inside if isinstance(p, ast.Call) and isinstance(p.func, ast.Name))
+    return Statement(first, source, defines, type(node), calls=calls) if defines else None
+
+
+def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
+    nodes = [node]
+    for part in nodes:
+        yield part
+        if not isinstance(part, (*_FUNCTIONS, ast.Lambda)):
+            nodes += [part.iter, *part.ifs] if isinstance(part, ast.comprehension) else ast.iter_child_nodes(part)
+
+
+def _defined(node: ast.AST) -> list[str]:
+    if isinstance(node, _FUNCTIONS):
+        return [node.name]
+    if isinstance(node, ast.alias):
+        return [node.asname or node.name.partition(".")[0]]
+    return _root(node) if isinstance(getattr(node, "ctx", None), ast.Store) else []
+
+
+def _root(node: ast.AST) -> list[str]:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return [node.id] if isinstance(node, ast.Name) else []
+
+
+def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    """Its body is empty, or reaches `raise NotImplementedError` before any `return`."""
+    for index, step in enumerate(node.body):
+        if isinstance(step, ast.Raise) and step.exc and "NotImplemented" in ast.unparse(step.exc):
+            return not any(isinstance(part, ast.Return) for s in node.body[:index] for part in ast.walk(s))
+    return isinstance(node, ast.FunctionDef) and all(
+        isinstance(step, ast.Pass) or (isinstance(step, ast.Expr) and isinstance(step.value, ast.Constant))
+        for step in node.body
+    )

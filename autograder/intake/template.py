@@ -1,0 +1,38 @@
+"""The handout's notebook: what a submission is compared with."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from autograder.intake.code import find_statements
+from autograder.intake.notebook import Cell
+
+
+class Template:
+    def __init__(self, name: str, cells: Sequence[Cell], functions: Sequence[str]) -> None:
+        self.name, self.cells, self.functions = name, cells, functions
+        found = list(find_statements([replace(c, place="the handout") for c in cells if c.kind == "code"]))
+        self.imports = [item for item in found if item.statement.kind is ast.Import]
+        # The number of each function's stub, and of the cell for each written answer.
+        self.stubs = {
+            name: next(number for number, cell in enumerate(cells) if cell.saved is item.cells[0].saved)
+            for item in found
+            for name in item.statement.defines
+            if name in functions and item.statement.stub
+        }
+        self.questions = {
+            cell.nbgrader["grade_id"]: number
+            for number, cell in enumerate(cells)
+            if cell.kind == "markdown" and cell.nbgrader.get("solution")
+        }
+        self.by_text = {squeeze(cell.source): number for number, cell in enumerate(cells)}
+        self.by_id = {id: number for number, cell in enumerate(cells) for id in cell.ids}
+        for number in self.questions.values():  # all alike, so their text says nothing of their place
+            self.by_text.pop(squeeze(cells[number].source), None)
+
+
+def squeeze(text: str) -> str:
+    """Text without its white space, which editors change freely."""
+    return "".join(text.split())

@@ -1,0 +1,1 @@
+"""Calls a student's function somewhere safe, and brings back plain data."""

@@ -1,0 +1,110 @@
+"""One call of a student's function, observed in the same way in a notebook and in a child."""
+
+from __future__ import annotations
+
+import builtins
+import dis
+import inspect
+import linecache
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from autograder.runner.lines import LineCounter
+from autograder.runner.values import adapt, plain, watch_autograd
+
+MAX_FRAMES = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a call did. `error` is an exception's type, and `detail` its text.
+
+    `frames` are the student's own, each as "place: source". `lines` counts how often each such
+    line ran, and is empty if they were not counted or the count was disturbed. `outside` gives
+    the kind ("array", "number" or "missing") of each variable that a function reads from outside.
+    """
+
+    value: Any = None
+    error: str = ""
+    detail: str = ""
+    frames: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    autograd: bool = False
+    lines: dict[str, int] = field(default_factory=dict)
+    library_lines: int = 0
+    outside: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Student:
+    """A student's function. `place` names the cell of a code file, or is None if it is not theirs."""
+
+    function: Callable[..., Any]
+    arrays: str
+    place: Callable[[str], str | None]
+
+    def call(self, args: tuple[Any, ...], mode: str = "") -> Outcome:
+        """Call it, on arguments that it may change. `mode` is "", "count" (lines) or "time"."""
+        watched = {} if mode == "time" else dict(enumerate(args))
+        before = {number: arg.copy() for number, arg in watched.items() if isinstance(arg, np.ndarray)}
+        counter = LineCounter(lambda file: self.place(file) is not None)
+        function = adapt(self.function, self.arrays)
+        try:
+            with watch_autograd() as autograd, counter if mode == "count" else nullcontext():
+                value = function(*args)
+            value = plain(value)
+        except (Exception, SystemExit, GeneratorExit) as error:
+            return failure(error, self.place)
+        changed = [number for number, old in before.items() if not np.array_equal(old, args[number])]
+        counted = {} if counter.disturbed else counter.own
+        return Outcome(
+            value,
+            changed=[self._parameter(number) for number in changed],
+            autograd=bool(autograd),
+            lines={_quote(self.place, *where): count for where, count in counted.items()},
+            library_lines=counter.library,
+        )
+
+    def inspect(self) -> Outcome:
+        """Find the data that the function and its helpers read from outside their arguments."""
+        outside, seen, waiting = {}, set(), [inspect.unwrap(self.function)]
+        while waiting:
+            function = waiting.pop()
+            if not isinstance(function, FunctionType) or not self.place(function.__code__.co_filename):
+                continue
+            for name in [name for name in _globals(function.__code__) if name not in seen]:
+                seen.add(name)
+                value = function.__globals__.get(name, getattr(builtins, name, ...))
+                if callable(value):
+                    waiting.append(value)
+                elif isinstance(data := plain(value), np.ndarray | int | float):
+                    outside[name] = "array" if isinstance(data, np.ndarray) else "number"
+                elif value is ...:
+                    outside[name] = "missing"
+        return Outcome(outside=outside)
+
+    def _parameter(self, number: int) -> str:
+        names = list(inspect.signature(self.function).parameters)
+        return names[number] if number < len(names) else f"argument {number + 1}"
+
+
+def failure(error: BaseException, place: Callable[[str], str | None]) -> Outcome:
+    steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    frames = [_quote(place, file, line) for file, line in steps if place(file)]
+    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    return Outcome(error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:])
+
+
+def _quote(place: Callable[[str], str | None], file: str, line: int) -> str:
+    return f"{place(file)}, line {line}: {linecache.getline(file, line or 0).strip()[:200]}"
+
+
+def _globals(code: CodeType) -> list[str]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    return names + [name for inner in code.co_consts if isinstance(inner, CodeType) for name in _globals(inner)]

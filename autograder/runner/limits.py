@@ -1,0 +1,40 @@
+"""What a child may use and has used, on Linux, confined or not."""
+
+from __future__ import annotations
+
+import ctypes
+import resource
+import signal
+import time
+from contextlib import suppress
+
+MAX_FILE_BYTES = 16 << 20
+MAX_OPEN_FILES = 32
+
+libc = ctypes.CDLL(None, use_errno=True)
+_PR_SET_PDEATHSIG = 1
+
+
+def restrict_resources(memory_mb: int) -> None:
+    with open("/proc/self/statm", "rb") as statm:
+        loaded = int(statm.read().split()[0]) * resource.getpagesize()
+    for kind, limit in (
+        (resource.RLIMIT_AS, loaded + (memory_mb << 20)),
+        (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
+        (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        with suppress(ValueError):  # the machine's own limit is already lower
+            resource.setrlimit(kind, (limit, limit))
+    # If the whole machine runs out of memory, the kernel should end this process and not the grader.
+    with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        score.write(b"1000")
+
+
+def die_with_parent() -> None:
+    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def cpu_seconds(pid: int) -> float:
+    """A process's CPU time, from the clock that clock_getcpuclockid(3) would name."""
+    return time.clock_gettime((~pid << 3) | 2)

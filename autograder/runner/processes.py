@@ -1,0 +1,122 @@
+"""Starting children: the interface, and the unconfined kind that works on every system."""
+
+from __future__ import annotations
+
+import os
+import site
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import numpy as np
+
+from autograder.runner import wire
+
+# What Python and its linear algebra need on some machines in order to start at all.
+_INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every child is given. `private` are the paths that it must not be able to read."""
+
+    arrays: str
+    memory_mb: int
+    shared: tuple[np.ndarray, ...] = ()
+    private: tuple[str, ...] = ()
+
+
+class Process(Protocol):
+    requests: IO[bytes]
+    replies: IO[bytes]
+
+    def clock(self) -> float:
+        """The seconds that it has worked, read exactly, between calls."""
+
+    def usage(self) -> tuple[float, bool, bool]:
+        """For the watchdog: CPU seconds, whether it is ready to run, whether its scratch is full."""
+
+    def kill(self) -> None: ...
+
+    def end(self) -> int:
+        """Kill it if need be, clean up, and return its exit code."""
+
+
+class Runner(Protocol):
+    settings: Settings
+
+    @property
+    def confinement(self) -> str: ...
+
+    def start(self) -> Process: ...
+
+    def close(self) -> None: ...
+
+
+def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]:
+    """Start `module.main()` in a new interpreter that inherits nothing of this one."""
+    paths = [str(Path(np.__file__).parents[1]), str(Path(__file__).resolve().parents[2])]
+    if site.ENABLE_USER_SITE:
+        paths.insert(0, site.getusersitepackages())
+    environment = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {
+        **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "MPLCONFIGDIR"), scratch),
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        "VECLIB_MAXIMUM_THREADS": "1",
+        "MPLBACKEND": "Agg",
+        "PYTHONHASHSEED": "0",
+        "PYTHONIOENCODING": "utf-8:replace",
+        # Otherwise each large temporary is mapped and faulted in anew, which halves honest speed-ups.
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+        "MALLOC_ARENA_MAX": "1",
+    }
+    code = f"import sys; sys.path += sys.argv[1:]; import {module} as module; module.main()"
+    command = [sys.executable, "-sP", "-c", code, *paths]
+    return subprocess.Popen(command, cwd=scratch, env=environment, start_new_session=True, **streams)
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    """Spawns an ordinary process for each child: limits apply, but nothing is hidden from it."""
+
+    settings: Settings
+    confinement: str = "none"
+
+    def start(self) -> Process:
+        return _Spawned(self.settings)
+
+    def close(self) -> None:
+        pass
+
+
+class _Spawned:
+    """With no portable clock for another process, wall time stands in for CPU time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="autograder-", ignore_cleanup_errors=True)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process = launch("autograder.runner.child", self._scratch.name, **pipes)
+        assert self._process.stdin and self._process.stdout
+        self.requests, self.replies = self._process.stdin, self._process.stdout
+        wire.write(self.requests, vars(settings))
+
+    def clock(self) -> float:
+        return time.perf_counter()
+
+    def usage(self) -> tuple[float, bool, bool]:
+        return time.perf_counter(), True, False
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def end(self) -> int:
+        self.kill()
+        with suppress(OSError), self._process:
+            pass
+        self._scratch.cleanup()
+        return self._process.wait()

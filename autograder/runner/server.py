@@ -1,0 +1,105 @@
+"""The warm server: loads NumPy and the images once, and forks a confined child on request.
+
+It is started by exec and never sees a student's code, the reference or an expected value.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import gc
+import importlib
+import os
+import shutil
+import signal
+import socket
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import numpy as np
+
+from autograder.runner import child, wire
+from autograder.runner.calling import Student
+from autograder.runner.confine import Cell
+from autograder.runner.limits import cpu_seconds
+
+PIPE_BYTES = 1 << 20
+
+
+def main() -> None:
+    control = socket.socket(fileno=os.dup(0))
+    scratch = os.getcwd()
+    try:
+        with control.makefile("rb") as setup:
+            settings = child.prepare(setup)
+        cell = Cell(scratch, settings["private"], settings["memory_mb"])
+        _warm_up(settings)
+        control.sendall(f"{cell.method}\n".encode())
+        with suppress(ConnectionError):
+            while request := control.recv(100).decode():
+                verb, pid = request.split()
+                if verb == "fork":
+                    _fork(control, cell, settings)
+                else:
+                    control.sendall(f"{_clock(int(pid)) if verb == 'clock' else _end(int(pid))}\n".encode())
+    except EOFError:
+        pass
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+def _warm_up(settings: dict[str, Any]) -> None:
+    """Do once what each child would otherwise do for itself."""
+    with suppress(ImportError):
+        importlib.import_module("past.builtins")
+    square = np.random.default_rng(0).random((300, 300))
+    Student(lambda A: (A @ A).max(1).sum(), settings["arrays"], lambda file: None).call((square,))
+    child.load("f", [("warm-up", 1, "def f(): pass")], settings["arrays"])
+    gc.freeze()
+
+
+def _fork(control: socket.socket, cell: Cell, settings: dict[str, Any]) -> None:
+    (requests, to_child), (from_child, replies) = os.pipe(), os.pipe()
+    for end in to_child, from_child:
+        with suppress(PermissionError):  # past the user's quota, pipes are only slower
+            fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    pid = os.fork()
+    if pid == 0:
+        control.detach()
+        _be_child(cell, requests, replies, settings)
+    socket.send_fds(control, [f"{pid}\n".encode()], [to_child, from_child])
+    for end in requests, to_child, from_child, replies:
+        os.close(end)
+
+
+def _be_child(cell: Cell, requests: int, replies: int, settings: dict[str, Any]) -> NoReturn:
+    try:
+        child.silence()
+        with open(requests, "rb") as reader, open(replies, "wb") as writer:
+            try:
+                cell.enter(keep=(requests, replies))
+            except Exception as error:
+                wire.write(writer, f"{type(error).__name__}: {error}")
+            else:
+                child.serve(reader, writer, settings)
+    finally:
+        os._exit(1)
+
+
+def _clock(pid: int) -> float:
+    """The kernel's account of a running process lags by up to a tick, so stop it for the reading."""
+    os.kill(pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    seconds = cpu_seconds(pid)
+    os.kill(pid, signal.SIGCONT)
+    return seconds
+
+
+def _end(pid: int) -> int:
+    os.kill(pid, signal.SIGKILL)
+    _, status = os.waitpid(pid, 0)
+    for name in os.listdir():
+        os.unlink(name)
+    return os.waitstatus_to_exitcode(status)
+
+

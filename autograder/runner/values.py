@@ -1,0 +1,122 @@
+"""The boundary between a student's objects and plain data, for each array library."""
+
+from __future__ import annotations
+
+import copy
+import numbers
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from autograder.runner import wire
+
+MAX_ITEMS = 20_000
+MAX_DEPTH = 4
+
+
+def plain(value: object) -> Any:
+    """A snapshot of `value` that has none of its behaviour: builtin types and bare arrays."""
+    torch = sys.modules.get("torch")
+    items, size = MAX_ITEMS, wire.MAX_ARRAY_BYTES
+
+    def convert(item: Any, depth: int) -> Any:
+        nonlocal items, size
+        if item is None or type(item) in (bool, float):
+            return item
+        if torch and isinstance(item, torch.Tensor):
+            item = item.numpy(force=True)
+        if isinstance(item, np.ndarray | np.generic):
+            if item.dtype == np.longdouble:
+                item = item.astype(float)
+            if not wire.is_plain(item.dtype):
+                return wire.Opaque(f"array of {item.dtype}")
+            size -= item.nbytes
+            if size < 0:
+                return wire.Opaque(f"very large array of shape {item.shape}")
+            return np.array(item, order="C") if item.ndim else item.item()
+        if isinstance(item, numbers.Integral) and int(item).bit_length() < 64:
+            return int(item)
+        if isinstance(item, float):
+            return float(item)
+        if isinstance(item, str):
+            return str(item)[:100]
+        if isinstance(item, list | tuple | deque | Mapping):
+            items -= len(item)
+            if items < 0 or depth == MAX_DEPTH:
+                return wire.Opaque(f"very large {type(item).__name__}")
+            if isinstance(item, Mapping):
+                return {convert(key, depth + 1): convert(entry, depth + 1) for key, entry in item.items()}
+            entries = [convert(entry, depth + 1) for entry in item]
+            return tuple(entries) if isinstance(item, tuple) else entries
+        return wire.Opaque(type(item).__name__)
+
+    return convert(value, 0)
+
+
+def fresh(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Arguments that a function may change without harm."""
+    return tuple(arg if callable(arg) else copy.deepcopy(arg) for arg in args)
+
+
+def adapt(function: Callable[..., Any], arrays: str) -> Callable[..., Any]:
+    """Make a function written for the library `arrays` take and return NumPy's arrays."""
+    if arrays == "numpy":
+        return function
+    import torch
+
+    def tensors(item: Any) -> Any:
+        if callable(item):
+            return lambda *args: tensors(item(*ndarrays(args)))
+        return torch.from_numpy(item) if isinstance(item, np.ndarray) else _map(tensors, item)
+
+    def ndarrays(item: Any) -> Any:
+        if isinstance(item, torch.Tensor):
+            return item.numpy(force=True) if item.ndim else item.item()
+        return _map(ndarrays, item)
+
+    def adapted(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = tensors((args, kwargs))
+        floats = [arg.dtype for arg in args if isinstance(arg, torch.Tensor) and arg.is_floating_point()]
+        before = torch.get_default_dtype()
+        # Right code multiplies its inputs by a plain torch.zeros(N, C), so the dtypes must agree.
+        torch.set_default_dtype(floats[0] if floats else before)
+        try:
+            return ndarrays(function(*args, **kwargs))
+        finally:
+            torch.set_default_dtype(before)
+
+    return adapted
+
+
+def _map(convert: Callable[[Any], Any], item: Any) -> Any:
+    if isinstance(item, dict):
+        return {key: convert(entry) for key, entry in item.items()}
+    if isinstance(item, list | tuple):
+        return (list if isinstance(item, list) else tuple)(map(convert, item))
+    return item
+
+
+@contextmanager
+def watch_autograd() -> Iterator[list[bool]]:
+    """Yields a list that gains an entry whenever PyTorch differentiates something."""
+    uses: list[bool] = []
+    autograd: Any = sys.modules.get("torch.autograd")
+    if autograd is None:
+        yield uses
+        return
+    # Tensor.backward, autograd.grad and torch.func.grad all pass through here.
+    engine = autograd._engine_run_backward
+
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        uses.append(True)
+        return engine(*args, **kwargs)
+
+    autograd._engine_run_backward = watched
+    try:
+        yield uses
+    finally:
+        autograd._engine_run_backward = engine
