@@ -68,7 +68,9 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         checks = [vars(check) | {"picture": check.picture and vars(check.picture)} for check in self.checks]
-        return {"path": self.path, "status": self.status, "score": self.score} | vars(self) | {"checks": checks}
+        return (
+            {"path": self.path, "status": self.status, "score": self.score} | vars(self) | {"checks": checks}
+        )
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Result:

@@ -48,7 +48,9 @@ def arrange(cells: Sequence[Cell], template: Template, code: Collection[str], no
             layout.extra[position].append(cell)
     for id, parts in layout.answers.items():
         if any(id not in part.ids for part in parts):
-            notes.append(f"The answer to {id} was found by its place, in {', '.join(p.place for p in parts)}.")
+            notes.append(
+                f"The answer to {id} was found by its place, in {', '.join(p.place for p in parts)}."
+            )
     return layout
 
 

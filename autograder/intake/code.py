@@ -71,7 +71,11 @@ def find_statements(cells: Sequence[Cell]) -> Iterator[Found]:
             open_ended = statements is None or next_ > last or (statements and not statements[-1].complete)
             if not open_ended or (parse(joined) is not None and not _INDENTED.match(more)):
                 break
-            if "def " not in text or (more.startswith("def ") or "\ndef " in more) and not _INDENTED.match(more):
+            if (
+                "def " not in text
+                or ((more.startswith("def ") or "\ndef " in more)
+                and not _INDENTED.match(more))
+            ):
                 break
             joined += "\n" + more
             if (longer := parse(joined)) is not None:
@@ -130,7 +134,9 @@ class Definitions:
 
     def _choose(self, name: str) -> list[int]:
         """The statements to run for a name: the last real `def`, and whatever else sets it."""
-        numbers = [n for n in self._numbers.get(name, ()) if not self._is_experiment(self._found[n].statement)]
+        numbers = [
+            n for n in self._numbers.get(name, ()) if not self._is_experiment(self._found[n].statement)
+        ]
         if any(self._found[number].statement.kind in _IMPORTS for number in numbers):
             # np.random.seed(0) and plt.show() define nothing.
             numbers = [number for number in numbers if self._found[number].statement.kind is not ast.Expr]
@@ -147,7 +153,9 @@ class Definitions:
         last = self._found[functions[-1]].statement.source
         # The first half of a split cell, pasted once more further down, is no new answer.
         whole = [number for number in functions if self._found[number].statement.source.startswith(last)]
-        start = functions[-1] if self._found[functions[-1]].statement.complete else max(whole, key=self._length)
+        start = (
+            functions[-1] if self._found[functions[-1]].statement.complete else max(whole, key=self._length)
+        )
         return [start, *(number for number in numbers if number > functions[-1])]
 
     def _length(self, number: int) -> int:

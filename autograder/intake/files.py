@@ -44,7 +44,9 @@ def read_upload(path: Path) -> Upload:
         found, others = _walk(path) if path.is_dir() else ({path.name: path}, [])
         if sum(file.stat().st_size for file in found.values()) > MAX_BYTES:
             raise Unreadable(f"its notebooks and scripts are larger than the limit of {MAX_BYTES >> 20} MB")
-        return Upload(str(path), {name: file.read_bytes() for name, file in found.items()}, tuple(others[:10]))
+        return Upload(
+            str(path), {name: file.read_bytes() for name, file in found.items()}, tuple(others[:10])
+        )
     except (Unreadable, OSError) as error:
         return Upload(str(path), error=str(error))
 

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-_MAGIC = re.compile(r"^([ \t]*)(?:[\w.]+[ \t]*=[ \t]*)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^\?*[\w.]*\?+[ \t]*$", re.M)
+_MAGIC = re.compile(
+    r"^([ \t]*)(?:[\w.]+[ \t]*=[ \t]*)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^\?*[\w.]*\?+[ \t]*$", re.M
+)
 _TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.M)
@@ -81,7 +83,9 @@ def _without_magics(source: str) -> str:
 def salvage(source: str) -> Iterator[Statement]:
     """What can be used of a cell that does not parse: one bad line should not cost its neighbours."""
     lines = source.split("\n")
-    starts = [n for n, line in enumerate(lines) if _BLOCK_START.match(line) and not lines[n - 1].startswith("@")]
+    starts = [
+        n for n, line in enumerate(lines) if _BLOCK_START.match(line) and not lines[n - 1].startswith("@")
+    ]
     edges = sorted({0, *starts, len(lines)})
     first = 0
     while first < len(edges) - 1:
@@ -126,7 +130,11 @@ def _statement(node: ast.stmt, lines: list[bytes]) -> Statement | None:
         return Statement(first, source, frozenset([node.name]), type(node), _is_stub(node), complete)
     inside = list(_outside_functions(node))
     defines = frozenset(name for part in inside for name in _defined(part))
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+    if (
+        isinstance(node, ast.Expr)
+        and isinstance(node.value, ast.Call)
+        and isinstance(node.value.func, ast.Attribute)
+    ):
         defines = frozenset(_root(node.value.func))  # such as OPTIONS.update(...)
     calls = frozenset(p.func.id for p in inside if isinstance(p, ast.Call) and isinstance(p.func, ast.Name))
     return Statement(first, source, defines, type(node), calls=calls) if defines else None
@@ -137,7 +145,9 @@ def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
     for part in nodes:
         yield part
         if not isinstance(part, (*_FUNCTIONS, ast.Lambda)):
-            nodes += [part.iter, *part.ifs] if isinstance(part, ast.comprehension) else ast.iter_child_nodes(part)
+            nodes += (
+                [part.iter, *part.ifs] if isinstance(part, ast.comprehension) else ast.iter_child_nodes(part)
+            )
 
 
 def _defined(node: ast.AST) -> list[str]:

@@ -64,8 +64,12 @@ def _choose(files: list[Submission], upload: Upload, template: Template) -> Subm
     """The file that holds all the work. An older copy with only some of it is no rival."""
     if not files:
         if not upload.files:
-            raise Unreadable(f"it holds no notebook or .py file, only: {', '.join(upload.others) or 'nothing'}")
-        raise Unreadable(f"none of {', '.join(template.functions)} is defined in {', '.join(upload.files)[:300]}")
+            raise Unreadable(
+                f"it holds no notebook or .py file, only: {', '.join(upload.others) or 'nothing'}"
+            )
+        raise Unreadable(
+            f"none of {', '.join(template.functions)} is defined in {', '.join(upload.files)[:300]}"
+        )
     chosen = max(files, key=lambda file: (len(file.work), file.name == template.name))
     for file in files:
         if file is not chosen and (differing := dict(file.work.items() - chosen.work.items())):
@@ -80,11 +84,15 @@ def _read_file(name: str, data: bytes, template: Template) -> Submission:
     cells = read_script(name, data) if is_script(name) else read_notebook(name, data)
     notes: list[str] = []
     definitions = Definitions(list(find_statements(cells)), template.functions, template.imports)
-    programs = {function: found for function in template.functions if (found := definitions.program(function, notes))}
+    programs = {
+        function: found for function in template.functions if (found := definitions.program(function, notes))
+    }
     code = {cell.place for program in programs.values() for cell in program.definition.cells}
     layout = arrange(cells, template, code, notes)
     if not is_script(name):
-        checks = [n for n, cell in enumerate(template.cells) if cell.kind == "code" and cell.nbgrader.get("grade")]
+        checks = [
+            n for n, cell in enumerate(template.cells) if cell.kind == "code" and cell.nbgrader.get("grade")
+        ]
         if lost := [template.cells[number].ids[0] for number in checks if number not in layout.same]:
             notes.append(f"The check cells of {', '.join(lost)} were deleted or changed; ours were put back.")
         if not any(cell.nbgrader for cell in cells):

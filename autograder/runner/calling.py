@@ -26,7 +26,8 @@ class Outcome:
     """What a call did. `error` is an exception's type, and `detail` its text.
 
     `frames` are the student's own, each as "place: source". `lines` counts how often each such
-    line ran, and is empty if they were not counted or the count was disturbed. `outside` gives
+    line ran, and is empty if they were not counted or the count was disturbed; `busiest` is the
+    one that set off most lines of libraries. `outside` gives
     the kind ("array", "number" or "missing") of each variable that a function reads from outside.
     """
 
@@ -39,6 +40,7 @@ class Outcome:
     lines: dict[str, int] = field(default_factory=dict)
     library_lines: int = 0
     outside: dict[str, str] = field(default_factory=dict)
+    busiest: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Student:
             changed=[self._parameter(number) for number in changed],
             autograd=bool(autograd),
             lines={_quote(self.place, *where): count for where, count in counted.items()},
-            library_lines=counter.library,
+            library_lines=counter.library.total(),
+            busiest=next((_quote(self.place, *where) for where, _ in counter.library.most_common(1)), ""),
         )
 
     def inspect(self) -> Outcome:
@@ -107,4 +110,6 @@ def _quote(place: Callable[[str], str | None], file: str, line: int) -> str:
 
 def _globals(code: CodeType) -> list[str]:
     names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
-    return names + [name for inner in code.co_consts if isinstance(inner, CodeType) for name in _globals(inner)]
+    return names + [
+        name for inner in code.co_consts if isinstance(inner, CodeType) for name in _globals(inner)
+    ]

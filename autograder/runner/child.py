@@ -1,7 +1,6 @@
 """The process that runs a student's code. Nothing that it says is trusted."""
 
 from __future__ import annotations
-
 import __future__
 
 import importlib
@@ -56,18 +55,26 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
         while True:
             match wire.read(requests, shared, callback):
                 case ("load", name, statements):
-                    student, outcome = load(name, statements, settings["arrays"])
-                case ("call", args, mode) if student:
-                    outcome = student.call(args, mode)
+                    student, *outcomes = load(name, statements, settings["arrays"])
+                case ("call", calls, mode) if student:
+                    outcomes = [student.call(args, mode) for args in calls]
                 case ("inspect",) if student:
-                    outcome = student.inspect()
+                    outcomes = [student.inspect()]
             try:
-                wire.write(replies, ("done", *vars(outcome).values()))
+                wire.write(replies, ("done", *map(_fields, outcomes)))
             except wire.WireError:
-                wire.write(replies, ("done", *vars(Outcome(wire.Opaque("very large value"))).values()))
+                wire.write(replies, ("done", *[[wire.Opaque("very large value")]] * len(outcomes)))
 
 
-def load(name: str, statements: Sequence[tuple[str, int, str]], arrays: str) -> tuple[Student | None, Outcome]:
+def _fields(outcome: Outcome) -> list[Any]:
+    """Most outcomes are only a value."""
+    fields = list(vars(outcome).values())
+    return fields if any(fields[1:]) else fields[:1]
+
+
+def load(
+    name: str, statements: Sequence[tuple[str, int, str]], arrays: str
+) -> tuple[Student | None, Outcome]:
     """Run (place, line, source) statements in a new module, and pick out the function `name`.
 
     A statement that fails matters only if the function turns out to need it. One that lacks a name

@@ -25,7 +25,9 @@ class Confined:
         self.scratch = tempfile.mkdtemp(prefix="autograder-")
         self._control, theirs = socket.socketpair()
         with theirs:
-            self._server = launch("autograder.runner.server", self.scratch, stdin=theirs, stdout=subprocess.DEVNULL)
+            self._server = launch(
+                "autograder.runner.server", self.scratch, stdin=theirs, stdout=subprocess.DEVNULL
+            )
         with suppress(ConnectionError), self._control.makefile("wb") as setup:
             wire.write(setup, vars(settings))
         self.confinement = self.ask("")[0]

@@ -17,11 +17,13 @@ _tracer_changes = [0]
 
 
 class LineCounter:
-    """A context manager. `own` is by (file, line) of the student's code; `library` is all the rest."""
+    """A context manager. `own` is by (file, line) of the student's code; `library` is all other
+    lines, by the student's line that led to them."""
 
     def __init__(self, is_own: Callable[[str], bool]) -> None:
         self.own: Counter[tuple[str, int]] = Counter()
-        self.library = 0
+        self.library: Counter[tuple[str, int]] = Counter()
+        self._at = ("", 0)
         self.disturbed = False
         self._is_own = functools.cache(is_own)
         self._printing: FrameType | None = None
@@ -54,7 +56,8 @@ class LineCounter:
 
     def _count_own(self, frame: FrameType, event: str, arg: object) -> Any:
         if event == "line":
-            self.own[frame.f_code.co_filename, frame.f_lineno] += 1
+            self._at = frame.f_code.co_filename, frame.f_lineno
+            self.own[self._at] += 1
         elif event == "return":
             self._open_frames -= 1
             self.disturbed |= not frame.f_trace_lines
@@ -62,7 +65,7 @@ class LineCounter:
 
     def _count_library(self, frame: FrameType, event: str, arg: object) -> Any:
         if self._printing is None:
-            self.library += event == "line"
+            self.library[self._at] += event == "line"
         elif event == "return" and frame is self._printing:
             self._printing = None
         return self._count_library

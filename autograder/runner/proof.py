@@ -61,11 +61,13 @@ def _prove(runner: Runner) -> None:
     files = [file for path in runner.settings.private for file in _samples(path)]
     with Session(runner, Limits()) as session:
         session.load("probe", [("probe", 1, _PROBE)])
-        outcome = session.call((files,))
+        (outcome,) = session.call([(files,)])
     if outcome.error:
         raise GraderError(f"the test of the confinement failed: {outcome.error}: {outcome.detail}")
     if readable := outcome.value["readable"]:
-        raise GraderError(f"students' code could read {readable[0]}: close it to other users (chmod -R o-rwx)")
+        raise GraderError(
+            f"students' code could read {readable[0]}: close it to other users (chmod -R o-rwx)"
+        )
     if outcome.value["socket"] or outcome.value["process"]:
         raise GraderError("students' code could open a socket or start a process")
     if not outcome.value["import"]:

@@ -101,5 +101,3 @@ def _end(pid: int) -> int:
     for name in os.listdir():
         os.unlink(name)
     return os.waitstatus_to_exitcode(status)
-
-

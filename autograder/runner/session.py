@@ -37,7 +37,8 @@ class Stopped(Exception):
 class Function(Protocol):
     """A student's function, wherever it runs."""
 
-    def call(self, args: tuple[Any, ...], mode: str = "") -> Outcome: ...
+    def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
+        """Call it once with each tuple of arguments."""
 
     def inspect(self) -> Outcome: ...
 
@@ -73,15 +74,15 @@ class Session:
                 raise GraderError(f"cannot start a process for the student's code: {greeting}")
         self._stopped = None
         self._watchdog.reset()
-        return self._ask(("load", name, list(statements)))
+        return self._ask(("load", name, list(statements)))[0]
 
-    def call(self, args: tuple[Any, ...], mode: str = "") -> Outcome:
-        self._callbacks = [arg for arg in args if callable(arg)]
-        sent = tuple(wire.Callback(self._callbacks.index(arg)) if callable(arg) else arg for arg in args)
-        return self._ask(("call", sent, mode))
+    def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
+        self._callbacks = kept = [arg for args in calls for arg in args if callable(arg)]
+        sent = [tuple(wire.Callback(kept.index(a)) if callable(a) else a for a in args) for args in calls]
+        return self._ask(("call", sent, mode), len(calls))
 
     def inspect(self) -> Outcome:
-        return self._ask(("inspect",))
+        return self._ask(("inspect",))[0]
 
     def clock(self) -> float:
         return self._running().clock()
@@ -98,11 +99,11 @@ class Session:
             raise self._stopped or GraderError("no function is loaded")
         return self._process
 
-    def _ask(self, request: tuple[Any, ...]) -> Outcome:
+    def _ask(self, request: tuple[Any, ...], count: int = 1) -> list[Outcome]:
         process = self._running()
         self._watchdog.waiting = True
         try:
-            return self._converse(process, request)
+            return self._converse(process, request, count)
         except Stopped as stopped:
             self.close()
             self._stopped = stopped
@@ -113,7 +114,7 @@ class Session:
             self._watchdog.waiting = False
         raise self._stopped
 
-    def _converse(self, process: Process, request: tuple[Any, ...]) -> Outcome:
+    def _converse(self, process: Process, request: tuple[Any, ...], count: int) -> list[Outcome]:
         for _ in range(MAX_CALLBACKS):
             wire.write(process.requests, request, self._runner.settings.shared)
             try:
@@ -121,13 +122,17 @@ class Session:
             except wire.WireError:
                 reply = None
             match reply:
-                case ("callback", int(number), tuple(args), dict(named)) if 0 <= number < len(self._callbacks):
+                case ("callback", int(number), tuple(args), dict(named)) if (
+                    0 <= number < len(self._callbacks)
+                ):
                     request = _answer(self._callbacks[number], args, named)
-                case ("done", *fields) if _well_formed(fields):
-                    return Outcome(*fields)
+                case ("done", *outcomes) if len(outcomes) == count and all(map(_well_formed, outcomes)):
+                    return [Outcome(*fields) for fields in outcomes]
                 case _:
                     raise Stopped("crash", "wrote to the grader's own connection")
-        raise Stopped("time-limit", f"called the functions given to it {MAX_CALLBACKS} times without returning")
+        raise Stopped(
+            "time-limit", f"called the functions given to it {MAX_CALLBACKS} times without returning"
+        )
 
 
 def _answer(callback: Callable[..., Any], args: tuple[Any, ...], named: dict[Any, Any]) -> tuple[Any, str]:
@@ -138,12 +143,27 @@ def _answer(callback: Callable[..., Any], args: tuple[Any, ...], named: dict[Any
         return None, str(error).replace(callback.__qualname__, callback.__name__)[:500]
 
 
-def _well_formed(fields: list[Any]) -> bool:
+def _well_formed(fields: Any) -> bool:
     match fields:
-        case [_, str(), str(), list(frames), list(changed), bool(), dict(lines), int(library), dict(outside)]:
+        case [_]:
+            return True
+        case [
+            _,
+            str(),
+            str(),
+            list(frames),
+            list(changed),
+            bool(),
+            dict(lines),
+            int(library),
+            dict(outside),
+            str(),
+        ]:
             texts = [*frames, *changed, *lines, *outside, *outside.values(), *fields[1:3]]
             counts = [*lines.values(), library]
-            return all(type(text) is str for text in texts) and all(type(n) is int and 0 <= n < 2**62 for n in counts)
+            return all(type(text) is str for text in texts) and all(
+                type(n) is int and 0 <= n < 2**62 for n in counts
+            )
     return False
 
 
@@ -186,7 +206,9 @@ class _Watchdog:
             if full:
                 self.verdict = Stopped("disk-limit", "wrote more files or data than its scratch folder holds")
             elif self._cpu > limits.cpu_seconds:
-                self.verdict = Stopped("time-limit", f"was still running after {limits.cpu_seconds:g} s of work")
+                self.verdict = Stopped(
+                    "time-limit", f"was still running after {limits.cpu_seconds:g} s of work"
+                )
             elif self._cpu + self._idle > limits.wall_seconds:
                 self.verdict = Stopped("time-limit", f"had not returned after {limits.wall_seconds:g} s")
         if self.verdict:

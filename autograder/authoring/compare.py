@@ -1,0 +1,109 @@
+"""Judging returned values: their form first, then their numbers."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.checks import Mistake, Wrong
+from autograder.runner.calling import Outcome
+from autograder.runner.wire import Opaque
+
+BY_HAND = 30  # the most entries of an array that a message prints
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of shape {value.shape}"
+    if isinstance(value, list | tuple | dict):
+        return f"a {type(value).__name__} of {len(value)} items"
+    if isinstance(value, Opaque):
+        return f"a value of type {value.kind}"
+    return "None" if value is None else "text" if isinstance(value, str) else "a single number"
+
+
+def pair(value: Any, wanted: str) -> tuple[Any, Any]:
+    if isinstance(value, tuple | list) and len(value) == 2:
+        return value[0], value[1]
+    raise Wrong(
+        Mistake("wrong-return", f"Your function returned {describe(value)}; it should return {wanted}.")
+    )
+
+
+def array(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    found = _numbers(value)
+    if found is None or found.shape != shape:
+        seen = describe(value if found is None or not found.ndim else found)
+        raise Wrong(Mistake("wrong-return", f"`{name}` is {seen}; it should be an array of shape {shape}."))
+    return found
+
+
+def number(value: Any, name: str) -> float:
+    found = _numbers(value)
+    if found is None or found.size != 1:
+        raise Wrong(Mistake("wrong-return", f"`{name}` is {describe(value)}; it should be a single number."))
+    return found.item()
+
+
+def _numbers(value: Any) -> np.ndarray | None:
+    try:
+        found = np.asarray(value)
+    except ValueError:
+        return None
+    return found.astype(float, copy=False) if found.dtype.kind in "biuf" else None
+
+
+def size(value: Any) -> float:
+    """The largest entry, whatever its sign."""
+    return abs(value) if isinstance(value, float) else float(np.abs(value).max(initial=0))
+
+
+def close(returned: Any, expected: Any, tolerance: float, scale: float | None = None) -> bool:
+    """The largest error over the largest expected entry (or `scale`) is within tolerance. NaN never is."""
+    return size(returned - expected) <= tolerance * (size(expected) if scale is None else scale)
+
+
+def ratio(returned: Any, expected: Any, tolerance: float = 1e-4) -> float | None:
+    """The factor k for which returned = k * expected, if there is one."""
+    factor = float(np.vdot(returned, expected) / np.vdot(expected, expected))
+    scale = max(size(returned), 1e-3 * size(expected))
+    if math.isfinite(factor) and close(returned, factor * expected, tolerance, scale):
+        return 0.0 if abs(factor) < 1e-6 else float(f"{factor:.6g}")
+    return None
+
+
+def unchanged(outcome: Outcome) -> None:
+    if outcome.changed:
+        names = ", ".join(f"`{name}`" for name in outcome.changed[:4])
+        text = f"Your function changes its argument {names} in place (by `*=`, `+=` or the like); the caller still needs it."
+        raise Wrong(Mistake("mutates-input", text))
+
+
+def example(inputs: dict[str, Any], name: str, expected: Any, returned: Any) -> str:
+    """A failing input with both results. Large arrays are given by their shape and worst entry."""
+    results = {f"expected {name}": expected, f"your {name}": returned}
+    if np.size(expected) > BY_HAND and np.shape(expected) == np.shape(returned):
+        worst = np.unravel_index(
+            np.argmax(np.nan_to_num(np.abs(returned - expected), nan=np.inf)), expected.shape
+        )
+        results = {
+            f"{label}{[int(index) for index in worst]}": value[worst] for label, value in results.items()
+        }
+    return "\n".join(
+        f"{label} = {_text(value, len(label) + 3)}" for label, value in (inputs | results).items()
+    )
+
+
+def _text(value: Any, indent: int) -> str:
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    if not isinstance(value, np.ndarray):
+        return str(value)
+    if value.size > BY_HAND:
+        return describe(value)
+    cells = [[f"{entry + 0.0:.6g}" for entry in row] for row in np.atleast_2d(np.round(value, 12)).tolist()]
+    width = max((len(cell) for row in cells for cell in row), default=0)
+    rows = ["[" + ", ".join(cell.rjust(width) for cell in row) + "]" for row in cells]
+    return rows[0] if value.ndim < 2 else "[" + (",\n" + " " * (indent + 1)).join(rows) + "]"

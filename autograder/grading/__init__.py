@@ -1,0 +1,1 @@
+"""Checks and expected values in, one result record out."""

@@ -1,0 +1,133 @@
+"""Loads an assignment by path: its notebook, checks, rubric and reference."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.util
+import runpy
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from autograder.errors import Unreadable, UsageError
+from autograder.grading.checks import Task
+from autograder.grading.rubric import Rubric, read_rubric
+from autograder.intake.notebook import read_notebook
+from autograder.intake.template import Template
+from autograder.results import total
+
+RUBRIC = "rubric.toml"
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# The built-in course: inside the installed package, or around it in a checkout.
+KIT = _PACKAGE / "kit" if (_PACKAGE / "kit").is_dir() else _PACKAGE.parent
+
+
+def find_course(course: Path | None, name: str) -> Path:
+    """In CI the working directory is a student's, so its checks are never loaded unasked."""
+    if course is not None:
+        return course
+    here = Path.cwd().resolve()
+    if here != KIT and (here / name / RUBRIC).is_file() and (here / "nbgrader_config.py").is_file():
+        raise UsageError(
+            "this folder looks like a course. Pass `--course .` to grade with its checks and rubric, "
+            f"or `--course {KIT}` for the built-in ones"
+        )
+    return KIT
+
+
+@dataclass(frozen=True)
+class Assignment:
+    root: Path
+    name: str
+    notebook: Path
+    tasks: Sequence[Task]
+    rubric: Rubric
+    template: Template
+
+    @classmethod
+    def load(cls, root: Path, name: str, rubric_file: Path | None = None, notebook: str = "") -> Assignment:
+        """`notebook` is needed only where the folder holds several, as a student's may."""
+        root = root.resolve()
+        folder = root / name
+        if not (folder / RUBRIC).is_file():
+            raise UsageError(f"there is no assignment {name!r} in {root}: {name}/{RUBRIC} is missing")
+        notebooks = [folder / notebook] if notebook else sorted(folder.glob("*.ipynb"))
+        if len(notebooks) != 1:
+            raise UsageError(f"{folder} must hold one notebook, and holds {len(notebooks)}")
+        tasks = load_tasks(folder)
+        try:
+            cells = read_notebook(notebooks[0].name, notebooks[0].read_bytes())
+        except Unreadable as error:
+            raise UsageError(str(error)) from None
+        template = Template(notebooks[0].name, cells, [task.function for task in tasks])
+        files = [folder / RUBRIC, *([rubric_file] if rubric_file else [])]
+        checks = [check.id for task in tasks for check in task.checks]
+        return cls(
+            root, name, notebooks[0], tasks, read_rubric(files, checks, list(template.questions)), template
+        )
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.name
+
+    @property
+    def max_score(self) -> float:
+        return total(self.rubric.points.values())
+
+    def points_of(self, function: str) -> float:
+        checks = (check for task in self.tasks if task.function == function for check in task.checks)
+        return total(self.rubric.points[check.id] for check in checks)
+
+    @property
+    def reference_file(self) -> Path:
+        """The NumPy reference, which gives the expected values for every array library."""
+        return self.root / "solutions" / f"{self.notebook.stem}.py"
+
+    @property
+    def solution(self) -> Path:
+        """The reference as a student would write it: what is timed, and what solves the notebook."""
+        special = self.reference_file.with_stem(f"{self.notebook.stem}_{self.rubric.arrays}")
+        return special if special.is_file() else self.reference_file
+
+    @cached_property
+    def reference(self) -> dict[str, Callable[..., Any]]:
+        try:
+            names = runpy.run_path(str(self.reference_file))
+        except Exception as error:
+            raise UsageError(
+                f"{self.reference_file} cannot be loaded: {type(error).__name__}: {error}"
+            ) from None
+        if missing := [task.function for task in self.tasks if task.function not in names]:
+            raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
+        return names
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files of code that decide a grade."""
+        return sorted({*(self.folder / "checks").rglob("*.py"), self.reference_file, self.solution})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = [repr(self.rubric).encode(), *(file.read_bytes() for file in self.sources)]
+        return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
+def load_tasks(folder: Path) -> Sequence[Task]:
+    """The list TASKS of the package `checks` in an assignment's folder."""
+    file = folder / "checks" / "__init__.py"
+    name = "checks_" + hashlib.sha256(bytes(folder)).hexdigest()[:12]
+    # The instructor may have edited them since this process, such as the formgrader, last looked.
+    for stale in [module for module in sys.modules if module.partition(".")[0] == name]:
+        del sys.modules[stale]
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+        return list(module.TASKS)
+    except Exception as error:
+        raise UsageError(f"{file} cannot be loaded: {type(error).__name__}: {error}") from error

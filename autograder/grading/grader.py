@@ -1,0 +1,96 @@
+"""The official grade: one submission, from its files to its result."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from autograder.cifar10.batch import first_batch
+from autograder.errors import GraderError, Unreadable
+from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.checks import Task
+from autograder.grading.judge import judge_program
+from autograder.grading.speed import Stopwatch
+from autograder.grading.trial import DrawnKey, Trial
+from autograder.intake.files import Upload
+from autograder.intake.submission import Submission, read_submission
+from autograder.results import CheckResult, Result
+from autograder.runner.processes import Runner, Settings
+from autograder.runner.proof import open_runner
+from autograder.runner.session import Session
+
+# Makes something more of a graded submission, such as its autograded notebook, where it was graded.
+Finish = Callable[[Assignment, Submission, Result], Any]
+
+
+class Grader:
+    """Grades one submission at a time. The runner starts with the first, and again after a fault."""
+
+    def __init__(self, assignment: Assignment, unconfined: bool = False, private: Sequence[str] = ()) -> None:
+        self._assignment, self._unconfined = assignment, unconfined
+        self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
+        self._runner: Runner | None = None
+
+    def grade(self, upload: Upload, finish: Finish | None = None) -> tuple[Result, Any]:
+        assignment = self._assignment
+        try:
+            submission = read_submission(upload, assignment.template)
+            runner = self._runner or self._open()
+            with Session(runner, assignment.rubric.limits) as session:
+                checks = [
+                    check for task in assignment.tasks for check in self._judge(task, submission, session)
+                ]
+            notes = tuple(submission.notes)
+            result = Result(
+                upload.path, "graded", assignment.max_score, tuple(checks), notes, "", runner.confinement
+            )
+            return result, finish and finish(assignment, submission, result)
+        except Unreadable as error:
+            return Result(upload.path, "unreadable", assignment.max_score, error=str(error)), None
+        except Exception as error:
+            self.close()
+            return grader_error(assignment, upload, error), None
+
+    def close(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner:
+            self._threads.restore_original_limits()
+            try:
+                self._stopwatch.close()
+            except GraderError:
+                pass  # the server is already gone, and its children with it
+            finally:
+                runner.close()
+
+    def _open(self) -> Runner:
+        rubric = self._assignment.rubric
+        datasets = self._assignment.root / "datasets"
+        self._images = first_batch(datasets if datasets.is_dir() else KIT / "datasets")
+        settings = Settings(rubric.arrays, rubric.limits.memory_mb, tuple(self._images), self._private)
+        self._runner = open_runner(settings, self._unconfined)
+        self._threads = threadpool_limits(1)
+        self._stopwatch = Stopwatch(self._assignment, self._runner, self._images)
+        return self._runner
+
+    def _judge(self, task: Task, submission: Submission, session: Session) -> list[CheckResult]:
+        assignment, program = self._assignment, submission.programs.get(task.function)
+
+        def trial() -> Trial:
+            assert program
+            # Any edit draws new problems, so an answer cannot be hard-coded; a regrade draws the same.
+            seed = int.from_bytes(hashlib.sha256(program.text.encode()).digest()[:8])
+            key = DrawnKey(task, assignment.reference[task.function], self._images, seed)
+            return Trial(
+                session, key, assignment.rubric, partial(self._stopwatch.speedup, task.function, session)
+            )
+
+        return judge_program(task, program, session, trial, assignment.rubric)
+
+
+def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:
+    cause = str(error) if isinstance(error, GraderError) else f"{type(error).__name__}: {error}"
+    return Result(upload.path, "grader-error", assignment.max_score, error=cause)

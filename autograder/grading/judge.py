@@ -1,0 +1,145 @@
+"""Runs a task's checks and words their verdicts: the same rules for practice and for the grade."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.checks import Check, Mistake, Task, Wrong
+from autograder.grading.rubric import Rubric
+from autograder.grading.trial import Raised, Trial
+from autograder.intake.code import Program
+from autograder.results import CheckResult
+from autograder.runner.calling import Outcome
+from autograder.runner.session import Session, Stopped
+
+MAX_MESSAGE = 6000
+
+_PYTHON_2 = re.compile(
+    r"Missing parentheses in call to|TabError|name '(xrange|unicode|basestring|long|reduce)' is not"
+    r"|no attribute '(iteritems|itervalues|iterkeys|has_key)'|multiple exception types must be"
+)
+_IS_PYTHON_2 = Mistake("python-2", "This is Python 2, and the course runs on Python 3.")
+
+
+def judge_program(
+    task: Task, program: Program | None, session: Session, trial: Callable[[], Trial], rubric: Rubric
+) -> list[CheckResult]:
+    """Judge a function as it stands in a file."""
+    if program is None or not program.attempted:
+        state = "is still a stub" if program else "is not defined in this submission"
+        return [
+            _result(task, check, rubric, "not-attempted", f"{task.function} {state}.")
+            for check in task.checks
+        ]
+    if program.error:
+        unparsable = Mistake("syntax-error", "Python cannot read this function, or a helper of it.")
+        wrong = Wrong(_IS_PYTHON_2 if _PYTHON_2.search(program.error) else unparsable, evidence=program.error)
+    else:
+        try:
+            loaded = session.load(task.function, program.statements)
+            if not loaded.error:
+                return judge(task, trial(), program.variables, loaded.frames)
+            wrong = Wrong(Mistake("exception", f"{loaded.detail}."), evidence="\n".join(loaded.frames))
+        except Stopped as stopped:
+            wrong = Wrong(Mistake(stopped.mistake, f"The code that sets up {task.function} {stopped}."))
+    return [_failed(task, check, rubric, wrong) for check in task.checks]
+
+
+def judge(
+    task: Task, trial: Trial, variables: Collection[str] = (), skipped: Sequence[str] = ()
+) -> list[CheckResult]:
+    """`variables` are assigned in the notebook, and `skipped` are its statements that failed."""
+    results: dict[str, CheckResult] = {}
+    rubric = trial.rubric
+    for check in task.checks:
+        unmet = [results[id] for id in check.needs if results[id].status != "passed"]
+        try:
+            if not unmet:
+                with np.errstate(all="ignore"):
+                    result = _result(task, check, rubric, "passed", check.judge(trial) or "")
+            elif all(other.status == "not-attempted" for other in unmet):
+                result = _result(task, check, rubric, "not-attempted", unmet[0].message)
+            else:
+                waiting = " and ".join(other.id for other in unmet)
+                result = _result(task, check, rubric, "blocked", f"This is judged once you pass {waiting}.")
+        except Stopped as stopped:
+            hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
+            result = _failed(
+                task, check, rubric, Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))
+            )
+        except Wrong as wrong:
+            if isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError":
+                text = f"{task.function} is not finished: it still raises NotImplementedError."
+                result = _result(task, check, rubric, "not-attempted", text)
+            else:
+                result = _failed(task, check, rubric, _in_context(wrong, trial, variables, skipped))
+        results[check.id] = result
+    return list(results.values())
+
+
+def _in_context(wrong: Wrong, trial: Trial, variables: Collection[str], skipped: Sequence[str]) -> Wrong:
+    """Add what holds for any function: what its exception means, and what it leans on."""
+    mistakes, evidence = list(wrong.mistakes), wrong.evidence
+    leaning = list(_leaning(trial, variables, mistakes))
+    if isinstance(wrong, Raised):
+        mistakes = leaning or mistakes or [_exception(wrong.outcome, trial.rubric)]
+        if wrong.outcome.error == "NameError" and skipped and not leaning:
+            evidence += "\n\nThese lines did not run in the grader:\n" + "\n".join(skipped[:5])
+    else:
+        mistakes += leaning
+    return Wrong(*mistakes, evidence=evidence, picture=wrong.picture)
+
+
+def _leaning(trial: Trial, variables: Collection[str], mistakes: Sequence[Mistake]) -> Iterator[Mistake]:
+    ids = {mistake.id for mistake in mistakes} - {""}
+    # A constant is fine, and is suspected only when the sizes are wrong.
+    if ids - {"fixed-shape", "axes-swapped", "transposed-weights"}:
+        return
+    with suppress(Stopped):
+        names = [
+            name
+            for name, kind in trial.function.inspect().outside.items()
+            if kind == "array" or (kind == "missing" and name in variables) or (kind == "number" and ids)
+        ]
+        if names:
+            yield Mistake(
+                "notebook-variable",
+                f"Your function reads the notebook variable {', '.join(f'`{name}`' for name in names[:5])}. "
+                "It is called with other data than the notebook's, so take everything from its arguments.",
+            )
+
+
+def _exception(outcome: Outcome, rubric: Rubric) -> Mistake:
+    if outcome.error == "MemoryError" or "can't allocate memory" in outcome.detail:
+        return Mistake(
+            "memory-limit", f"Your function asked for more than {rubric.limits.memory_mb} MB of memory."
+        )
+    if outcome.error == "SystemExit":
+        return Mistake("exit", "Your function tried to end the Python process instead of returning.")
+    if outcome.error == "PermissionError":
+        return Mistake(
+            "forbidden", "Your function reached for a file, process or network that grading closes off."
+        )
+    if _PYTHON_2.search(outcome.detail):
+        return _IS_PYTHON_2
+    return Mistake("exception", f"Your function raised {outcome.error[:100]}.")
+
+
+def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong) -> CheckResult:
+    diagnosis = " ".join(" ".join(mistake.text for mistake in wrong.mistakes).split())
+    ids = tuple(dict.fromkeys(mistake.id for mistake in wrong.mistakes if mistake.id))
+    message = f"{diagnosis}\n\n{wrong.evidence}".strip()
+    return _result(task, check, rubric, "failed", message, mistakes=ids, picture=wrong.picture)
+
+
+def _result(task: Task, check: Check, rubric: Rubric, status: Any, message: str, **more: Any) -> CheckResult:
+    points = rubric.points[check.id]
+    # An exception's text may hold half a character, which no file could store.
+    message = message[:MAX_MESSAGE].encode(errors="replace").decode()
+    score = points if status == "passed" else 0
+    return CheckResult(check.id, check.title, task.function, status, score, points, message=message, **more)

@@ -1,0 +1,131 @@
+"""Grades many submissions at once: in this process, in workers of this machine, or on a cluster."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from autograder.errors import GraderError, UsageError
+from autograder.grading.assignment import Assignment
+from autograder.grading.grader import Finish, Grader, grader_error
+from autograder.intake.files import Upload, read_upload
+from autograder.results import Result
+
+Submit = Callable[[Upload, Finish | None], "Future[tuple[Result, Any]]"]
+# Starts workers, and gives the way to hand them a submission and how many to keep under way.
+Workers = Callable[[], AbstractContextManager[tuple[Submit, int]]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """`private` are further paths that students' code must not be able to read."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    unconfined: bool = False
+    private: Sequence[str | Path] = ()
+
+
+def grade_paths(assignment: Assignment, paths: Sequence[Path], options: Options) -> list[Result]:
+    results = {index: result for index, result, _ in grade_all(assignment, paths, options)}
+    return [results[index] for index in range(len(paths))]
+
+
+def grade_all(
+    assignment: Assignment, paths: Sequence[Path], options: Options, finish: Finish | None = None
+) -> Generator[tuple[int, Result, Any]]:
+    """Yield (index, result, what `finish` made of it) as each submission is done."""
+    if options.jobs is not None and options.jobs < 1:
+        raise UsageError(f"the number of jobs must be at least 1, not {options.jobs}")
+    assert assignment.reference  # a fault in it is one error, not one for each student
+    # A submission may read itself. With several, the first two stand for all in the proof.
+    private = [str(Path(path).resolve()) for path in (*options.private, *(paths[:2] if paths[1:] else ()))]
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    jobs = min(options.jobs or cores, len(paths))
+    if options.scheduler:
+        from autograder.grading.cluster import cluster
+
+        workers: Workers = partial(cluster, options.scheduler, assignment, options.unconfined)
+    elif jobs > 1 and sys.platform == "linux":
+        workers = partial(_local, jobs, Grader(assignment, options.unconfined, private))
+    else:
+        with closing(Grader(assignment, options.unconfined, private)) as grader:
+            for index, path in enumerate(paths):
+                yield index, *grader.grade(read_upload(Path(path)), finish)
+        return
+    yield from _distribute(assignment, paths, workers, finish)
+
+
+def _distribute(
+    assignment: Assignment, paths: Sequence[Path], workers: Workers, finish: Finish | None
+) -> Iterator[tuple[int, Result, Any]]:
+    waiting = deque(enumerate(paths))
+    # What was under way when a worker died is tried again alone, so that only the cause is lost.
+    suspects: deque[tuple[int, Path]] = deque()
+    while waiting or suspects:
+        with workers() as (submit, window):
+            running: dict[Future[tuple[Result, Any]], int] = {}
+            queue = suspects or waiting
+            alone = queue is suspects
+            try:
+                while queue or running:
+                    while queue and len(running) < (1 if alone else window):
+                        index, path = queue[0]
+                        running[submit(read_upload(Path(path)), finish)] = index
+                        queue.popleft()
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        error = future.exception()
+                        if isinstance(error, BrokenProcessPool):
+                            raise error
+                        index = running.pop(future)
+                        lost = error and (grader_error(assignment, Upload(str(paths[index])), error), None)
+                        yield index, *(lost or future.result())
+            except BrokenProcessPool:
+                for index in running.values():
+                    if alone:
+                        died = GraderError("the process that graded it died twice")
+                        yield index, grader_error(assignment, Upload(str(paths[index])), died), None
+                    else:
+                        suspects.append((index, paths[index]))
+
+
+@contextmanager
+def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, int]]:
+    """Workers are forks of this process and as trusted; students' code never runs in one."""
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (grader,))
+    try:
+        yield partial(pool.submit, _grade), 2 * jobs
+    except BaseException:
+        # An interrupt should not wait for a time limit. Each server tidies up when its worker ends.
+        for process in list(pool._processes.values()):
+            process.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_grader: Grader
+
+
+def _start_worker(grader: Grader) -> None:
+    from autograder.runner.limits import die_with_parent
+
+    global _grader
+    _grader = grader
+    die_with_parent()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _grade(upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
+    return _grader.grade(upload, finish)

@@ -1,0 +1,101 @@
+"""Times a student's function against the reference, by the grader's clock.
+
+Noise only ever adds time, so each side keeps its best. A clear result takes one call; one near
+the threshold is measured again, in turns, so that both sides meet the same load.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograder.cifar10.batch import Images
+from autograder.errors import GraderError
+from autograder.grading.assignment import Assignment
+from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.trial import Args, Race, Speedup, value_of
+from autograder.runner.processes import Runner
+from autograder.runner.session import Function, Session, Stopped
+
+CLEAR = 1.5  # how far from the threshold a ratio has to be for the measuring to end early
+MIN_ROUNDS, MAX_ROUNDS = 3, 15
+
+
+def timed(function: Function, args: Args) -> tuple[float, Any]:
+    start = function.clock()
+    (outcome,) = function.call([args], "time")
+    return max(function.clock() - start, 1e-9), value_of(outcome)
+
+
+class Stopwatch:
+    """Keeps what the submissions of one run can share: the problems, and the reference's time."""
+
+    def __init__(self, assignment: Assignment, runner: Runner, images: Images) -> None:
+        self._assignment, self._images = assignment, images
+        # The reference runs in a child of its own, so that it is timed exactly as students are.
+        self._reference = Session(runner, assignment.rubric.limits)
+        # Not from the submission's seed, which its author can compute: nothing can be worked out ahead.
+        self._rng = np.random.default_rng()
+        self._problems: dict[tuple[str, int], tuple[Args, Any]] = {}
+        self._baselines: dict[str, float] = {}
+
+    def speedup(self, name: str, student: Function, race: Race) -> Speedup:
+        threshold = self._assignment.rubric.min_speedup
+        if race.baseline not in self._baselines:
+            self._baselines[race.baseline] = min(
+                self._baseline(name, race, round) for round in range(MIN_ROUNDS)
+            )
+        best, baseline = math.inf, 0.0
+        for round in range(MAX_ROUNDS):
+            args, expected = self._problem(name, race, round)
+            seconds, value = timed(student, args)
+            if not race.agrees(value, expected):
+                raise Wrong(
+                    Mistake("wrong-when-timed", "Your results were wrong on the large batch that is timed.")
+                )
+            best = min(best, seconds)
+            quiet = self._baselines[race.baseline]
+            if quiet / best >= threshold * CLEAR:
+                return Speedup(quiet / best)
+            if round:  # a first call also pays for touching new memory
+                baseline = min(baseline or math.inf, self._baseline(name, race, round))
+                self._baselines[race.baseline] = min(quiet, baseline)
+            ratio = baseline / best
+            if round >= MIN_ROUNDS - 1 and not threshold / CLEAR < ratio < threshold * 1.1:
+                break
+        return Speedup(ratio)
+
+    def close(self) -> None:
+        self._reference.close()
+
+    def _problem(self, name: str, race: Race, round: int) -> tuple[Args, Any]:
+        if (name, round) not in self._problems:
+            args = race.draw(self._rng, self._images)
+            self._problems[name, round] = args, self._assignment.reference[name](*args)
+        return self._problems[name, round]
+
+    def _baseline(self, name: str, race: Race, round: int) -> float:
+        try:
+            self._reference.load(race.baseline, [("reference", 1, self._source)])
+            return timed(self._reference, self._problem(name, race, round)[0])[0]
+        except (Wrong, Stopped):
+            # Its traceback would show reference code.
+            raise GraderError(
+                f"the reference {race.baseline} failed, or passed a limit, when timed"
+            ) from None
+
+    @property
+    def _source(self) -> str:
+        return self._assignment.solution.read_text("utf-8-sig")
+
+
+def advise(student: Function, baseline: Function | None, draw: Callable[[], Args]) -> Speedup:
+    """Practice has no reference, so it races the student's own slow function."""
+    try:
+        slow = timed(baseline, draw())[0] if baseline else None
+    except (Wrong, Stopped):
+        slow = None
+    return Speedup(slow and slow / min(timed(student, draw())[0] for _ in range(MIN_ROUNDS)), advisory=True)

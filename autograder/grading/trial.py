@@ -1,0 +1,118 @@
+"""A trial: all that a check can do with one student's function."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from autograder.cifar10.batch import Images
+from autograder.grading.checks import Mistake, Problem, Task, Wrong
+from autograder.grading.rubric import Rubric
+from autograder.runner.calling import Outcome
+from autograder.runner.session import Function
+from autograder.runner.values import fresh
+
+Args = tuple[Any, ...]
+
+
+class Key(Protocol):
+    """A task's problems and their right answers: drawn for a grade, stored for practice."""
+
+    def problem(self, name: str) -> Args: ...
+
+    def expected(self, name: str) -> Any: ...
+
+
+@dataclass
+class DrawnKey:
+    task: Task
+    reference: Callable[..., Any]
+    images: Images
+    seed: int
+    _problems: dict[str, Args] = field(default_factory=dict)
+    _expected: dict[str, Any] = field(default_factory=dict)
+
+    def problem(self, name: str) -> Args:
+        if name not in self._problems:
+            draw = self.task.problems[name]
+            # Problems that differ only after a "+" share their random numbers.
+            rng = np.random.default_rng([self.seed, zlib.crc32(name.partition("+")[0].encode())])
+            self._problems[name] = draw(rng, self.images)
+        return self._problems[name]
+
+    def expected(self, name: str) -> Any:
+        if name not in self._expected:
+            self._expected[name] = self.reference(*fresh(self.problem(name)))
+        return self._expected[name]
+
+
+@dataclass(frozen=True)
+class Race:
+    """Time the function against the slow function `baseline`, on problems from `draw`."""
+
+    baseline: str
+    draw: Problem
+    agrees: Callable[[Any, Any], bool]
+
+
+@dataclass(frozen=True)
+class Speedup:
+    """A ratio is None if nothing could be timed. Advice costs no points."""
+
+    ratio: float | None
+    advisory: bool = False
+
+
+class Raised(Wrong):
+    """The student's function raised an exception."""
+
+    def __init__(self, outcome: Outcome, *mistakes: Mistake) -> None:
+        self.outcome = outcome
+        frames = "".join(f"{frame}\n" for frame in outcome.frames)
+        super().__init__(*mistakes, evidence=f"{frames}{outcome.error}: {outcome.detail}")
+
+
+@dataclass
+class Trial:
+    function: Function
+    key: Key
+    rubric: Rubric
+    speedup: Callable[[Race], Speedup]
+    _outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def problem(self, name: str) -> Args:
+        return self.key.problem(name)
+
+    def expected(self, name: str) -> Any:
+        """What the reference returns for a problem."""
+        return self.key.expected(name)
+
+    def prepare(self, names: Sequence[str]) -> None:
+        """Run several problems in one exchange, which is quicker than one at a time."""
+        names = [name for name in names if name not in self._outcomes]
+        if names:
+            outcomes = self.function.call([self.problem(name) for name in names])
+            self._outcomes.update(zip(names, outcomes, strict=True))
+
+    def outcome(self, name: str) -> Outcome:
+        """All that the function did with a problem. Checks share the one call."""
+        self.prepare([name])
+        return self._outcomes[name]
+
+    def answer(self, name: str) -> Any:
+        """What the function returns for a problem. An exception fails the check."""
+        return value_of(self.outcome(name))
+
+    def call(self, *args: Any) -> Any:
+        """What it returns for other arguments, which may be functions that stay with the grader."""
+        return value_of(self.function.call([args])[0])
+
+
+def value_of(outcome: Outcome) -> Any:
+    if outcome.error:
+        raise Raised(outcome)
+    return outcome.value

@@ -1,0 +1,72 @@
+"""Results as a fragment of HTML, for Jupyter and for feedback pages. Styles are inline, and suit a dark theme too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from html import escape
+
+from autograder.outputs.text import PICTURE_CAPTION
+from autograder.results import CheckResult, Grid, Picture
+
+_LOOKS = {
+    "passed": ("#1a7f37", "&#10003;"),
+    "failed": ("#cf222e", "&#10007;"),
+    "blocked": ("#9a6700", "&#8230;"),
+    "not-attempted": ("#6e7781", "&#9675;"),
+}
+_CODE = re.compile(r"`([^`]+)`")
+
+
+def checks_html(checks: Sequence[CheckResult], remarks: Sequence[str] = ()) -> str:
+    parts, said = [], {}
+    for check in checks:
+        colour, sign = _LOOKS[check.status]
+        body = _prose(check.diagnosis) + _evidence(check)
+        if check.evidence and said.setdefault(check.message, check.id) != check.id:
+            body = _prose(f"The same as for {said[check.message]}.")
+        parts.append(
+            f'<div style="border-left:4px solid {colour};padding:2px 10px;margin:6px 0">'
+            f'<span style="color:{colour}" title="{check.status}">{sign}</span> <b>{escape(check.id)}</b> '
+            f'{check.score:g}/{check.max_score:g} <span style="opacity:.7">{escape(check.title)}</span>{body}</div>'
+        )
+    # These classes keep MathJax from reading a student's dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join([*parts, *map(_prose, remarks)])}</div>'
+
+
+def _prose(text: str) -> str:
+    marked = _CODE.sub(r"<code>\1</code>", escape(text))
+    return text and f'<div style="margin:4px 0;max-width:52em">{marked}</div>'
+
+
+def _evidence(check: CheckResult) -> str:
+    if not check.evidence:
+        return ""
+    style = "margin:0;padding:8px;background:rgba(128,128,128,.1);white-space:pre-wrap;font-size:90%"
+    return (
+        '<div style="display:flex;flex-wrap:wrap;gap:8px 24px;align-items:flex-start;margin:6px 0">'
+        f'<pre style="{style}">{escape(check.evidence)}</pre>{_picture(check.picture) if check.picture else ""}</div>'
+    )
+
+
+def _picture(picture: Picture) -> str:
+    return (
+        f'<div style="max-width:30em"><div>{escape(PICTURE_CAPTION)}. True classes are underlined, differences framed.</div>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:0 20px">{_grid("Yours", picture.returned, picture)}'
+        f"{_grid('Expected', picture.expected, picture)}</div></div>"
+    )
+
+
+def _grid(title: str, grid: Grid, picture: Picture) -> str:
+    rows = []
+    for row, right, label in zip(grid, picture.expected, picture.labels, strict=True):
+        cells = []
+        for column, (weight, wanted) in enumerate(zip(row, right, strict=True)):
+            tint = "230,120,20" if weight > 0 else "40,120,220"
+            style = f"background:rgba({tint},{min(abs(weight), 3) * 0.2:.2f});text-align:center;padding:5px;min-width:2.4em"
+            style += ";border:2px solid #cf222e" if abs(weight - wanted) > 2e-3 else ";border:1px solid #aaa"
+            text = f"<u><b>{weight:.3g}</b></u>" if column == label else f"{weight:.3g}"
+            cells.append(f'<td style="{style}">{text}</td>')
+        rows.append(f'<tr style="background:none">{"".join(cells)}</tr>')
+    table = f'<table style="border-collapse:collapse;table-layout:auto;margin:0">{"".join(rows)}</table>'
+    return f'<div style="margin-top:6px"><b>{title}</b>{table}</div>'

@@ -1,0 +1,70 @@
+"""The progress bar and the table of scores. Without a terminal, both are quiet and plain."""
+
+from __future__ import annotations
+
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from autograder.outputs.text import checks_text, printable
+from autograder.results import Result
+
+T = TypeVar("T")
+
+
+def progress(items: Iterable[T], total: int) -> Iterator[T]:
+    if total < 2 or not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    # It is redrawn from here, with no thread of its own, since workers are forked while it shows.
+    plain = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False, "transient": True}
+    with Progress(*columns, console=Console(stderr=True), **plain) as bar:  # type: ignore[arg-type]
+        task = bar.add_task("Grading", total=total)
+        for done, item in enumerate(items, 1):
+            bar.update(task, completed=done, refresh=done % (total // 100 + 1) == 0)
+            yield item
+
+
+def show(results: Sequence[Result]) -> None:
+    """A line for each submission. A single one is also explained in full."""
+    if len(results) == 1:
+        print(
+            *(printable(f"note: {note}") for note in results[0].notes),
+            checks_text(results[0].checks),
+            "",
+            sep="\n",
+        )
+    names = [_one_line(result.path) for result in results]
+    width = min(max(map(_width, ["submission", *names])), 60)
+    print(f"{'submission':<{width}}  {'score':>9}  remarks")
+    for name, result in zip(names, results, strict=True):
+        score = "-" if result.score is None else f"{result.score:g}/{result.max_score:g}"
+        colour = 31 if result.score is None else 32 if result.score == result.max_score else 33
+        score = f"\033[{colour}m{score:>9}\033[0m" if sys.stdout.isatty() else f"{score:>9}"
+        print(f"{name}{' ' * (width - _width(name))}  {score}  {_one_line(_remarks(result))}".rstrip())
+    if any(result.confinement == "none" for result in results):
+        print("\nThe code ran unconfined: it could have read the solutions, or changed this machine.")
+
+
+def _remarks(result: Result) -> str:
+    if result.status != "graded":
+        return f"{result.status}: {result.error}"
+    unnamed = [
+        f"{check.id} wrong" for check in result.checks if check.status == "failed" and not check.mistakes
+    ]
+    untouched = dict.fromkeys(check.function for check in result.checks if check.status == "not-attempted")
+    skipped = [f"{len(untouched)} not attempted"] if untouched else []
+    return ", ".join([*result.mistakes, *unnamed, *skipped])
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)

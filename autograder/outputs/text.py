@@ -1,0 +1,55 @@
+"""Results as plain text."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from autograder.results import CheckResult, Grid, Picture
+
+PICTURE_CAPTION = "The weight of each image (row) in each class's column of N * dW"
+
+_CONTROLS = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_COMMANDS = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)", re.M)
+
+
+def printable(text: str) -> str:
+    """Text that a terminal or a CI log shows, and does not obey."""
+    text = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _COMMANDS.sub(lambda found: found[0] + " ", text)
+
+
+def explain(check: CheckResult) -> str:
+    """The whole message, with its picture drawn in characters."""
+    return check.message + (f"\n\n{_picture(check.picture)}" if check.picture else "")
+
+
+def checks_text(checks: Sequence[CheckResult]) -> str:
+    lines, said = [], {}
+    for check in checks:
+        lines.append(f"{check.status:<13} {check.id}  {check.score:g}/{check.max_score:g}  {check.title}")
+        if check.message in said and check.evidence:
+            lines.append(f"    The same as for {said[check.message]}.")
+        elif check.message:
+            said[check.message] = check.id
+            _, _, rest = explain(check).partition("\n\n")
+            text = textwrap.fill(check.diagnosis, 96) + (f"\n\n{rest}\n" if rest else "")
+            lines.append(textwrap.indent(text, "    "))
+    return printable("\n".join(lines))
+
+
+def _picture(picture: Picture) -> str:
+    def rows(grid: Grid) -> list[str]:
+        return [
+            "".join(f"{weight:>6.3g}{'*' if column == label else ' '}" for column, weight in enumerate(row))
+            for row, label in zip(grid, picture.labels, strict=True)
+        ]
+
+    returned, expected = rows(picture.returned), rows(picture.expected)
+    width = max(map(len, returned))
+    pairs = [("yours".center(width), "expected".center(width)), *zip(returned, expected, strict=True)]
+    table = (f"{left:<{width}}  |{right}".rstrip() for left, right in pairs)
+    return "\n".join([f"{PICTURE_CAPTION} (* is its true class):", *table])

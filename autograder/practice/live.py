@@ -1,0 +1,103 @@
+"""Checks a function where it is: in the student's own kernel."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import os
+import re
+import sys
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any
+
+from autograder.errors import UsageError
+from autograder.grading.judge import judge
+from autograder.grading.speed import advise
+from autograder.grading.trial import Args, Race, Speedup, Trial
+from autograder.practice import stored
+from autograder.practice.report import NotPassed, Report, nbgrader_step
+from autograder.runner.calling import Outcome, Student
+from autograder.runner.values import adapt, fresh, plain
+
+MAX_PRINTED = 2000
+
+_LIBRARIES = (sys.prefix, sys.base_prefix, os.path.dirname(os.path.dirname(__file__)), "<frozen", "<__array")
+
+
+def check(function: Callable[..., Any], name: str = "") -> Report:
+    """Judge a function by the rules of the official grade. `name` is its stub's, if it has another."""
+    step = nbgrader_step()
+    practice = stored.load()
+    names = inspect.currentframe().f_back.f_globals  # type: ignore[union-attr]
+    own = getattr(function, "__name__", "")
+    name = name or next(
+        (n for n in [own, *practice.tasks] if n in practice.tasks and (n == own or names.get(n) is function)),
+        "",
+    )
+    if name not in practice.tasks or not callable(function):
+        raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
+    student = _Local(function, practice.rubric.arrays)
+
+    def speedup(race: Race) -> Speedup:
+        slow = names.get(race.baseline)
+        return advise(
+            student, _Local(slow, practice.rubric.arrays) if slow else None, lambda: practice.draw(race.draw)
+        )
+
+    # A debug print would otherwise appear once for each of many calls, and bury the verdict.
+    with (
+        redirect_stdout(_Head()) as printed,
+        redirect_stderr(printed),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        report = Report(
+            judge(practice.tasks[name], Trial(student, practice.keys[name], practice.rubric, speedup))
+        )
+    print(printed.getvalue(), end="\n[...]\n" if printed.tell() >= MAX_PRINTED else "")
+    if step and not report.passed:
+        raise NotPassed(f"\n{report}")
+    return report
+
+
+def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that takes and returns NumPy's arrays, whichever library the course uses."""
+    return adapt(function, stored.load().rubric.arrays)
+
+
+class _Head(io.StringIO):
+    def write(self, text: str) -> int:
+        super().write(text[: max(0, MAX_PRINTED - self.tell())])
+        return len(text)
+
+
+class _Local:
+    def __init__(self, function: Callable[..., Any], arrays: str) -> None:
+        self._student = Student(function, arrays, _place)
+
+    def call(self, calls: Sequence[Args], mode: str = "") -> list[Outcome]:
+        return [
+            self._student.call(args if mode == "time" else tuple(map(_given, fresh(args))), mode)
+            for args in calls
+        ]
+
+    def inspect(self) -> Outcome:
+        return self._student.inspect()
+
+    def clock(self) -> float:
+        return time.perf_counter()
+
+
+def _given(arg: Any) -> Any:
+    """A stand-in sees snapshots of its arguments, as it does across the official runner's pipe."""
+    return (lambda *args, **named: arg(*plain(args), **plain(named))) if callable(arg) else arg
+
+
+def _place(file: str) -> str | None:
+    if file.startswith(_LIBRARIES) or re.search(r"-packages[\\/]|[\\/]checks[\\/]", file):
+        return None
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    count = getattr(shell and shell.compile, "_filename_map", {}).get(file)
+    return f"cell In[{count}]" if count else os.path.basename(file)

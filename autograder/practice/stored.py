@@ -1,0 +1,96 @@
+"""The practice problems and their expected values, stored when the handout is built.
+
+The problems are stored too, since NumPy's random streams differ between versions.
+"""
+
+from __future__ import annotations
+
+import gzip
+import io
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autograder.cifar10.batch import Images, first_batch
+from autograder.cifar10.locate import find_datasets
+from autograder.errors import UsageError
+from autograder.grading.assignment import RUBRIC, Assignment, load_tasks
+from autograder.grading.checks import Task
+from autograder.grading.rubric import Rubric, read_rubric
+from autograder.grading.trial import Args, DrawnKey
+from autograder.intake.notebook import read_notebook
+from autograder.intake.template import Template
+from autograder.runner import wire
+
+FILE = "practice.bin"
+PUBLIC_SEED = 0
+
+
+def build(assignment: Assignment) -> bytes:
+    images = first_batch(find_datasets(assignment.folder))
+    keys = {}
+    for task in assignment.tasks:
+        key = DrawnKey(task, assignment.reference[task.function], images, PUBLIC_SEED)
+        keys[task.function] = {
+            name: (key.problem(name), key.expected(name) if task.compared else None) for name in task.problems
+        }
+    stream = io.BytesIO()
+    wire.write(stream, (assignment.notebook.name, assignment.notebook.read_text("utf-8-sig"), keys))
+    return gzip.compress(stream.getvalue(), 1, mtime=0)
+
+
+@dataclass(frozen=True)
+class StoredKey:
+    stored: dict[str, tuple[Args, Any]]
+
+    def problem(self, name: str) -> Args:
+        return self.stored[name][0]
+
+    def expected(self, name: str) -> Any:
+        return self.stored[name][1]
+
+
+@dataclass(frozen=True)
+class Practice:
+    """An assignment as a student has it: without the reference, and with a notebook that changes."""
+
+    folder: Path
+    tasks: dict[str, Task]
+    rubric: Rubric
+    template: Template
+    keys: dict[str, StoredKey]
+
+    def draw(self, problem: Any) -> Args:
+        return problem(np.random.default_rng(), _images(self.folder))
+
+
+@cache
+def _images(folder: Path) -> Images:
+    return first_batch(find_datasets(folder))
+
+
+def load(folder: Path | None = None) -> Practice:
+    """By default, of the folder that this copy of the package was handed out in, or the working one."""
+    beside = Path(__file__).resolve().parents[2]
+    folder = (folder or (beside if (beside / RUBRIC).is_file() else Path.cwd())).resolve()
+    if not (folder / RUBRIC).is_file():
+        raise UsageError(
+            f"{folder} is not the assignment's folder: open the notebook where it was handed out"
+        )
+    return _load(folder)
+
+
+@cache
+def _load(folder: Path) -> Practice:
+    # The instructor's own folder has no stored file, but lies beside the solutions.
+    file = folder / FILE
+    data = file.read_bytes() if file.is_file() else build(Assignment.load(folder.parent, folder.name))
+    name, notebook, keys = wire.read(io.BytesIO(gzip.decompress(data)), callback=wire.Callback)
+    tasks = {task.function: task for task in load_tasks(folder)}
+    template = Template(name, read_notebook(name, notebook.encode()), list(tasks))
+    checks = [check.id for task in tasks.values() for check in task.checks]
+    rubric = read_rubric([folder / RUBRIC], checks, list(template.questions))
+    return Practice(folder, tasks, rubric, template, {name: StoredKey(key) for name, key in keys.items()})
