@@ -1,0 +1,29 @@
+"""Results as pytest's verdicts: one test a check, with the diagnosis as the failure."""
+
+from __future__ import annotations
+
+import os
+
+import pytest
+
+from autograder.outputs.github import publish
+from autograder.outputs.text import checks_text, printable
+from autograder.results import Result
+
+
+def announce(result: Result) -> Result:
+    """For the fixture that grades. Without a score every test is an error, and none a failure."""
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        print()  # a command counts only at the start of a line
+        publish([result])
+    if result.status != "graded":
+        pytest.fail(printable(f"{result.status}: {result.error}"), pytrace=False)
+    return result
+
+
+def require(result: Result, id: str, request: pytest.FixtureRequest) -> None:
+    """Fail the running test unless the check passed. The points go to `--junitxml` as properties."""
+    (check,) = (check for check in result.checks if check.id == id)
+    request.node.user_properties += [("score", check.score), ("max_score", check.max_score)]
+    if check.status != "passed":
+        pytest.fail(checks_text([check]), pytrace=False)
