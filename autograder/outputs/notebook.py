@@ -1,0 +1,159 @@
+"""The autograded notebook: ours, with the student's work and the verdicts put in."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from autograder.grading.assignment import Assignment
+from autograder.intake.notebook import Cell
+from autograder.intake.submission import Submission
+from autograder.outputs import inert
+from autograder.outputs.html import checks_html
+from autograder.outputs.text import checks_text
+from autograder.results import Result
+
+Saved = dict[str, Any]
+
+OWN_OUTPUT = "[The student's own saved output. The grader did not run this cell.]"
+OWN_CODE = "# The student's own cell ({}), as saved.\n"
+OWN_TEXT = "*The student's own cell ({}):*\n\n"
+MAX_OWN_CELLS = 300
+
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+
+
+@dataclass(frozen=True)
+class Autograded:
+    """`work` has a digest of each function and written answer that the student attempted."""
+
+    notebook: bytes
+    work: dict[str, str]
+
+
+def cell_points(assignment: Assignment) -> dict[str, float]:
+    """The gradebook's cells: one for each function, and one for each written answer."""
+    functions = {task.function: assignment.points_of(task.function) for task in assignment.tasks}
+    return functions | dict(assignment.rubric.written)
+
+
+def handout_cells(assignment: Assignment) -> dict[int, Saved]:
+    """The cells that students get, by their number in the template, with the rubric's points."""
+    points, cells = cell_points(assignment), {}
+    for number, cell in enumerate(assignment.template.cells):
+        metadata = cell.saved.get("metadata", {})
+        if "torch" in metadata.get("tags", ()) and assignment.rubric.arrays != "torch":
+            continue
+        if cell.nbgrader.get("grade") and (id := cell.nbgrader.get("grade_id")) in points:
+            metadata = metadata | {"nbgrader": cell.nbgrader | {"points": points[id]}}
+        blank = {"outputs": [], "execution_count": None} if cell.kind == "code" else {}
+        cells[number] = {"id": f"cell-{number}"} | cell.saved | {"metadata": metadata} | blank
+    return cells
+
+
+def rebuild(assignment: Assignment, submission: Submission, result: Result) -> Autograded:
+    cells = list(_cells(assignment, submission, result))
+    notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
+    work = {
+        name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+        for name, text in submission.work.items()
+    }
+    return Autograded(json.dumps(notebook).encode(), work)
+
+
+def _cells(assignment: Assignment, submission: Submission, result: Result) -> Iterator[Saved]:
+    template, layout, pictures = assignment.template, submission.layout, inert.Pictures()
+    ours = handout_cells(assignment)
+    stubs = {number: name for name, number in template.stubs.items()}
+    questions = {number: id for id, number in template.questions.items()}
+    # A cell that holds graded functions, whole, is shown in the place of the first one's stub.
+    moved: dict[str, str] = {}
+    for name in stubs.values():
+        program = submission.programs.get(name)
+        if program and len(cells := program.definition.cells) == 1:
+            moved.setdefault(cells[0].place, name)
+    own = [
+        (n, cell) for n, cells in sorted(layout.extra.items()) for cell in cells if cell.place not in moved
+    ]
+    notes = list(result.notes)
+    if len(own) > MAX_OWN_CELLS:
+        notes.append(f"Only the first {MAX_OWN_CELLS} of the student's {len(own)} own cells are shown.")
+        del own[MAX_OWN_CELLS:]
+    if result.confinement == "none":
+        notes.append("The code ran unconfined.")
+    if notes:
+        # One block of HTML on one line, inside which Markdown means nothing.
+        items = "".join(f"<li>{escape(' '.join(note.split()))}</li>" for note in notes)
+        style = 'class="tex2jax_ignore mathjax_ignore" style="border-left:4px solid #9a6700;padding:2px 10px"'
+        yield _cell(
+            "grader-notes", "markdown", f"<div {style}><b>Notes from the grader</b><ul>{items}</ul></div>"
+        )
+
+    for number in range(-1, len(template.cells)):
+        if cell := ours.get(number):
+            if number in stubs:
+                cell = cell | _function(stubs[number], submission, moved, pictures)
+            elif number in questions:
+                if parts := layout.answers.get(questions[number]):
+                    cell = cell | {"source": _answer(parts, pictures)}
+            elif (nbgrader := template.cells[number].nbgrader).get("grade"):
+                checks = [check for check in result.checks if check.function == nbgrader["grade_id"]]
+                data = {"text/html": checks_html(checks), "text/plain": checks_text(checks)}
+                cell = cell | {"outputs": [{"output_type": "display_data", "data": data, "metadata": {}}]}
+            elif cell["cell_type"] == "code" and number in layout.same:
+                cell = cell | {"outputs": _outputs(layout.same[number], pictures)}
+            yield cell
+        for index, (after, extra) in enumerate(own):
+            if after == number:
+                yield _own(f"student-cell-{index}", extra, pictures)
+
+
+def _function(name: str, submission: Submission, moved: dict[str, str], pictures: inert.Pictures) -> Saved:
+    program = submission.programs.get(name)
+    if program is None:
+        return {"source": f"# {name} was not found in the submission."}
+    found = program.definition
+    if (first := moved.get(found.place, name)) != name:
+        return {"source": f"# From {found.place!r}, shown whole under {first}.\n{found.statement.source}"}
+    # Line for line as it was read, so that the line numbers in a message hold.
+    return {
+        "source": inert.shorten(found.text, inert.MAX_SOURCE),
+        "outputs": _outputs(found.cells[-1], pictures),
+    }
+
+
+def _answer(parts: list[Cell], pictures: inert.Pictures) -> str:
+    """The parts are made harmless as one text: a fence left open in one would undo the next one's."""
+    attachments = {
+        name: bundle
+        for part in parts
+        if isinstance(saved := part.saved.get("attachments"), dict)
+        for name, bundle in saved.items()
+    }
+    text = "\n\n".join(
+        part.source if part.kind == "markdown" else inert.fenced(part.source) for part in parts
+    )
+    return inert.markdown(Cell(parts[0].place, "markdown", text, {"attachments": attachments}), pictures)
+
+
+def _own(id: str, cell: Cell, pictures: inert.Pictures) -> Saved:
+    if cell.kind != "code":
+        return _cell(id, "markdown", OWN_TEXT.format(cell.place) + inert.markdown(cell, pictures))
+    source = OWN_CODE.format(" ".join(cell.place.split())) + inert.shorten(cell.source, inert.MAX_SOURCE)
+    return _cell(id, "code", source) | {"execution_count": None, "outputs": _outputs(cell, pictures)}
+
+
+def _outputs(cell: Cell, pictures: inert.Pictures) -> list[Saved]:
+    outputs = inert.outputs(cell, pictures)
+    return outputs and [inert.printed(OWN_OUTPUT), *outputs]
+
+
+def _cell(id: str, kind: str, source: str) -> Saved:
+    return {"id": id, "cell_type": kind, "metadata": {}, "source": source}

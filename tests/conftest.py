@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from support import BIN, builtin, copy_course, run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_settings(tmp_path_factory):
+    """No test reads or writes the Jupyter settings, or nbgrader's cache, of whoever runs it."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR":
+            patch.setenv(name, str(home / name.lower()))
+        patch.setenv("HOME", str(home))
+        patch.setenv("PATH", str(BIN), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="session")
+def assignment():
+    return builtin()
+
+
+@pytest.fixture(scope="session")
+def new_course(tmp_path_factory):
+    """A course straight from `autograder init`. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("new")
+    run("autograder", "init", "course", cwd=folder)
+    return folder / "course"
+
+
+@pytest.fixture
+def course(new_course, tmp_path):
+    return copy_course(new_course, tmp_path / "course")
