@@ -1,0 +1,30 @@
+"""`autograder init`: a course that is ready for nbgrader."""
+
+import argparse
+from pathlib import Path
+
+from autograder.course.create import init_course
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder, or a course")
+    parser.add_argument(
+        "--assignment",
+        metavar="NAME",
+        help="add the built-in assignment of this name, or else assignment1 under this name",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    root, names = init_course(args.folder, args.assignment)
+    name = args.assignment or names[0]
+    option = "" if name == "assignment1" else f" --assignment {name}"
+    steps = {
+        f"autograder release --out handout.zip{option}": "what students get",
+        f"autograder collect download.zip{option}": f"or fill submitted/STUDENT/{name}/ yourself",
+        f"nbgrader autograde {name}": "grade the class",
+    }
+    print(f"{root} is ready, with {', '.join(names)} in its gradebook. In that folder:\n")
+    for command, purpose in steps.items():
+        print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
+    return 0

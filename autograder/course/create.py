@@ -1,0 +1,123 @@
+"""Makes a course, joins an nbgrader course, or refreshes one. Nothing of the instructor's is replaced."""
+
+from __future__ import annotations
+
+import logging
+import re
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+from nbgrader.apps.baseapp import NbGrader
+from nbgrader.converters import NbGraderException
+from nbgrader.coursedir import CourseDirectory
+
+from autograder.cifar10.batch import SAMPLE
+from autograder.course.converter import our_assignments
+from autograder.course.files import write_whole
+from autograder.course.generate import GenerateAssignment
+from autograder.course.handout import course_files
+from autograder.errors import UsageError
+from autograder.grading.assignment import KIT
+
+CONFIG_FILE = "nbgrader_config.py"
+DEFAULT = "assignment1"
+
+_NEW_CONFIG = """\
+c = get_config()  # noqa: F821
+
+c.CourseDirectory.course_id = {id!r}
+"""
+_OUR_CONFIG = """
+# Assignments with a rubric.toml are graded by the autograder, and all others by nbgrader as usual.
+import autograder.course.plugin  # noqa: E402
+
+autograder.course.plugin.install(get_config())  # noqa: F821
+
+# c.Autograder.jobs = 4                         # submissions at once; by default, one for each core
+# c.Autograder.scheduler = "tls://host:8786"    # grade on a Dask cluster
+# c.Autograder.unconfined = True                # only for code that you trust; see `autograder doctor`
+"""
+_INSTALLED = re.compile(rb"^[^#\n]*autograder\.course\.plugin", re.M)
+
+
+def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]:
+    """Returns the course's root, and its assignments that are ours."""
+    if name is not None and not re.fullmatch(r"\w[\w.-]*", name):
+        raise UsageError(f"an assignment's name has only letters, digits and . _ -, and {name!r} has not")
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file, not a folder")
+    folder = folder.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    config = folder / CONFIG_FILE
+    with chdir(folder):
+        app = _configured() if config.is_file() else None
+        directory = CourseDirectory(parent=app)
+        root = Path(directory.root)
+        ours = our_assignments(root)
+        if name or not ours or DEFAULT in ours:
+            _add_assignment(directory, name or DEFAULT)
+        datasets = {f"datasets/{file}": (KIT / "datasets" / file) for file in (SAMPLE, "README.md")}
+        for path, data in {**datasets, **course_files()}.items():
+            if not (root / path).exists():
+                write_whole(root / path, data.read_bytes() if isinstance(data, Path) else data)
+        _configure(config)
+        for name in our_assignments(root):
+            _generate(name)
+    return root, our_assignments(root)
+
+
+def _add_assignment(directory: CourseDirectory, name: str) -> None:
+    root = Path(directory.root)
+    builtin = KIT / (name if name in our_assignments(KIT) else DEFAULT)
+    present = name in our_assignments(root)
+    source = Path(directory.format_path(directory.source_directory, ".", name))
+    for taken in () if present else (root / name, source):
+        if taken.exists():
+            raise UsageError(
+                f"{taken} exists, and is not ours: give this one another name, with --assignment NAME"
+            )
+    for notebook in (root / name if present else builtin).glob("*.ipynb"):
+        # The files of a solution belong together: an instructor's own gets none of ours beside it.
+        if not (root / "solutions" / f"{notebook.stem}.py").exists():
+            files = [*KIT.glob(f"solutions/{notebook.stem}_*.py"), *KIT.glob(f"solutions/{notebook.stem}.*")]
+            for file in sorted(files, key=lambda file: file.name == f"{notebook.stem}.py"):
+                if not (root / "solutions" / file.name).exists():
+                    write_whole(root / "solutions" / file.name, file.read_bytes())
+    if not present:
+        partial = root / f".{name}.partial"
+        ignored = shutil.ignore_patterns("__pycache__", ".*")
+        shutil.copytree(builtin, partial, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        partial.rename(root / name)
+
+
+def _configure(config: Path) -> None:
+    if not config.is_file():
+        id = re.sub(r"[^\w.-]+", "-", config.parent.name)
+        # A gradebook that is already there was made without a course id, and must keep that.
+        head = _NEW_CONFIG.format(id="" if (config.parent / "gradebook.db").exists() else id)
+        write_whole(config, (head + _OUR_CONFIG).encode())
+    elif not _INSTALLED.search(text := config.read_bytes()):
+        with config.open("ab") as file:
+            file.write(b"\n" * (not text.endswith(b"\n")) + _OUR_CONFIG.encode())
+
+
+def _configured() -> NbGrader:
+    app = NbGrader(raise_config_file_errors=True, log_level=logging.ERROR)
+    try:
+        app.load_config_file()
+    except Exception as error:
+        raise UsageError(f"{CONFIG_FILE} cannot be loaded: {type(error).__name__}: {error}") from None
+    return app
+
+
+def _generate(name: str) -> None:
+    app = _configured()
+    directory = CourseDirectory(parent=app)
+    directory.assignment_id, directory.notebook_id = name, "*"
+    converter = GenerateAssignment(coursedir=directory, parent=app)
+    converter.force = converter.create_assignment = True
+    try:
+        converter.start()
+    except NbGraderException:
+        raise UsageError(f"{name} was not refreshed") from None

@@ -1,0 +1,3 @@
+from nbgrader.converters import GenerateFeedback
+
+__all__ = ["GenerateFeedback"]
