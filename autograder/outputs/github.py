@@ -19,14 +19,14 @@ _PROPERTY_ESCAPES = _ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def publish(results: Sequence[Result]) -> None:
-    for line in islice(annotations(results), MAX_ANNOTATIONS):
+    for line in islice(_annotations(results), MAX_ANNOTATIONS):
         print(line)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(path, "ab") as file:
             file.write(summary(results, MAX_SUMMARY_BYTES - file.tell()).encode())
 
 
-def annotations(results: Sequence[Result]) -> Iterator[str]:
+def _annotations(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         if result.status != "graded":
             yield _error(result.path, result.status, result.error)

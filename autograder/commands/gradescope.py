@@ -1,0 +1,22 @@
+"""`autograder gradescope`: the zip to upload as a Gradescope autograder."""
+
+import argparse
+from pathlib import Path
+
+from autograder.commands import add_assignment_option
+from autograder.course.gradescope import bundle_files
+from autograder.course.release import assignment_here, check_target, verify, write_zip
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip", help="the zip to write")
+    add_assignment_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    check_target(args.out)
+    assignment = assignment_here(args.assignment)
+    verify(assignment)
+    write_zip(args.out, bundle_files(assignment))
+    print(f"Wrote {args.out}, for {assignment.max_score:g} points. It holds the solutions: keep it private.")
+    return 0

@@ -1,0 +1,22 @@
+"""`autograder release`: the students' handout."""
+
+import argparse
+from pathlib import Path
+
+from autograder.commands import add_assignment_option
+from autograder.course.handout import handout_files
+from autograder.course.release import assignment_here, check_target, verify, write_zip
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip", help="the zip to write")
+    add_assignment_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    check_target(args.out)
+    assignment = assignment_here(args.assignment)
+    verify(assignment)
+    write_zip(args.out, handout_files(assignment))
+    print(f"Wrote {args.out}. The reference earns all {assignment.max_score:g} points, and the stubs none.")
+    return 0

@@ -1,0 +1,39 @@
+"""The zip that Gradescope builds its image from: the engine, one assignment and its reference."""
+
+from __future__ import annotations
+
+import shlex
+
+from autograder.course import handout
+from autograder.grading.assignment import Assignment
+
+# Of Gradescope's default 768 MB, what is left for a student's function beside the grader itself.
+MEMORY_MB = {"numpy": 512, "torch": 384}
+
+_ENGINE = {
+    ".": "__init__ errors results",
+    **dict.fromkeys(("authoring", "cifar10", "intake", "runner"), "*"),
+    "grading": f"{handout.PRACTICE['grading']} grader",
+    "outputs": "__init__ gradescope text",
+}
+
+
+def bundle_files(assignment: Assignment) -> dict[str, bytes]:
+    """The zip's root is a course with the package beside it, so nothing of ours has to be installed."""
+    rubric, templates = assignment.rubric, handout.TEMPLATES / "gradescope"
+    names = "setup.sh", "run_autograder", "grade.py", "requirements.txt"
+    files = handout.read_files(templates, [templates / name for name in names])
+    files["requirements.txt"] += b"torch>=2.4\n" * (rubric.arrays == "torch")
+    files["run_autograder"] = files["run_autograder"].replace(
+        b"@ASSIGNMENT@", shlex.quote(assignment.name).encode()
+    )
+    memory_mb = min(rubric.limits.memory_mb, MEMORY_MB[rubric.arrays])
+    private = [assignment.notebook, assignment.reference_file, assignment.solution]
+    return {
+        **files,
+        "limits.toml": f"[limits]\nmemory_mb = {memory_mb}\n".encode(),
+        **handout.package_files(_ENGINE),
+        **handout.under(assignment.name, handout.authored_files(assignment)),
+        **handout.read_files(assignment.root, private),
+        **handout.dataset_files(assignment),
+    }

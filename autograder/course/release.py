@@ -1,0 +1,80 @@
+"""What must hold before an assignment leaves the course, and the zip that it leaves in."""
+
+from __future__ import annotations
+
+import json
+import stat
+import tempfile
+import zipfile
+from pathlib import Path
+
+from autograder.course.notebooks import solved_notebook, student_notebook
+from autograder.errors import GraderError, UsageError
+from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.pool import Options, grade_paths
+from autograder.outputs.text import checks_text
+from autograder.results import Result
+from autograder.runner.proof import method
+
+BLANK_ANSWER = "YOUR ANSWER HERE"  # as in nbgrader
+
+
+def assignment_here(name: str) -> Assignment:
+    if not Path(name, RUBRIC).is_file():
+        raise UsageError(
+            f"there is no {name}/{RUBRIC} here: go to a course, or make one with `autograder init DIR`"
+        )
+    return Assignment.load(Path.cwd(), name)
+
+
+def verify(assignment: Assignment) -> None:
+    """Refuse unless the notebook gives nothing away, the reference earns all and the stubs nothing."""
+    where, template = assignment.notebook, assignment.template
+    if shown := [cell.place for cell in template.cells if cell.saved.get("outputs")]:
+        raise UsageError(f"{where} holds saved outputs ({', '.join(shown)}): clear all outputs and save it")
+    for id, number in template.questions.items():
+        if template.cells[number].source.strip() != BLANK_ANSWER:
+            raise UsageError(f"{where} holds an answer to {id}: that cell must read {BLANK_ANSWER}")
+    solved, stubs = _grade_both(assignment)
+    if answered := {check.function: 0 for check in stubs.checks if check.status != "not-attempted"}:
+        raise UsageError(
+            f"{where} holds an answer to {', '.join(answered)}, and earns {stubs.score:g} points as it is: "
+            "each stub must only raise NotImplementedError"
+        )
+    if lost := [check for check in solved.checks if check.status != "passed"]:
+        raise UsageError(
+            f"{assignment.solution} earns {solved.score:g} of {solved.max_score:g} points:\n"
+            + checks_text(lost)
+        )
+
+
+def _grade_both(assignment: Assignment) -> list[Result]:
+    with tempfile.TemporaryDirectory() as folder:
+        notebooks = {"solved": solved_notebook(assignment), "stubs": student_notebook(assignment)}
+        paths = [Path(folder, f"{name}.ipynb") for name in notebooks]
+        for path, notebook in zip(paths, notebooks.values(), strict=True):
+            path.write_text(json.dumps(notebook), "utf-8")
+        # Both are the instructor's own code, so a machine that cannot confine may still release.
+        results = grade_paths(assignment, paths, Options(jobs=1, unconfined=method() is None))
+    for result in results:
+        if result.status != "graded":
+            error = GraderError if result.status == "grader-error" else UsageError
+            raise error(f"{assignment.notebook} could not be graded: {result.error}")
+    return results
+
+
+def check_target(out: Path) -> None:
+    if out.suffix.lower() != ".zip" or out.is_dir() or not out.parent.is_dir():
+        raise UsageError(f"--out {out} must name a .zip file in a folder that exists")
+
+
+def write_zip(out: Path, files: dict[str, bytes]) -> None:
+    """The same files always give the same bytes, and a failure leaves no half zip."""
+    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
+        with zipfile.ZipFile(draft := Path(folder, out.name), "w") as archive:
+            for name, data in sorted(files.items()):
+                entry = zipfile.ZipInfo(name)
+                entry.create_system = 3  # Unix, or the mode would be ignored
+                entry.external_attr = (stat.S_IFREG | (0o755 if data.startswith(b"#!") else 0o644)) << 16
+                archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+        draft.replace(out)
