@@ -28,7 +28,7 @@ class Outcome:
     `frames` are the student's own, each as "place: source". `lines` counts how often each such
     line ran, and is empty if they were not counted or the count was disturbed; `busiest` is the
     one that set off most lines of libraries. `outside` gives
-    the kind ("array", "number" or "missing") of each variable that a function reads from outside.
+    the kind ("array", "count", "number" or "missing") of each variable that it reads from outside.
     """
 
     value: Any = None
@@ -86,10 +86,8 @@ class Student:
                 value = function.__globals__.get(name, getattr(builtins, name, ...))
                 if callable(value):
                     waiting.append(value)
-                elif isinstance(data := plain(value), np.ndarray | int | float):
-                    outside[name] = "array" if isinstance(data, np.ndarray) else "number"
-                elif value is ...:
-                    outside[name] = "missing"
+                elif kind := _kind(value):
+                    outside[name] = kind
         return Outcome(outside=outside)
 
     def _parameter(self, number: int) -> str:
@@ -106,6 +104,17 @@ def failure(error: BaseException, place: Callable[[str], str | None]) -> Outcome
 
 def _quote(place: Callable[[str], str | None], file: str, line: int) -> str:
     return f"{place(file)}, line {line}: {linecache.getline(file, line or 0).strip()[:200]}"
+
+
+def _kind(value: Any) -> str:
+    if value is ...:
+        return "missing"
+    data = plain(value)
+    if isinstance(data, np.ndarray):
+        return "array" if data.size > 1 else ""
+    if not isinstance(data, int | float) or data in (0, 1):  # a switch or a unit stands in for no argument
+        return ""
+    return "count" if isinstance(data, int) and data > 2 else "number"
 
 
 def _globals(code: CodeType) -> list[str]:

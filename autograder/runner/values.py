@@ -70,7 +70,7 @@ def adapt(function: Callable[..., Any], arrays: str) -> Callable[..., Any]:
 
     def tensors(item: Any) -> Any:
         if callable(item):
-            return lambda *args: tensors(item(*ndarrays(args)))
+            return lambda *args, **named: tensors(item(*ndarrays(args), **ndarrays(named)))
         return torch.from_numpy(item) if isinstance(item, np.ndarray) else _map(tensors, item)
 
     def ndarrays(item: Any) -> Any:
