@@ -22,20 +22,20 @@ from autograder.authoring import (
     pair,
 )
 
-
-def grid(rates: int, regs: int, rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    """The best is neither first nor last, and the last beats the first and its own neighbour."""
-    while True:
-        accuracies = (rng.choice(35, rates * regs, replace=False) + 5) / 100
-        if (
-            0 < accuracies.argmax() < accuracies.size - 2
-            and accuracies.argmin()
-            and accuracies[-1] > max(accuracies[0], accuracies[-2])
-        ):
-            return [0.1, 0.2, 0.3][:rates], [10.0, 20.0, 30.0][:regs], accuracies.reshape(rates, regs)
+Pair = tuple[float, float]
 
 
-PROBLEMS = {"wide": partial(grid, 2, 3), "tall": partial(grid, 3, 2)}
+def grid(rates: int, regs: int, best: list[int], rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """The best is at one of the places `best`. The last is the runner-up, and the first is not the worst."""
+    low, *middle, second, top = np.sort(rng.choice(35, rates * regs, replace=False) + 5) / 100
+    first, *others = rng.permutation(middle)
+    accuracies = [first, *rng.permutation([low, *others]), second]
+    accuracies.insert(rng.choice(best), top)
+    return [0.1, 0.2, 0.3][:rates], [10.0, 20.0, 30.0][:regs], np.reshape(accuracies, (rates, regs))
+
+
+# In one of the two, the best is last in neither of the loops.
+PROBLEMS = {"wide": partial(grid, 2, 3, [1, 2, 3]), "tall": partial(grid, 3, 2, [2])}
 
 
 @check("grid_search")
@@ -52,7 +52,7 @@ def _mistakes(
     accuracies = {
         (rate, reg): float(table[i, j]) for i, rate in enumerate(rates) for j, reg in enumerate(regs)
     }
-    fitted: list[tuple[float, float]] = []
+    fitted: list[Pair] = []
 
     def fit(rate: Any = None, reg: Any = None, *, learning_rate: Any = None) -> np.ndarray:
         """The model is just the pair that it was fitted with."""
@@ -79,49 +79,41 @@ def _mistakes(
         yield mistake, example(inputs, "calls of fit", list(accuracies), fitted[:12])
         return
 
-    best = max(accuracies, key=accuracies.__getitem__)
-    try:
-        kept = _as_pair(model, "") if isinstance(model, np.ndarray) else None
-    except TypeError:
-        kept = None
-    if kept is None:
-        yield (
-            Mistake(
-                "wrong-return",
-                f"`best_model` is {describe(model)}; it should be one of the models that `fit` returned.",
-            ),
-            "",
-        )
-    elif kept != best:
-        if kept == min(accuracies, key=accuracies.__getitem__):
-            mistake = Mistake("keeps-worst", "You keep the model with the lowest accuracy.")
-        elif kept == fitted[-1]:
-            mistake = Mistake(
-                "best-never-updated",
-                "You keep the last model, not the best. Is the best accuracy so far ever updated?",
-            )
-        elif kept == fitted[0]:
-            mistake = Mistake("keeps-first", "You keep the first model, though a later one does better.")
-        else:
-            mistake = Mistake("", "The model that you keep is not the best.")
-        yield mistake, example(inputs, "model's (rate, reg)", best, kept)
-
+    yield from _kept(model, accuracies, fitted, inputs)
     if isinstance(reported, dict):
         if set(reported) != set(accuracies):
-            yield (
-                Mistake("wrong-return", "`accuracies` should have one key `(rate, reg)` for each pair."),
-                example({}, "keys", list(accuracies), list(reported)[:12]),
-            )
+            text = "`accuracies` should have one key `(rate, reg)` for each pair."
+            yield Mistake("wrong-keys", text), example({}, "keys", list(accuracies), list(reported)[:12])
             return
         reported = [[reported[rate, reg] for reg in regs] for rate in rates]
     if not close(returned := array(reported, table.shape, "accuracies"), table, 1e-6):
-        yield (
-            Mistake("wrong-accuracies", "`accuracies` should hold what `evaluate` gave for each pair."),
-            example({}, "accuracies", table, returned),
-        )
+        text = "`accuracies` should hold what `evaluate` gave for each pair."
+        yield Mistake("wrong-accuracies", text), example({}, "accuracies", table, returned)
 
 
-def _as_pair(value: Any, complaint: str) -> tuple[float, float]:
+def _kept(
+    model: Any, accuracies: dict[Pair, float], fitted: list[Pair], inputs: dict[str, Any]
+) -> Iterator[tuple[Mistake, str]]:
+    worst, *_, best = sorted(accuracies, key=accuracies.__getitem__)
+    # The pair itself, as a tuple, is not the model.
+    if not isinstance(model, np.ndarray) or model.shape != (2,) or model.dtype.kind != "f":
+        text = f"`best_model` is {describe(model)}; it should be one of the models that `fit` returned."
+        yield Mistake("wrong-return", text), ""
+    elif (kept := _as_pair(model, "")) != best:
+        known = {
+            fitted[0]: Mistake("keeps-first", "You keep the first model, though a later one does better."),
+            fitted[-1]: Mistake(
+                "best-never-updated",
+                "You keep the last model, not the best. "
+                "Is the best accuracy so far updated for every pair, and never reset?",
+            ),
+            worst: Mistake("keeps-worst", "You keep the model with the lowest accuracy."),
+        }
+        mistake = known.get(kept, Mistake("", "The model that you keep is not the best."))
+        yield mistake, example(inputs, "model's (rate, reg)", best, kept)
+
+
+def _as_pair(value: Any, complaint: str) -> Pair:
     try:
         rate, reg = array(value, (2,), "").tolist()
     except Wrong:

@@ -158,7 +158,7 @@ GRADIENT_SLIPS = [
     [
         true_class(
             "true-class-update-missing",
-            "The true class's column gets nothing from its image, though each violation involves its score too.",
+            "The true class's column gets nothing from its image, though its score is in each violation.",
             np.zeros_like,
         ),
         true_class(
@@ -186,6 +186,11 @@ GRADIENT_SLIPS = [
             "The true class is treated as a violator, and gets nothing else.",
             np.ones_like,
         ),
+        true_class(
+            "true-class-running-count",
+            "The true class is updated by 1, then 2, then 3...: a running count is used inside its loop.",
+            lambda G: -G * (G - 1) / 2,
+        ),
         true_class("true-class-sign", "The true class is pushed the same way as its violators.", np.negative),
         true_class(
             "boolean-counts",
@@ -198,12 +203,23 @@ GRADIENT_SLIPS = [
             "violator-update-missing",
             "Only the true class is updated; the classes that violate the margin get nothing.",
             lambda r, G: G * r.true,
-        )
+        ),
+        Slip(
+            "violator-sign",
+            "The classes that violate the margin are pushed the same way as the true class.",
+            lambda r, G: np.where(r.true, G, -G),
+        ),
+        Slip(
+            "violators-counted-twice",
+            "Each class that violates the margin is updated twice.",
+            lambda r, G: np.where(r.true, G, 2 * G),
+        ),
     ],
     [
         Slip(
             "repeated-labels-lost",
-            "Of the images that share a label, only the last updates that class: an indexed `+=` or `-=` applies a repeated index once.",
+            "Of the images that share a label, only the last updates that class: "
+            "an indexed `+=` or `-=` applies a repeated index once.",
             last_of_each_label,
         ),
         Slip(
@@ -216,7 +232,8 @@ GRADIENT_SLIPS = [
 
 TIES = Mistake(
     "ties",
-    "Your function goes wrong when scores tie, as at W = 0. Find the true class by `y`, not by the value of its score or margin.",
+    "Your function goes wrong when scores tie, as at W = 0. "
+    "Find the true class by `y`, not by the value of its score or margin.",
 )
 
 HINGE = Loss(LOSS_SLIPS, GRADIENT_SLIPS, {"zero": Edge(all_tied, TIES)}, away_from_kinks, shows_every_case)

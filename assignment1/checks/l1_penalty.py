@@ -55,11 +55,9 @@ def penalty(trial: Trial) -> None:
     for index, (part, label) in enumerate((("loss", "loss"), ("gradient", "dW"))):
         right = [trial.expected(name)[index] for name in PROBLEMS]
         for item, expected in zip(added, right, strict=True):
-            if not close(getattr(item, label), expected, trial.rubric.tolerance[part]):
+            if not close(item.part(part), expected, trial.rubric.tolerance[part]):
                 mistakes += diagnose_penalty(part, added, right)
-                evidence.append(
-                    example({"W": item.W, "reg": item.reg}, label, expected, getattr(item, label))
-                )
+                evidence.append(example({"W": item.W, "reg": item.reg}, label, expected, item.part(part)))
                 break
     if mistakes:
         raise Wrong(*mistakes, evidence="\n\n".join(evidence))

@@ -32,48 +32,59 @@ class Call(NamedTuple):
     dW: np.ndarray
 
 
-def problem(N: int, steps: int, batch_size: int, rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+class Finding(NamedTuple):
+    """`used` is an argument's name, with the value that was used in its place."""
+
+    id: str
+    text: str
+    evidence: str = ""
+    used: tuple[str, float] | None = None
+
+
+def problem(
+    N: int, steps: int, batch_size: int, rates: list[float], rng: np.random.Generator, _: Images
+) -> tuple[Any, ...]:
     """An image's first pixel is its row number, so that a batch shows where it came from."""
     X = np.column_stack([np.arange(N), rng.integers(1, 5, (N, 2))]).astype(float)
     W = rng.integers(1, 9, (3, 2)).astype(float)
-    return (
-        W,
-        X,
-        rng.permutation(N) % 2,
-        float(rng.choice([0.1, 0.2, 0.3] if steps < 5 else [0.03, 0.07])),
-        steps,
-        batch_size,
-        rng,
-    )
+    return W, X, rng.permutation(N) % 2, float(rng.choice(rates)), steps, batch_size, rng
 
 
-# Fair sampling misses one of 8 images in 160 draws less than once in 100 million runs.
-PROBLEMS = {"by hand": partial(problem, 6, 2, 3), "longer": partial(problem, 8, 40, 4)}
+# Batches divide the images evenly, for those who go through them in epochs. Ten steps let
+# progress be printed at every tenth of them. Fair sampling misses one of 8 images in 128 draws
+# once in three million runs.
+MANY_STEPS = 32
+PROBLEMS = {
+    "by hand": partial(problem, 6, 10, 3, [0.1, 0.2, 0.3]),
+    "longer": partial(problem, 8, MANY_STEPS, 4, [0.03, 0.07]),
+}
 
 
 @check("train")
 def sgd(trial: Trial) -> None:
     """Each step moves downhill on a fresh minibatch"""
-    found: dict[str, Mistake] = {}
-    evidence = ""
-    for name in PROBLEMS:
-        for mistake, shown in _mistakes(trial, name):
-            found.setdefault(mistake.id, mistake)
-            evidence = evidence or shown
-    if found:
-        raise Wrong(*found.values(), evidence=evidence)
+    findings = [finding for name in PROBLEMS for finding in _findings(trial, name)]
+    used = [finding.used for finding in findings]
+    mistakes: dict[str, Mistake] = {}
+    for id, text, _, value in findings:
+        if value and used.count(value) == len(PROBLEMS):
+            mistake = Mistake("argument-ignored", f"You use {value[1]:.4g}, whatever `{value[0]}` is.")
+        else:
+            mistake = Mistake(id, text)
+        mistakes.setdefault(id, mistake)
+    if mistakes:
+        raise Wrong(*mistakes.values(), evidence=next((f.evidence for f in findings if f.evidence), ""))
 
 
-def _mistakes(trial: Trial, name: str) -> Iterator[tuple[Mistake, str]]:
-    start, images, labels, rate, steps, batch_size, rng = trial.problem(name)
+def _findings(trial: Trial, name: str) -> Iterator[Finding]:
+    start, images, labels, rate, steps, batch_size, _ = trial.problem(name)
     calls: list[Call] = []
 
-    def objective(W: Any, X: Any, y: Any) -> tuple[float, np.ndarray]:
+    def objective(W: Any, X: Any = None, y: Any = None, *, X_batch: Any = None, y_batch: Any = None) -> Any:
+        X, y = X_batch if X is None else X, y_batch if y is None else y
         shapes = [getattr(value, "shape", None) for value in (W, X, y)]
         if shapes[0] != start.shape or not shapes[1] or shapes[1][1:] != (3,) or shapes[2] != shapes[1][:1]:
-            raise TypeError(
-                f"objective(W, X, y) takes arrays of shapes (D, C), (B, D) and (B,), and was given {shapes}"
-            )
+            raise TypeError(f"objective(W, X, y) takes arrays (D, C), (B, D) and (B,), not {shapes}")
         # It depends on all that it is given, and has nothing to do with the hinge loss.
         dW = 0.5 * W + (1 + X.sum() % 5)
         calls.append(Call(W, X, y, float(dW.sum() + y.sum()), dW))
@@ -81,127 +92,116 @@ def _mistakes(trial: Trial, name: str) -> Iterator[tuple[Mistake, str]]:
 
     last, losses = pair(trial.call(objective, *trial.problem(name)), "the pair (W, losses)")
     last = array(last, start.shape, "W")
-    # A call on all the images, to print the progress, is no step.
-    calls = [call for call in calls if len(call.X) != len(images)] or calls
     if not calls:
-        yield Mistake("objective-not-called", "Your function never calls `objective`."), ""
+        yield Finding("objective-not-called", "Your function never calls `objective`.")
         return
-    yield from _sampling(calls, images, labels, batch_size, steps)
+    # A call on all the images, to print the progress, is no step.
+    batches = [call for call in calls if len(call.X) != len(images)]
+    if not batches:
+        yield Finding("whole-batch", "You pass all the images to `objective`, not a minibatch of them.")
+    else:
+        yield from _sampling(batches, images, labels, batch_size, steps)
+    yield from _descent(batches or calls, start, last, losses, rate, steps)
 
+
+def _descent(
+    calls: list[Call], start: np.ndarray, last: np.ndarray, losses: Any, rate: float, steps: int
+) -> Iterator[Finding]:
     # Calls at the same weights belong to one step.
     groups = [list(group) for _, group in itertools.groupby(calls, lambda call: call.W.tobytes())]
-    if len(groups) == 1 or np.array_equal(last, start):
-        inputs = {"W": start, "first dW": calls[0].dW, "learning_rate": rate}
-        shown = example(inputs, "W after a step", start - rate * calls[0].dW, start)
-        if len(groups) > 1:
-            yield Mistake("returns-first-weights", "You return the weights that you started from."), shown
-        elif steps > 1 and len(calls) > 1:
-            yield (
-                Mistake(
-                    "never-updates",
-                    "`objective` is given the same W at every step: the weights are not updated inside the loop.",
-                ),
-                shown,
-            )
-        else:
-            yield (
-                Mistake(
-                    "step-count", f"You take 1 step when `num_iters` is {steps}. Is `return` inside the loop?"
-                ),
-                "",
-            )
+    if len(calls) == 1:
+        yield Finding("step-count", f"You take 1 step when `num_iters` is {steps}. Is `return` in the loop?")
         return
-    if np.array_equal(groups[-1][0].W, last):
+    if len(groups) == 1:
+        text = "`objective` is given the same W at every step: the weights are not updated inside the loop."
+        yield Finding("never-updates", text, _one_step(calls[0], start, rate))
+        return
+    if np.array_equal(last, start):
+        text = "You return the weights that you started from."
+        yield Finding("returns-first-weights", text, _one_step(calls[0], start, rate))
+        return
+
+    visited = [group[0].W for group in groups]
+    if np.array_equal(visited[-1], last):
         groups.pop()
-    if not close(groups[0][0].W, start, 1e-6):
-        yield (
-            Mistake("ignores-first-weights", "Training does not start from the W that you are given."),
-            example({}, "first W", start, groups[0][0].W),
-        )
+    else:
+        visited.append(last)
+    if not close(visited[0], start, 1e-6):
+        text = "Training does not start from the W that you are given."
+        yield Finding("ignores-first-weights", text, example({}, "first W", start, visited[0]))
     if len(groups) != steps:
-        yield Mistake("step-count", f"You take {len(groups)} steps when `num_iters` is {steps}."), ""
-
-    used = []
-    for group, after in zip(groups, [*(group[0].W for group in groups[1:]), last], strict=True):
-        call = next((call for call in group if close(after, call.W - rate * call.dW, 1e-5)), None)
-        if call is None:
+        text = f"You take {len(groups)} steps when `num_iters` is {steps}."
+        yield Finding("step-count", text, used=("num_iters", len(groups)))
+    for group, after in zip(groups, visited[1:], strict=True):
+        if not any(close(after, call.W - rate * call.dW, 1e-5) for call in group):
             yield from _step(group[0], after, rate)
-            used += [group[0] for group in groups[len(used) :]]
             break
-        used.append(call)
-    expected = np.array([call.loss for call in used])
-    returned = array(losses, expected.shape, "losses")
-    if not close(returned, expected, 1e-5):
-        yield (
-            Mistake("wrong-losses", "`losses` should hold the loss that `objective` gave before each step."),
-            example({}, "losses", expected, returned),
-        )
+    yield from _losses(groups, losses)
 
 
-def _step(call: Call, after: np.ndarray, rate: float) -> Iterator[tuple[Mistake, str]]:
+def _one_step(call: Call, after: np.ndarray, rate: float) -> str:
     inputs = {"W": call.W, "dW": call.dW, "learning_rate": rate}
-    shown = example(inputs, "next W", call.W - rate * call.dW, after)
-    factor = ratio(call.W - after, rate * call.dW)
-    if not factor:
-        yield (
-            Mistake(
-                "wrong-update", "Your update is not a step from W along the gradient that `objective` gave."
-            ),
-            shown,
-        )
+    return example(inputs, "next W", call.W - rate * call.dW, after)
+
+
+def _step(call: Call, after: np.ndarray, rate: float) -> Iterator[Finding]:
+    shown = _one_step(call, after, rate)
+    length = ratio(call.W - after, call.dW)
+    if not length:
+        text = "Your update is not a step from W along the gradient that `objective` gave."
+        yield Finding("wrong-update", text, shown)
         return
-    if factor < 0:
-        yield Mistake("steps-uphill", "You step along the gradient, which makes the loss rise."), shown
-    if not close(abs(factor), 1.0, 1e-4):
-        yield (
-            Mistake(
-                "step-size",
-                f"Your step is {abs(factor * rate):.4g} times dW, and `learning_rate` is {rate:g}.",
-            ),
-            shown,
-        )
+    if length < 0:
+        yield Finding("steps-uphill", "You step along the gradient, which makes the loss rise.", shown)
+    if not close(abs(length), rate, 1e-4):
+        text = f"Your step is {abs(length):.4g} times dW, and `learning_rate` is {rate:g}."
+        yield Finding("step-size", text, shown, ("learning_rate", abs(length)))
 
 
-def _sampling(
-    calls: list[Call], X: np.ndarray, y: np.ndarray, batch_size: int, steps: int
-) -> Iterator[tuple[Mistake, str]]:
-    if sizes := {len(call.X) for call in calls} - {batch_size}:
-        yield (
-            Mistake(
-                "batch-size",
-                f"You pass {min(sizes)} images to `objective` when `batch_size` is {batch_size}.",
-            ),
-            "",
-        )
+def _losses(groups: list[list[Call]], losses: Any) -> Iterator[Finding]:
+    rule = "`losses` should hold the loss that `objective` gave before each step."
+    try:
+        returned = array(losses, (len(groups),), "losses")
+    except Wrong as wrong:
+        yield Finding("wrong-losses", f"{wrong.mistakes[0].text} {rule}")
+        return
+
+    def taken_at(values: np.ndarray, steps: list[list[Call]]) -> bool:
+        pairs = zip(values.tolist(), steps, strict=True)
+        return all(any(close(value, call.loss, 1e-5) for call in s) for value, s in pairs)
+
+    if not taken_at(returned, groups):
+        shown = example({}, "first losses", np.array([group[-1].loss for group in groups[:3]]), returned[:3])
+        if taken_at(returned[:-1], groups[1:]):
+            yield Finding("losses-after-step", f"You record the loss after W has moved. {rule}", shown)
+        else:
+            yield Finding("wrong-losses", rule, shown)
+
+
+def _sampling(calls: list[Call], X: np.ndarray, y: np.ndarray, size: int, steps: int) -> Iterator[Finding]:
+    if others := {len(call.X) for call in calls} - {size}:
+        text = f"You pass {min(others)} images to `objective` when `batch_size` is {size}."
+        yield Finding("batch-size", text, used=("batch_size", min(others)))
         return
     images, labels = np.stack([call.X for call in calls]), np.stack([call.y for call in calls])
-    rows = np.nan_to_num(images[:, :, 0]).clip(0, len(X) - 1).astype(int)
+    rows = np.nan_to_num(images[:, :, 0].real).clip(0, len(X) - 1).astype(int)
     if not np.array_equal(images, X[rows]):
-        yield (
-            Mistake("wrong-batch", "Your batches are not made of whole rows of X."),
-            example({"X": X}, "batch", X[rows[0]], images[0]),
-        )
-    elif (mixed := (labels != y[rows]).any(1)).any():
+        shown = example({"X": X}, "batch", X[rows[0]], images[0])
+        yield Finding("wrong-batch", "Your batches are not made of whole rows of X.", shown)
+        return
+    if (mixed := (labels != y[rows]).any(1)).any():
         step = mixed.argmax()
         shown = example({"y": y, "rows of X in the batch": rows[step]}, "labels", y[rows[step]], labels[step])
-        yield (
-            Mistake(
-                "labels-mismatch",
-                "The labels of a batch are not those of its images. Draw the rows once, for both.",
-            ),
-            shown,
-        )
-    if min(steps, len(calls)) < 30:
+        text = "The labels of a batch are not those of its images. Draw the rows once, for both."
+        yield Finding("labels-mismatch", text, shown)
+    if min(steps, len(calls)) < MANY_STEPS:
         return
     seen = sorted(set(rows.ravel().tolist()))
-    if (np.sort(rows) == np.sort(rows[0])).all() and seen != list(range(batch_size)):
-        yield (
-            Mistake("same-batch", "Every step uses the same images. Draw a new batch inside the loop."),
-            f"rows used = {seen}",
-        )
+    shown = f"len(X) = {len(X)}, batch_size = {size}, num_iters = {steps}\nrows ever used = {seen}"
+    if (rows == rows[0]).all():
+        yield Finding("same-batch", "Every step uses the same images. Draw a new batch in the loop.", shown)
     elif len(seen) < len(X):
-        shown = f"len(X) = {len(X)}, batch_size = {batch_size}, num_iters = {steps}\nrows ever used = {seen}"
-        yield Mistake("sample-range", "Some images are never drawn. Sample from all the rows of X."), shown
+        yield Finding("sample-range", "Some images are never drawn. Sample from all the rows of X.", shown)
 
 
 TRAIN = Task("train", [sgd], PROBLEMS, compared=False)

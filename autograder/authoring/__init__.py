@@ -2,13 +2,14 @@
 
 from autograder.authoring.classifier import Edge, Loss, Reading, Slip, Theory
 from autograder.authoring.compare import array, close, describe, example, number, pair, ratio, unchanged
+from autograder.authoring.forms import Added, diagnose_penalty
 from autograder.authoring.losses import loss_task
-from autograder.authoring.penalties import Added, diagnose_penalty
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import Mistake, Problem, Task, Wrong, check
 from autograder.grading.trial import Raised, Trial
 
 __all__ = [
-    "Added", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Reading", "Slip", "Task", "Theory", "Trial", "Wrong",
-    "array", "check", "close", "describe", "diagnose_penalty", "example", "loss_task", "number", "pair", "ratio", "unchanged",
+    "Added", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Reading", "Slip", "Task", "Theory",
+    "Trial", "Wrong", "array", "check", "close", "describe", "diagnose_penalty", "example", "loss_task",
+    "number", "pair", "ratio", "unchanged",
 ]  # fmt: skip

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from autograder.authoring.compare import close
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import Mistake, Problem
 
@@ -46,6 +47,13 @@ class Reading:
     def read_back(self, dW: np.ndarray) -> np.ndarray:
         """Solve dW = X.T @ G / N for G, which is possible as long as N <= D."""
         return np.round(np.linalg.solve(self.X @ self.X.T, self.X @ dW) * len(self.X), 9)
+
+    def weights_in(self, dW: np.ndarray) -> np.ndarray | None:
+        """A student's G, or None if their gradient is no weighted sum of the images."""
+        if len(self.X) > len(self.W):
+            return None
+        weights = self.read_back(dW)
+        return weights if close(self.X.T @ weights / len(self.X), dW, 1e-4) else None
 
 
 @dataclass(frozen=True)
@@ -87,21 +95,24 @@ class Loss:
 PROBES = ("probe", "second probe")  # what mistakes are identified on
 SHAPES = ("one image", "tall", "real")  # what finds an assumed size
 PENALTIES = ("by hand", "probe")  # each also has a twin "...+reg"
+SPARES = tuple(f"spare {number}" for number in range(8))  # where a small failing example is looked for
 
 
 def problems(loss: Loss) -> dict[str, Problem]:
     drawn: dict[str, Problem] = {
         "by hand": partial(_by_hand, loss, [0, 0], 3, 4),
-        "spare": partial(_by_hand, loss, [0, 1, 2, 2], 5, 3),
+        **dict.fromkeys(SPARES, partial(_by_hand, loss, [0, 1, 2, 2], 5, 4)),
         "one image": partial(_by_hand, loss, [1], 2, 3),
         "tall": partial(_by_hand, loss, [0, 1, 2, 1, 0], 2, 3),
         "probe": partial(_probe, loss, 7, 11, 5),
         "second probe": partial(_probe, loss, 9, 17, 4),
         "square": partial(_probe, loss, 6, 6, 6),
+        "ten classes": partial(_probe, loss, 7, 12, 10),
         "real": partial(real, loss, 6),
         **{name: edge.draw for name, edge in loss.edges.items()},
     }
-    return drawn | {f"{name}+reg": partial(_with_reg, drawn[name]) for name in PENALTIES}
+    drawn |= {f"{name}+reg": partial(_with_reg, drawn[name]) for name in PENALTIES}
+    return drawn | {f"{name}+moved": partial(_moved, drawn[name]) for name in PROBES}
 
 
 def _by_hand(
@@ -142,6 +153,13 @@ def real(loss: Loss, count: int | None, rng: np.random.Generator, images: Images
         W = rng.uniform(-1.7e-4, 1.7e-4, (X.shape[1], images.y.max() + 1))
         if loss.fair(X @ W, y):
             return W, X, y, 0.0
+
+
+def _moved(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    """The same scores from much larger weights, which only a penalty can tell apart."""
+    W, X, y, reg = draw(rng, images)
+    step = 10 * rng.standard_normal(W.shape)
+    return W + step - np.linalg.pinv(X) @ X @ step, X, y, reg
 
 
 def _with_reg(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:

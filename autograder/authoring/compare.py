@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -74,11 +75,23 @@ def ratio(returned: Any, expected: Any, tolerance: float = 1e-4) -> float | None
     return None
 
 
+def common_ratio(returned: Sequence[Any], expected: Sequence[Any]) -> float | None:
+    """The factor, other than zero, that holds for several problems at once."""
+    first, *others = (ratio(one, other) for one, other in zip(returned, expected, strict=True))
+    return first if first and all(other and close(other, first, 1e-4) for other in others) else None
+
+
+def mutations(outcomes: Sequence[Outcome]) -> list[Mistake]:
+    changed = list(dict.fromkeys(f"`{name}`" for outcome in outcomes for name in outcome.changed))
+    if not changed:
+        return []
+    text = f"Your function changes its argument {', '.join(changed[:4])} in place (by `*=`, `+=` or the like)"
+    return [Mistake("mutates-input", f"{text}; the caller still needs it.")]
+
+
 def unchanged(outcome: Outcome) -> None:
     if outcome.changed:
-        names = ", ".join(f"`{name}`" for name in outcome.changed[:4])
-        text = f"Your function changes its argument {names} in place (by `*=`, `+=` or the like); the caller still needs it."
-        raise Wrong(Mistake("mutates-input", text))
+        raise Wrong(*mutations([outcome]))
 
 
 def example(inputs: dict[str, Any], name: str, expected: Any, returned: Any) -> str:
@@ -101,7 +114,7 @@ def _text(value: Any, indent: int) -> str:
         return f"{value:.7g}"
     if not isinstance(value, np.ndarray):
         return str(value)
-    if value.size > BY_HAND:
+    if value.size > BY_HAND or value.ndim > 2:
         return describe(value)
     cells = [[f"{entry + 0.0:.6g}" for entry in row] for row in np.atleast_2d(np.round(value, 12)).tolist()]
     width = max((len(cell) for row in cells for cell in row), default=0)

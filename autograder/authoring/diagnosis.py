@@ -43,10 +43,10 @@ class Evidence:
 
 def diagnose(part: str, theory: Theory, evidence: Mapping[str, Evidence], tolerance: float) -> list[Mistake]:
     """`part` is "loss" or "gradient". The evidence holds the PROBES, and any further problems."""
-    if not any(size(evidence[name].returned) for name in PROBES):
-        return [
-            Mistake(f"{part}-missing", f"Apart from any penalty, your {part} is zero: it is never filled in.")
-        ]
+    probes = [evidence[name] for name in PROBES]
+    if all(size(item.returned) <= 1e-9 * size(_predict(part, [], item.reading)) for item in probes):
+        text = f"Apart from any penalty, your {part} is zero: it is never filled in."
+        return [Mistake(f"{part}-missing", text)]
     best: list[Mistake] | None = None
     for slips in sorted(itertools.product(*[(None, *step) for step in theory]), key=_count):
         if best is not None and _count(slips) >= len(best):
@@ -55,7 +55,28 @@ def diagnose(part: str, theory: Theory, evidence: Mapping[str, Evidence], tolera
         found = _test(part, chosen, evidence, max(tolerance, FIT) if chosen else tolerance)
         if found is not None and (best is None or len(found) < len(best)):
             best = found
-    return list(dict.fromkeys(best or []))
+    # One sentence for each kind of mistake, though several problems may show it.
+    return list({mistake.id: mistake for mistake in reversed(best or [])}.values())[::-1]
+
+
+def locate(evidence: Mapping[str, Evidence]) -> list[Mistake]:
+    """For a gradient that fits no hypothesis: the one group of weights that is wrong, if it is only one."""
+    true = others = False
+    for name in PROBES:
+        reading = evidence[name].reading
+        weights = reading.weights_in(evidence[name].returned)
+        if weights is None:
+            text = "Your gradient's columns are not weighted sums of the images. Look at what multiplies X."
+            return [Mistake("gradient-not-from-images", text)]
+        wrong = np.abs(weights - reading.weights) > 1e-3
+        true, others = true or wrong[reading.true].any(), others or wrong[~reading.true].any()
+    if true == others:
+        return []
+    if true:
+        text = "Each image gets the wrong weight in its true class's column; the other classes are right."
+        return [Mistake("true-class-weight", text)]
+    text = "Each image gets the right weight in its true class's column, but not in those of the others."
+    return [Mistake("other-class-weight", text)]
 
 
 def _count(slips: Sequence[Slip | None]) -> int:
@@ -78,16 +99,22 @@ def _test(
             found = [Mistake(slip.id, slip.text) for slip in slips] + mistakes
             if sign < 0:
                 found.append(Mistake(f"{part}-sign", f"Your {part} has the wrong sign throughout."))
-            for item in evidence.values():
-                N, D, _ = sizes = _sizes(item.reading)
-                if item.suspect and (N <= D or not slips):
-                    predicted = sign * scale(*sizes) * _predict(part, slips, item.reading)
-                    # A constant factor is known only as closely as it was fitted.
-                    slack = max(tolerance, FIT) if mistakes else tolerance
-                    if not close(item.returned, predicted, slack, max(size(predicted), 1e-6)):
-                        found.append(item.suspect)
-            return found
+            # A constant factor is known only as closely as it was fitted.
+            slack = max(tolerance, FIT) if mistakes else tolerance
+            return found + list(_suspects(part, slips, sign, scale, evidence, slack))
     return None
+
+
+def _suspects(
+    part: str, slips: list[Slip], sign: float, scale: Scale, evidence: Mapping[str, Evidence], slack: float
+) -> Iterator[Mistake]:
+    """What is blamed for each further problem that a hypothesis leaves unexplained."""
+    for item in evidence.values():
+        N, D, C = _sizes(item.reading)
+        if item.suspect and (N <= D or not slips):
+            predicted = sign * scale(N, D, C) * _predict(part, slips, item.reading)
+            if not close(item.returned, predicted, slack, max(size(predicted), 1e-6)):
+                yield item.suspect
 
 
 def _predict(part: str, slips: list[Slip], reading: Reading) -> Any:
@@ -100,7 +127,8 @@ def _predict(part: str, slips: list[Slip], reading: Reading) -> Any:
 
 
 def _sizes(reading: Reading) -> tuple[int, int, int]:
-    return len(reading.X), *reading.W.shape
+    D, C = reading.W.shape
+    return len(reading.X), D, C
 
 
 def _scales(part: str, factors: dict[tuple[int, int, int], float]) -> Iterator[tuple[Scale, list[Mistake]]]:
@@ -111,9 +139,7 @@ def _scales(part: str, factors: dict[tuple[int, int, int], float]) -> Iterator[t
     yield lambda N, D, C: N, [Mistake(f"{part}-not-averaged", text)]
     for words, scale in _SCALES.items():
         yield scale, [Mistake(f"{part}-scale", f"Your {part} {words}.")]
-    yield (
-        lambda N, D, C: factor,
-        [Mistake(f"{part}-scale", f"Your {part} is {factor:.4g} times the right one.")],
-    )
+    text = f"Your {part} is {factor:.4g} times the right one."
+    yield lambda N, D, C: factor, [Mistake(f"{part}-scale", text)]
     text = f"Your {part} is divided by {images / factor:.4g}, whatever the number of images in X."
     yield lambda N, D, C: N * factor / images, [Mistake("fixed-shape", text)]

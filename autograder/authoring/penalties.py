@@ -1,92 +1,102 @@
-"""Names what a penalty adds to the loss and the gradient, by fitting it to known forms."""
+"""The check of a loss function's L2 penalty."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from autograder.authoring.compare import close, ratio, size
-from autograder.grading.checks import Mistake
+from autograder.authoring.answers import LABELS, PARTS, expected, returned
+from autograder.authoring.classifier import PENALTIES, PROBES, Loss
+from autograder.authoring.compare import close, common_ratio, example, size, unchanged
+from autograder.authoring.forms import Added, diagnose_penalty
+from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.trial import Trial
 
-Forms = Mapping[str, Callable[[np.ndarray, float], Any]]
-
-_LOSSES: Forms = {
-    "reg * sum(W**2)": lambda W, reg: reg * np.sum(W**2),
-    "reg * sum(abs(W))": lambda W, reg: reg * np.abs(W).sum(),
-    "reg * sum(W)": lambda W, reg: reg * W.sum(),
-    "reg * abs(sum(W))": lambda W, reg: reg * abs(W.sum()),
-    "reg * sum(W)**2": lambda W, reg: reg * W.sum() ** 2,
-    "reg * sqrt(sum(W**2))": lambda W, reg: reg * np.sum(W**2) ** 0.5,
-    "reg * mean(W**2)": lambda W, reg: reg * np.mean(W**2),
-    "reg * mean(abs(W))": lambda W, reg: reg * np.abs(W).mean(),
-    "reg * sum(W[:-1]**2)": lambda W, reg: reg * np.sum(W[:-1] ** 2),
-    "reg * sum(W.T @ W)": lambda W, reg: reg * np.sum(W.T @ W),
-    "reg * (the largest column sum of abs(W))": lambda W, reg: reg * np.abs(W).sum(0).max(),
-    "reg**2 * sum(W**2)": lambda W, reg: reg**2 * np.sum(W**2),
-    "sum(abs(W))": lambda W, reg: np.abs(W).sum(),
-}
-_GRADIENTS: Forms = {
-    "reg * W": lambda W, reg: reg * W,
-    "reg * sign(W)": lambda W, reg: reg * np.sign(W),
-    "reg * abs(W)": lambda W, reg: reg * np.abs(W),
-    "reg * W**2": lambda W, reg: reg * W**2,
-    "reg * (W > 0)": lambda W, reg: reg * (W > 0),
-    "reg**2 * W": lambda W, reg: reg**2 * W,
-    "sign(W)": lambda W, reg: np.sign(W),
-}
+_HINTS = {"loss": "", "gradient": "Differentiate `reg * w**2` for a single weight."}
+_HALF = Mistake(
+    "half-penalty",
+    "You use the penalty `0.5 * reg * sum(W**2)`, and your gradient agrees with it. "
+    "This assignment uses the other convention, without the 0.5.",
+)
 
 
-@dataclass(frozen=True)
-class Added:
-    """What the penalty added on one problem of N images."""
-
-    W: np.ndarray
-    reg: float
-    loss: float
-    dW: np.ndarray
-    N: int = 1
+def l2(part: str, W: np.ndarray) -> Any:
+    """What a penalty's share of the loss or of the gradient is a multiple of."""
+    return float(np.sum(W**2)) if part == "loss" else W
 
 
-def diagnose_penalty(
-    part: str, added: Sequence[Added], right: Sequence[Any], hint: str = ""
-) -> Iterator[Mistake]:
-    """Explain a wrong "loss" or "gradient" part, given the right values for the same problems."""
-    found = [item.loss if part == "loss" else item.dW for item in added]
-    forms = _LOSSES if part == "loss" else _GRADIENTS
-    if all(size(value) <= 1e-6 * size(wanted) for value, wanted in zip(found, right, strict=True)):
-        yield Mistake(
-            f"penalty-missing-from-{part}",
-            f"Your {part} does not change with `reg`: the penalty is missing from it.",
-        )
+def stray_strength(loss: Loss, trial: Trial, part: str) -> float:
+    """The multiple of `l2` that a function adds even at reg = 0.
+
+    It shows when W moves in a direction that changes no score, whatever else the function gets wrong.
+    """
+    with suppress(Wrong):
+        base = returned(loss, trial, PROBES[0], part)
+        if close(base, expected(trial, PROBES[0], part), trial.rubric.tolerance[part]):
+            return 0.0
+        changes, terms = [], []
+        for name in PROBES:
+            moved = f"{name}+moved"
+            changes.append(returned(loss, trial, moved, part) - returned(loss, trial, name, part))
+            terms.append(l2(part, trial.problem(moved)[0]) - l2(part, trial.problem(name)[0]))
+        return common_ratio(changes, terms) or 0.0
+    return 0.0
+
+
+def judge_penalty(loss: Loss, trial: Trial) -> None:
+    """By what `reg` adds to each result, so that a mistake elsewhere does not cost these points."""
+    added = [_added(loss, trial, name) for name in PENALTIES]
+    strays = {part: stray_strength(loss, trial, part) for part in PARTS}
+    shares = {part: None if strays[part] else _share(loss, trial, part, added) for part in PARTS}
+    accepted = (1, 0.5) if trial.rubric.accept_half_penalty else (1,)
+    if shares["loss"] == shares["gradient"] and shares["loss"] in accepted:
         return
-    if part == "gradient" and all(close(value, value.flat[0], 1e-4) for value in found):
-        text = "The penalty adds one and the same number to every entry of your gradient; each weight has a derivative of its own."
-        yield Mistake("penalty-gradient-scalar", text)
-        return
-    for words, form in forms.items():
-        values = [form(item.W, item.reg) for item in added]
-        for suffix, power in ("", 0), (" / N", -1), (" * N", 1):
-            factor = _common_ratio(
-                found, [value * float(item.N) ** power for value, item in zip(values, added, strict=True)]
-            )
-            if factor:
-                seen = f"The penalty adds `{factor:.4g} * {words}{suffix}` to your {part}"
-                if wanted := _common_ratio(right, values):
-                    size_ = f"{factor / wanted:.4g}{suffix} times what it should"
-                    yield Mistake(f"penalty-{part}-scale", f"{seen}: {size_}. {hint}")
-                else:
-                    yield Mistake(
-                        f"penalty-{part}-form",
-                        f"{seen}, which is not this penalty's {'value' if part == 'loss' else 'derivative'}. {hint}",
-                    )
-                return
-    yield Mistake("", f"What the penalty adds to your {part} is wrong. {hint}")
+
+    # The loss sets the convention, unless it follows none.
+    share = next((share for share in shares.values() if share and share in accepted), 1)
+    wrong = [part for part in PARTS if shares[part] != share]
+    right = {part: [share * _wanted(trial, name, part) for name in PENALTIES] for part in wrong}
+    mistakes: list[Mistake] = []
+    for part in wrong:
+        if strays[part]:
+            term = f"{strays[part]:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
+            text = f"Your {part} holds `{term}` even when `reg` is 0: the penalty's strength must be `reg`."
+            mistakes.append(Mistake("penalty-ignores-reg", text))
+        else:
+            mistakes += diagnose_penalty(part, added, right[part], _HINTS[part])
+    if shares["loss"] == shares["gradient"] == 0.5:
+        mistakes = [_HALF]
+
+    part, first = wrong[0], added[0]
+    yours = first.part(part) + strays[part] * l2(part, first.W)
+    evidence = example({"W": first.W, "reg": first.reg}, f"penalty in {LABELS[part]}", right[part][0], yours)
+    raise Wrong(*mistakes, evidence=evidence)
 
 
-def _common_ratio(found: Sequence[Any], values: Sequence[Any]) -> float | None:
-    factors = [ratio(one, other) for one, other in zip(found, values, strict=True)]
-    first = factors[0]
-    return first if first and all(factor and close(factor, first, 1e-4) for factor in factors) else None
+def _added(loss: Loss, trial: Trial, name: str) -> Added:
+    twin = f"{name}+reg"
+    more, dW = (returned(loss, trial, twin, part) - returned(loss, trial, name, part) for part in PARTS)
+    if not trial.outcome(name).changed:  # else the gradient's check has charged for it
+        unchanged(trial.outcome(twin))
+    W, X, _, reg = trial.problem(twin)
+    return Added(W, reg, more, dW, len(X))
+
+
+def _wanted(trial: Trial, name: str, part: str) -> Any:
+    return expected(trial, f"{name}+reg", part) - expected(trial, name, part)
+
+
+def _share(loss: Loss, trial: Trial, part: str, added: Sequence[Added]) -> float | None:
+    """1 if `reg` adds what it should, 0.5 if it adds half of that, and otherwise None."""
+
+    def adds(share: float, name: str, item: Added) -> bool:
+        wanted = _wanted(trial, name, part)
+        # A large result, stored as float32, blurs the difference; a huge one must not hide it.
+        scale = min(max(size(wanted), size(returned(loss, trial, name, part))), 50 * size(wanted))
+        return close(item.part(part), share * wanted, trial.rubric.tolerance[part], scale)
+
+    problems = list(zip(PENALTIES, added, strict=True))
+    return next((share for share in (1, 0.5) if all(adds(share, *problem) for problem in problems)), None)

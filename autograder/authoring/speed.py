@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from autograder.authoring.answers import PARTS, part_of
 from autograder.authoring.classifier import Loss, real
-from autograder.authoring.compare import array, close, number, pair
+from autograder.authoring.compare import close
+from autograder.authoring.penalties import l2, stray_strength
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.trial import Race, Trial, value_of
+from autograder.grading.trial import Args, Race, Trial, value_of
 from autograder.runner.session import Stopped
 
 # NumPy 1's `choose` takes at most 32 classes.
@@ -22,7 +23,7 @@ def judge_speed(loss: Loss, baseline: str, trial: Trial) -> str:
     _no_loops(trial)
     threshold = trial.rubric.min_speedup
     try:
-        speedup = trial.speedup(Race(baseline, partial(real, loss, None), _agreement(trial)))
+        speedup = trial.speedup(Race(baseline, partial(real, loss, None), partial(_agrees, loss, trial)))
     except Stopped as stopped:
         if stopped.mistake != "time-limit":
             raise
@@ -35,22 +36,24 @@ def judge_speed(loss: Loss, baseline: str, trial: Trial) -> str:
         return f"No Python loop, and {speedup.ratio:.1f} times as fast as your {baseline}. {verdict}{rule}"
     if speedup.ratio is None or speedup.ratio < threshold:
         text = (
-            f"Your function has no Python loop, but on 500 images it is not {threshold:g} times as fast as a plain "
-            "double loop. Look for a three-dimensional array, or `np.add.at`, where one matrix product would do."
+            f"Your function has no Python loop, but on 500 images it is not {threshold:g} times as fast "
+            "as a plain double loop. Look for a three-dimensional array, or `np.add.at`, "
+            "where one matrix product would do."
         )
         raise Wrong(Mistake("too-slow", text), evidence=f"measured speed-up = {speedup.ratio:.2f}")
     return ""
 
 
-def _agreement(trial: Trial) -> Callable[[Any, Any], bool]:
-    def agrees(value: Any, expected: Any) -> bool:
-        loss, dW = pair(value, "(loss, dW)")
-        tolerance = trial.rubric.tolerance
-        return close(number(loss, "loss"), expected[0], tolerance["loss"]) and close(
-            array(dW, expected[1].shape, "dW"), expected[1], tolerance["gradient"]
-        )
-
-    return agrees
+def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> bool:
+    W = args[0]
+    for part, wanted in zip(PARTS, expected, strict=True):
+        found, tolerance = part_of(value, part, W), trial.rubric.tolerance[part]
+        if not close(found, wanted, tolerance):
+            # A penalty that ignores reg has already cost the penalty's points.
+            found = found - stray_strength(loss, trial, part) * l2(part, W)
+            if not close(found, wanted, tolerance):
+                return False
+    return True
 
 
 @cache
@@ -83,5 +86,6 @@ def _no_loops(trial: Trial) -> None:
     # Only for the images: some of NumPy's own functions step through the classes.
     if images.library_lines - base.library_lines >= (MANY_IMAGES - FEW_IMAGES) / 2:
         where = f", at {images.busiest.partition(': ')[0]}" if images.busiest else ""
-        text = f"Your function calls something that loops in Python over the images{where}, as `np.apply_along_axis` does."
+        text = f"Your function calls something that loops in Python over the images{where}"
+        text += ", as `np.apply_along_axis` does."
         raise Wrong(Mistake("python-loop", text), evidence=images.busiest)

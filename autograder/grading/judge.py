@@ -25,6 +25,17 @@ _PYTHON_2 = re.compile(
 )
 _IS_PYTHON_2 = Mistake("python-2", "This is Python 2, and the course runs on Python 3.")
 
+_SIZE_ERRORS = "ValueError", "IndexError", "RuntimeError"
+# The kinds of notebook variable that can be behind a mistake.
+_CAUSES = {
+    "fixed-shape": ("array", "count"),
+    "axes-swapped": ("array",),
+    "wrong-return": ("array",),
+    "gradient-not-from-images": ("array",),
+    "argument-ignored": ("array", "count", "number"),
+    "penalty-ignores-reg": ("count", "number"),
+}
+
 
 def judge_program(
     task: Task, program: Program | None, session: Session, trial: Callable[[], Trial], rubric: Rubric
@@ -85,7 +96,7 @@ def judge(
 def _in_context(wrong: Wrong, trial: Trial, variables: Collection[str], skipped: Sequence[str]) -> Wrong:
     """Add what holds for any function: what its exception means, and what it leans on."""
     mistakes, evidence = list(wrong.mistakes), wrong.evidence
-    leaning = list(_leaning(trial, variables, mistakes))
+    leaning = list(_leaning(trial, variables, wrong))
     if isinstance(wrong, Raised):
         mistakes = leaning or mistakes or [_exception(wrong.outcome, trial.rubric)]
         if wrong.outcome.error == "NameError" and skipped and not leaning:
@@ -95,17 +106,21 @@ def _in_context(wrong: Wrong, trial: Trial, variables: Collection[str], skipped:
     return Wrong(*mistakes, evidence=evidence, picture=wrong.picture)
 
 
-def _leaning(trial: Trial, variables: Collection[str], mistakes: Sequence[Mistake]) -> Iterator[Mistake]:
-    ids = {mistake.id for mistake in mistakes} - {""}
-    # A constant is fine, and is suspected only when the sizes are wrong.
-    if ids - {"fixed-shape", "axes-swapped", "transposed-weights"}:
+def _leaning(trial: Trial, variables: Collection[str], wrong: Wrong) -> Iterator[Mistake]:
+    """Blame only the kinds of variable that could cause what was seen, so that a constant is left alone."""
+    ids = {mistake.id for mistake in wrong.mistakes} - {""}
+    kinds = {kind for id in ids for kind in _CAUSES.get(id, ())}
+    if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
+        kinds = {"missing"}
+    elif not ids and (not isinstance(wrong, Raised) or wrong.outcome.error in _SIZE_ERRORS):
+        kinds = {"array", "count"} if isinstance(wrong, Raised) else {"array"}
+    if not kinds:
         return
     with suppress(Stopped):
-        names = [
-            name
-            for name, kind in trial.function.inspect().outside.items()
-            if kind == "array" or (kind == "missing" and name in variables) or (kind == "number" and ids)
-        ]
+        outside = trial.function.inspect().outside
+        names = [name for name, kind in outside.items() if kind in kinds]
+        # A missing name that the notebook never assigns is a misspelling, which the traceback explains.
+        names = [name for name in names if outside[name] != "missing" or name in variables]
         if names:
             yield Mistake(
                 "notebook-variable",

@@ -52,7 +52,7 @@ class Stopwatch:
         for round in range(MAX_ROUNDS):
             args, expected = self._problem(name, race, round)
             seconds, value = timed(student, args)
-            if not race.agrees(value, expected):
+            if not race.agrees(args, value, expected):
                 raise Wrong(
                     Mistake("wrong-when-timed", "Your results were wrong on the large batch that is timed.")
                 )

@@ -56,7 +56,7 @@ class Race:
 
     baseline: str
     draw: Problem
-    agrees: Callable[[Any, Any], bool]
+    agrees: Callable[[Args, Any, Any], bool]  # of the arguments, what was returned and what is expected
 
 
 @dataclass(frozen=True)

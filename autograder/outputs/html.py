@@ -1,4 +1,7 @@
-"""Results as a fragment of HTML, for Jupyter and for feedback pages. Styles are inline, and suit a dark theme too."""
+"""Results as a fragment of HTML, for Jupyter and for feedback pages.
+
+Styles are inline, and suit a dark theme too.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from autograder.outputs.text import PICTURE_CAPTION
+from autograder.outputs.text import PICTURE_CAPTION, without_repeats
 from autograder.results import CheckResult, Grid, Picture
 
 _LOOKS = {
@@ -19,16 +22,14 @@ _CODE = re.compile(r"`([^`]+)`")
 
 
 def checks_html(checks: Sequence[CheckResult], remarks: Sequence[str] = ()) -> str:
-    parts, said = [], {}
-    for check in checks:
+    parts = []
+    for check in without_repeats(checks):
         colour, sign = _LOOKS[check.status]
-        body = _prose(check.diagnosis) + _evidence(check)
-        if check.evidence and said.setdefault(check.message, check.id) != check.id:
-            body = _prose(f"The same as for {said[check.message]}.")
         parts.append(
             f'<div style="border-left:4px solid {colour};padding:2px 10px;margin:6px 0">'
             f'<span style="color:{colour}" title="{check.status}">{sign}</span> <b>{escape(check.id)}</b> '
-            f'{check.score:g}/{check.max_score:g} <span style="opacity:.7">{escape(check.title)}</span>{body}</div>'
+            f'{check.score:g}/{check.max_score:g} <span style="opacity:.7">{escape(check.title)}</span>'
+            f"{_prose(check.diagnosis)}{_evidence(check)}</div>"
         )
     # These classes keep MathJax from reading a student's dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join([*parts, *map(_prose, remarks)])}</div>'
@@ -45,13 +46,15 @@ def _evidence(check: CheckResult) -> str:
     style = "margin:0;padding:8px;background:rgba(128,128,128,.1);white-space:pre-wrap;font-size:90%"
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:8px 24px;align-items:flex-start;margin:6px 0">'
-        f'<pre style="{style}">{escape(check.evidence)}</pre>{_picture(check.picture) if check.picture else ""}</div>'
+        f'<pre style="{style}">{escape(check.evidence)}</pre>'
+        f"{_picture(check.picture) if check.picture else ''}</div>"
     )
 
 
 def _picture(picture: Picture) -> str:
     return (
-        f'<div style="max-width:30em"><div>{escape(PICTURE_CAPTION)}. True classes are underlined, differences framed.</div>'
+        f'<div style="max-width:30em"><div>{escape(PICTURE_CAPTION)}. '
+        "True classes are underlined, differences framed.</div>"
         f'<div style="display:flex;flex-wrap:wrap;gap:0 20px">{_grid("Yours", picture.returned, picture)}'
         f"{_grid('Expected', picture.expected, picture)}</div></div>"
     )
@@ -63,7 +66,8 @@ def _grid(title: str, grid: Grid, picture: Picture) -> str:
         cells = []
         for column, (weight, wanted) in enumerate(zip(row, right, strict=True)):
             tint = "230,120,20" if weight > 0 else "40,120,220"
-            style = f"background:rgba({tint},{min(abs(weight), 3) * 0.2:.2f});text-align:center;padding:5px;min-width:2.4em"
+            style = f"background:rgba({tint},{min(abs(weight), 3) * 0.2:.2f})"
+            style += ";text-align:center;padding:5px;min-width:2.4em"
             style += ";border:2px solid #cf222e" if abs(weight - wanted) > 2e-3 else ";border:1px solid #aaa"
             text = f"<u><b>{weight:.3g}</b></u>" if column == label else f"{weight:.3g}"
             cells.append(f'<td style="{style}">{text}</td>')

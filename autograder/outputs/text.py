@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from autograder.results import CheckResult, Grid, Picture
 
@@ -27,14 +28,24 @@ def explain(check: CheckResult) -> str:
     return check.message + (f"\n\n{_picture(check.picture)}" if check.picture else "")
 
 
-def checks_text(checks: Sequence[CheckResult]) -> str:
-    lines, said = [], {}
+def without_repeats(checks: Sequence[CheckResult]) -> Iterator[CheckResult]:
+    """Each explanation once: an exception, or a stub, says the same for every check of its function."""
+    said: dict[tuple[str, str], str] = {}
     for check in checks:
+        first = said.setdefault((check.function, check.message), check.id)
+        if first != check.id and check.status == "not-attempted":
+            yield replace(check, message="")
+        elif first != check.id and check.status == "failed":
+            yield replace(check, message=f"The same as for {first}.", picture=None)
+        else:
+            yield check
+
+
+def checks_text(checks: Sequence[CheckResult]) -> str:
+    lines = []
+    for check in without_repeats(checks):
         lines.append(f"{check.status:<13} {check.id}  {check.score:g}/{check.max_score:g}  {check.title}")
-        if check.message in said and check.evidence:
-            lines.append(f"    The same as for {said[check.message]}.")
-        elif check.message:
-            said[check.message] = check.id
+        if check.message:
             _, _, rest = explain(check).partition("\n\n")
             text = textwrap.fill(check.diagnosis, 96) + (f"\n\n{rest}\n" if rest else "")
             lines.append(textwrap.indent(text, "    "))

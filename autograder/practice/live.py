@@ -7,10 +7,12 @@ import io
 import os
 import re
 import sys
+import sysconfig
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from typing import Any
 
 from autograder.errors import UsageError
@@ -24,7 +26,13 @@ from autograder.runner.values import adapt, fresh, plain
 
 MAX_PRINTED = 2000
 
-_LIBRARIES = (sys.prefix, sys.base_prefix, os.path.dirname(os.path.dirname(__file__)), "<frozen", "<__array")
+# Not all of sys.prefix, which may be the student's own folder.
+_LIBRARIES = (
+    sysconfig.get_path("stdlib") + os.sep,
+    os.path.dirname(os.path.dirname(__file__)) + os.sep,
+    "<frozen",
+    "<__array",
+)
 
 
 def check(function: Callable[..., Any], name: str = "") -> Report:
@@ -32,20 +40,14 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     step = nbgrader_step()
     practice = stored.load()
     names = inspect.currentframe().f_back.f_globals  # type: ignore[union-attr]
-    own = getattr(function, "__name__", "")
-    name = name or next(
-        (n for n in [own, *practice.tasks] if n in practice.tasks and (n == own or names.get(n) is function)),
-        "",
-    )
+    name = name or _name(function, names, practice.tasks)
     if name not in practice.tasks or not callable(function):
         raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
-    student = _Local(function, practice.rubric.arrays)
+    student = _Local(function, practice)
 
     def speedup(race: Race) -> Speedup:
         slow = names.get(race.baseline)
-        return advise(
-            student, _Local(slow, practice.rubric.arrays) if slow else None, lambda: practice.draw(race.draw)
-        )
+        return advise(student, _Local(slow, practice) if slow else None, lambda: practice.draw(race.draw))
 
     # A debug print would otherwise appear once for each of many calls, and bury the verdict.
     with (
@@ -67,6 +69,12 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     return adapt(function, stored.load().rubric.arrays)
 
 
+def _name(function: object, names: Mapping[str, Any], graded: Collection[str]) -> str:
+    """Its own name, or else the graded one that the notebook gives it."""
+    own = getattr(function, "__name__", "")
+    return own if own in graded else next((name for name in graded if names.get(name) is function), "")
+
+
 class _Head(io.StringIO):
     def write(self, text: str) -> int:
         super().write(text[: max(0, MAX_PRINTED - self.tell())])
@@ -74,8 +82,9 @@ class _Head(io.StringIO):
 
 
 class _Local:
-    def __init__(self, function: Callable[..., Any], arrays: str) -> None:
-        self._student = Student(function, arrays, _place)
+    def __init__(self, function: Callable[..., Any], practice: stored.Practice) -> None:
+        hidden = (*_LIBRARIES, f"{practice.folder / 'checks'}{os.sep}")
+        self._student = Student(function, practice.rubric.arrays, partial(_place, hidden))
 
     def call(self, calls: Sequence[Args], mode: str = "") -> list[Outcome]:
         return [
@@ -95,8 +104,9 @@ def _given(arg: Any) -> Any:
     return (lambda *args, **named: arg(*plain(args), **plain(named))) if callable(arg) else arg
 
 
-def _place(file: str) -> str | None:
-    if file.startswith(_LIBRARIES) or re.search(r"-packages[\\/]|[\\/]checks[\\/]", file):
+def _place(hidden: tuple[str, ...], file: str) -> str | None:
+    """What to call a file of the student's, or None for a library's or the checks' own."""
+    if file.startswith(hidden) or re.search(r"[\\/](site|dist)-packages[\\/]", file):
         return None
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     count = getattr(shell and shell.compile, "_filename_map", {}).get(file)
