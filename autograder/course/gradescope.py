@@ -10,12 +10,7 @@ from autograder.grading.assignment import Assignment
 # Of Gradescope's default 768 MB, what is left for a student's function beside the grader itself.
 MEMORY_MB = {"numpy": 512, "torch": 384}
 
-_ENGINE = {
-    ".": "__init__ errors results",
-    **dict.fromkeys(("authoring", "cifar10", "intake", "runner"), "*"),
-    "grading": f"{handout.PRACTICE['grading']} grader",
-    "outputs": "__init__ gradescope text",
-}
+_ENGINE = *handout.AUTHORING, "grading/grader.py", "outputs/gradescope.py", "runner/server.py"
 
 
 def bundle_files(assignment: Assignment) -> dict[str, bytes]:
@@ -32,7 +27,7 @@ def bundle_files(assignment: Assignment) -> dict[str, bytes]:
     return {
         **files,
         "limits.toml": f"[limits]\nmemory_mb = {memory_mb}\n".encode(),
-        **handout.package_files(_ENGINE),
+        **handout.package_files(*_ENGINE),
         **handout.under(assignment.name, handout.authored_files(assignment)),
         **handout.read_files(assignment.root, private),
         **handout.dataset_files(assignment),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from autograder.cifar10.batch import SAMPLE
@@ -17,17 +18,9 @@ from autograder.practice import stored
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATES = PACKAGE / "course" / "templates"
 
-# The part of this package that practice needs, by folder. It imports no library but NumPy and pytest.
-PRACTICE = {
-    ".": "__init__ errors results",
-    "authoring": "*",
-    "cifar10": "*",
-    "grading": "__init__ assignment checks judge rubric speed trial",
-    "intake": "*",
-    "outputs": "__init__ github html pytest text",
-    "practice": "*",
-    "runner": "__init__ calling child limits lines processes session values wire",
-}
+# Where an assignment's checks and lesson enter this package, and what is started by name.
+AUTHORING = "authoring/*.py", "cifar10/*.py", "runner/child.py"
+_PRACTICE = *AUTHORING, "practice/*.py", "outputs/pytest.py"
 
 
 def handout_files(assignment: Assignment) -> dict[str, bytes]:
@@ -48,7 +41,7 @@ def assignment_files(assignment: Assignment) -> dict[str, bytes]:
     return {
         **authored_files(assignment),
         assignment.notebook.name: notebook.encode(),
-        **package_files(PRACTICE),
+        **package_files(*_PRACTICE),
         stored.FILE: stored.build(assignment),
         "test_practice.py": (TEMPLATES / "test_practice.py").read_bytes(),
     }
@@ -79,9 +72,24 @@ def dataset_files(assignment: Assignment) -> dict[str, bytes]:
     return under("datasets", read_files(folder, [folder / SAMPLE, *folder.glob("README.md")]))
 
 
-def package_files(modules: dict[str, str]) -> dict[str, bytes]:
-    patterns = (f"{folder}/{name}.py" for folder, names in modules.items() for name in names.split())
-    return read_files(PACKAGE.parent, (file for pattern in patterns for file in PACKAGE.glob(pattern)))
+def package_files(*patterns: str) -> dict[str, bytes]:
+    """These modules of this package, and those that they import."""
+    files = [file for pattern in patterns for file in PACKAGE.glob(pattern)]
+    for file in files:  # the list grows as it is read
+        files += {*_imported(file)} - {*files}
+    return read_files(PACKAGE.parent, files)
+
+
+def _imported(file: Path) -> Iterator[Path]:
+    """This package imports its own modules in one way: `from autograder... import ...`."""
+    paths = [*file.relative_to(PACKAGE.parent).parents[:-1]]
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module and node.module.split(".")[0] == PACKAGE.name:
+            module = Path(*node.module.split("."))
+            paths += [module, *(module / alias.name for alias in node.names if alias.name.islower())]
+    for path in paths:
+        options = PACKAGE.parent / f"{path}.py", PACKAGE.parent / path / "__init__.py"
+        yield from filter(Path.is_file, options)
 
 
 def read_files(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
