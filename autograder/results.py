@@ -84,8 +84,8 @@ class Result:
             )
             for check in record["checks"]
         )
-        fields = {name: record[name] for name in cls.__dataclass_fields__}
-        return cls(**fields | {"checks": checks, "notes": tuple(record["notes"])})
+        record = record | {"checks": checks, "notes": tuple(record["notes"])}
+        return cls(**{name: record[name] for name in cls.__dataclass_fields__})
 
 
 def total(points: Iterable[float]) -> float:

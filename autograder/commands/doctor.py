@@ -33,9 +33,8 @@ def run(args: argparse.Namespace) -> int:
         ) as runner:
             print(f"Confinement: {_METHODS[runner.confinement]}.")
     except GraderError as error:
-        print(
-            f"Confinement: none. It needs Linux with seccomp, and either Landlock (5.13 or later) or root.\n{error}"
-        )
+        print("Confinement: none. It needs Linux with seccomp, and Landlock (5.13 or later) or root.")
+        print(error)
         return 3
     print("Tried just now: students' code can import, and cannot read the solutions, open a socket or fork.")
     return 0

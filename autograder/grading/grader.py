@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from autograder.cifar10.batch import first_batch
 from autograder.errors import GraderError, Unreadable
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import KIT, Assignment, describe_fault
 from autograder.grading.checks import Task
 from autograder.grading.judge import judge_program
 from autograder.grading.speed import Stopwatch
@@ -92,5 +92,6 @@ class Grader:
 
 
 def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:
-    cause = str(error) if isinstance(error, GraderError) else f"{type(error).__name__}: {error}"
+    authored = assignment.folder, assignment.reference_file
+    cause = str(error) if isinstance(error, GraderError) else describe_fault(error, *authored)
     return Result(upload.path, "grader-error", assignment.max_score, error=cause)

@@ -23,8 +23,8 @@ from autograder.intake.files import Upload, read_upload
 from autograder.results import Result
 
 Submit = Callable[[Upload, Finish | None], "Future[tuple[Result, Any]]"]
-# Starts workers, and gives the way to hand them a submission and how many to keep under way.
-Workers = Callable[[], AbstractContextManager[tuple[Submit, int]]]
+# Starts workers, and gives the way to hand them a submission and how many to keep under way just now.
+Workers = Callable[[], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _distribute(
             alone = queue is suspects
             try:
                 while queue or running:
-                    while queue and len(running) < (1 if alone else window):
+                    while queue and len(running) < (1 if alone else window()):
                         index, path = queue[0]
                         running[submit(read_upload(Path(path)), finish)] = index
                         queue.popleft()
@@ -89,8 +89,10 @@ def _distribute(
                         if isinstance(error, BrokenProcessPool):
                             raise error
                         index = running.pop(future)
-                        lost = error and (grader_error(assignment, Upload(str(paths[index])), error), None)
-                        yield index, *(lost or future.result())
+                        if error:
+                            yield index, grader_error(assignment, Upload(str(paths[index])), error), None
+                        else:
+                            yield index, *future.result()
             except BrokenProcessPool:
                 for index in running.values():
                     if alone:
@@ -101,11 +103,11 @@ def _distribute(
 
 
 @contextmanager
-def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, int]]:
+def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, Callable[[], int]]]:
     """Workers are forks of this process and as trusted; students' code never runs in one."""
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (grader,))
     try:
-        yield partial(pool.submit, _grade), 2 * jobs
+        yield (lambda upload, finish: pool.submit(_grade, upload, finish)), lambda: 2 * jobs
     except BaseException:
         # An interrupt should not wait for a time limit. Each server tidies up when its worker ends.
         for process in list(pool._processes.values()):

@@ -46,7 +46,7 @@ class Rubric:
 
 def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequence[str]) -> Rubric:
     """Later files hold only the keys that they change."""
-    values = DEFAULTS | dict.fromkeys(
+    values: dict[str, Any] = DEFAULTS | dict.fromkeys(
         [*(f"points.{id}" for id in checks), *(f"written.{id}" for id in questions)]
     )
     for file in files:

@@ -10,6 +10,8 @@ from autograder.intake.notebook import Cell
 from autograder.intake.statements import parse
 from autograder.intake.template import Template, squeeze
 
+NOT_FOUND = "(This answer's cell was not in the submission. It may be among the student's other cells.)"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -25,24 +27,31 @@ def arrange(cells: Sequence[Cell], template: Template, code: Collection[str], no
     layout = Layout()
     asked = {number: id for id, number in template.questions.items()}
     position, question = -1, None
+    present: set[str] = set()  # the questions whose answer cell, filled or not, was seen
     for cell in cells:
         text = squeeze(cell.source)
         number = template.by_text.get(text)
         if number is not None:
             layout.same[number] = cell
-            position, question = number, asked.get(number + 1)
+            position = number
+            # A code cell that strayed between a question and its answer does not part them.
+            if cell.kind != "code" or question in present:
+                question = asked.get(number + 1)
             continue
         number = next((template.by_id[id] for id in cell.ids if id in template.by_id), None)
         if number is None and cell.kind != "code":
             number = next((n - 1 for n in asked if _rest(cell, template.cells[n - 1]) is not None), None)
         if number is not None:
-            position, question = number, asked.get(number) or asked.get(number + 1)
+            position = number
+            if template.cells[number].kind != "code" or question in present:
+                question = asked.get(number) or asked.get(number + 1)
         if number is not None and number + 1 in asked and number not in asked:
             cell = replace(cell, source=_rest(cell, template.cells[number]) or cell.source)
         if not text:
             continue
         written = cell.kind != "code" or number in asked or _is_prose(cell)
         if question and written and cell.place not in code:
+            present |= {question} if cell.kind != "code" or number in asked else set()
             _add_answer(layout.answers[question], cell, template.cells[template.questions[question]])
         else:
             layout.extra[position].append(cell)
@@ -50,6 +59,17 @@ def arrange(cells: Sequence[Cell], template: Template, code: Collection[str], no
         if any(id not in part.ids for part in parts):
             notes.append(
                 f"The answer to {id} was found by its place, in {', '.join(p.place for p in parts)}."
+            )
+    strays = any(
+        cell.kind != "code" and cell.place not in code for cells in layout.extra.values() for cell in cells
+    )
+    for id in template.questions:
+        # Text that could be its answer is somewhere else, so a person has to look: this is no zero.
+        missing = id not in present and not layout.answers.get(id)
+        if missing and (strays or any(len(parts) > 1 for parts in layout.answers.values())):
+            layout.answers[id] = [Cell("", "markdown", NOT_FOUND)]
+            notes.append(
+                f"The cell for the answer to {id} is gone; look for that answer among the other cells."
             )
     return layout
 

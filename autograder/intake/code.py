@@ -9,12 +9,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from autograder.errors import Unreadable
 from autograder.intake.notebook import Cell
-from autograder.intake.statements import MAX_CACHED_CHARACTERS, Statement, parse, salvage
+from autograder.intake.statements import Statement, parse, salvage
 
+MAX_CHARACTERS = 1_000_000
+MAX_PROGRAM_CHARACTERS = 60_000
+MAX_PROSE_CHARACTERS = 20_000
 MAX_PIECES = 8
 
 _INDENTED = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]+[^\s#]")
+_OPEN_LINE = re.compile(r"\n[ \t]+\Z")
+_NEW_FUNCTION = re.compile(r"(?:(?:import |from |#).*\n|\s*\n)*+(?:def|class) ")
 _LOOKS_LIKE_CODE = re.compile(r"^(?:def |class |import |from \S+ import |\w+ ?= ?\S|[ \t]+return\b)", re.M)
 _FENCE = re.compile(r"^```.*$", re.M)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -60,39 +66,55 @@ class Program:
 
 def find_statements(cells: Sequence[Cell]) -> Iterator[Found]:
     """Every statement in order, across cells that were split or turned into Markdown."""
-    pieces = [(cell, _code(cell)) for cell in cells if cell.source.strip()]
-    pieces = [(cell, code) for cell, code in pieces if cell.kind == "code" or code]
+    pieces = [(cell, code) for cell in cells if (code := _code(cell))]
+    if sum(len(code) for _, code in pieces) > MAX_CHARACTERS:
+        raise Unreadable(f"it has more than the limit of {MAX_CHARACTERS:,} characters of code")
     first = 0
     while first < len(pieces):
-        text, last = pieces[first][1], first + 1
+        text, count = _join([code for _, code in pieces[first : first + MAX_PIECES]])
+        used = tuple(cell for cell, _ in pieces[first : first + count])
         statements = parse(text)
-        joined = text
-        for next_, (_, more) in enumerate(pieces[last : first + MAX_PIECES], last):
-            open_ended = statements is None or next_ > last or (statements and not statements[-1].complete)
-            if not open_ended or (parse(joined) is not None and not _INDENTED.match(more)):
-                break
-            if (
-                "def " not in text
-                or ((more.startswith("def ") or "\ndef " in more)
-                and not _INDENTED.match(more))
-            ):
-                break
-            joined += "\n" + more
-            if (longer := parse(joined)) is not None:
-                text, last, statements = joined, next_ + 1, longer
-        used = tuple(cell for cell, _ in pieces[first:last])
         if statements is None:
             statements = tuple(found for found in salvage(text) if used[0].kind == "code" or not found.error)
         yield from (Found(statement, used, text) for statement in statements)
-        first = last
+        first += count
+
+
+def _join(codes: Sequence[str]) -> tuple[str, int]:
+    """The first cell with those that continue a function of it, and how many cells that makes."""
+    whole, count = codes[0], 1
+    text = whole
+    for number, more in enumerate(codes[1:] if "def " in text else (), 2):
+        statements = _sound(text)
+        if statements is not None and (not statements or statements[-1].complete):
+            break
+        # A cut after a line's indentation leaves that behind in the first cell.
+        cut_in_line = _OPEN_LINE.search(text[-100:]) and not _INDENTED.match(more)
+        continues = cut_in_line or _INDENTED.match(more) or statements is None or parse(more) is None
+        if not continues or _NEW_FUNCTION.match(more):
+            break
+        ways = [text + more] if cut_in_line else [f"{text}\n{more}", text + more]
+        text = next((way for way in ways if _sound(way) is not None), ways[0])
+        if _sound(text) is not None:
+            whole, count = text, number
+    return whole, count
+
+
+def _sound(text: str) -> tuple[Statement, ...] | None:
+    """The statements of a text, unless one of its functions does not parse."""
+    statements = parse(text)
+    if statements is None:
+        statements = tuple(salvage(text))
+    return None if any(statement.error for statement in statements) else statements
 
 
 def _code(cell: Cell) -> str:
-    if cell.kind == "code":
-        return cell.source
-    # Prose is searched only up to a size, which bounds the time that a file of any length can take.
-    head = cell.source[: 10 * MAX_CACHED_CHARACTERS]
-    return _FENCE.sub("", head) if head[0] in " \t" or _LOOKS_LIKE_CODE.search(head) else ""
+    source = cell.source
+    if cell.kind == "code" or not source.strip():
+        return source if source.strip() else ""
+    if len(source) < MAX_PROSE_CHARACTERS and (_INDENTED.match(source) or _LOOKS_LIKE_CODE.search(source)):
+        return _FENCE.sub("", source)
+    return ""
 
 
 class Definitions:
@@ -108,7 +130,7 @@ class Definitions:
                 self._numbers[name].append(number)
 
     def program(self, name: str, notes: list[str]) -> Program | None:
-        chosen = self._choose(name) or self._choose("*")
+        chosen = self._choose(name)
         if not chosen:
             return None
         kept, names, seen = set(), [name, "*"], {name, "*"}
@@ -119,7 +141,11 @@ class Definitions:
                 names += sorted(new)
                 seen |= new
         found = [self._found[number] for number in sorted(kept)]
-        definition = self._found[chosen[-1]]
+        if sum(len(item.statement.source) + 20 for item in found) > MAX_PROGRAM_CHARACTERS:
+            raise Unreadable(
+                f"{name} needs more than the limit of {MAX_PROGRAM_CHARACTERS:,} characters of code"
+            )
+        definition = self._found[chosen[0]]
         notes += self._repairs(name, definition, found)
         errors = [f"{item.place}, {item.statement.error}" for item in found if item.statement.error]
         return Program(

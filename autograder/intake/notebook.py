@@ -10,7 +10,7 @@ from typing import Any
 from autograder.errors import Unreadable
 
 MAX_CELLS = 5000
-MAX_SOURCE_CHARACTERS = 2_000_000
+MAX_VALUES = 5_000_000  # each costs far more memory than its few bytes in the file
 
 _SURROGATES = re.compile("[\ud800-\udfff\0]")
 
@@ -38,7 +38,10 @@ class Cell:
 
 def text_of(value: object) -> str:
     """Notebook text, which is saved either whole or as a list of lines."""
-    text = "".join(part for part in (value if isinstance(value, list) else [value]) if isinstance(part, str))
+    try:
+        text = value if isinstance(value, str) else "".join(value)  # type: ignore[arg-type]
+    except TypeError:
+        return ""
     if not text.isascii() or "\0" in text:
         text = _SURROGATES.sub("\ufffd", text)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -47,6 +50,8 @@ def text_of(value: object) -> str:
 def read_notebook(name: str, data: bytes) -> list[Cell]:
     if data.startswith((b"%PDF", b"PK\3\4")):
         raise Unreadable(f"{name} is a {'PDF' if data.startswith(b'%') else 'zip archive'}, not a notebook")
+    if len(data) > MAX_VALUES and sum(map(data.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise Unreadable(f"{name} has more than the limit of {MAX_VALUES:,} lines and values")
     try:
         document = json.loads(data)
     except RecursionError:
@@ -61,18 +66,12 @@ def read_notebook(name: str, data: bytes) -> list[Cell]:
         case _:
             raise Unreadable(f"{name} has no list of cells, so it is not a notebook of format 4")
     cells = [
-        Cell(f"cell {number}", str(text_of(cell.get("cell_type"))), text_of(cell.get("source")), cell)
+        Cell(f"cell {number}", text_of(cell.get("cell_type")), text_of(cell.get("source")), cell)
         for number, cell in enumerate(saved, 1)
     ]
-    return _within_limit(name, cells)
+    return cells
 
 
 def read_script(name: str, data: bytes) -> list[Cell]:
     """Letters in another encoding can only be in comments or strings, where they do no harm."""
-    return _within_limit(name, [Cell(text_of(name), "code", text_of(data.decode("utf-8-sig", "replace")))])
-
-
-def _within_limit(name: str, cells: list[Cell]) -> list[Cell]:
-    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_SOURCE_CHARACTERS:
-        raise Unreadable(f"{name} has more than the limit of {MAX_SOURCE_CHARACTERS:,} characters of code")
-    return cells
+    return [Cell(text_of(name)[-60:], "code", text_of(data.decode("utf-8-sig", "replace")))]

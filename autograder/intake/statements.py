@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 _MAGIC = re.compile(
     r"^([ \t]*)(?:[\w.]+[ \t]*=[ \t]*)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^\?*[\w.]*\?+[ \t]*$", re.M
@@ -20,6 +21,7 @@ _DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.M)
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 MAX_CACHED_CHARACTERS = 5000
+MAX_RUN_ON = 12
 
 
 @dataclass(frozen=True)
@@ -56,23 +58,20 @@ def parse(source: str) -> tuple[Statement, ...] | None:
 
 
 def _parse(source: str) -> tuple[Statement, ...] | None:
-    for text in _readings(source):
+    for reading in str, _without_magics:
         try:
+            text = reading(source)
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(text)
-            lines = text.encode().split(b"\n")
-            return tuple(statement for node in tree.body if (statement := _statement(node, lines)))
+            data = text.encode()
+            starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
+            return tuple(statement for node in tree.body if (statement := _statement(node, data, starts)))
         except _UNPARSABLE:
             continue
     return None
 
 
 _parse_cached = lru_cache(maxsize=500)(_parse)
-
-
-def _readings(source: str) -> Iterator[str]:
-    yield source
-    yield _without_magics(source)
 
 
 def _without_magics(source: str) -> str:
@@ -89,19 +88,18 @@ def salvage(source: str) -> Iterator[Statement]:
     edges = sorted({0, *starts, len(lines)})
     first = 0
     while first < len(edges) - 1:
-        start = edges[first]
-        # A string or a bracket may run on over lines that look like the start of a block.
-        for last in range(first + 1, min(first + 20, len(edges))):
-            text = "\n".join(lines[start : edges[last]])
-            if (statements := parse(text)) is not None:
-                yield from (replace(found, line=found.line + start) for found in statements)
-                break
-            if not _DEFINITION.search(text, 0, 200):
-                last = first + 1
-                break
-        else:
-            last = first + 1
-            yield _broken("\n".join(lines[start : edges[last]]), start)
+        start, last = edges[first], first + 1
+        block = "\n".join(lines[start : edges[last]])
+        statements = parse(block)
+        if statements is None and _DEFINITION.search(block):
+            # A string or a bracket may run on over lines that look like the start of a block.
+            for end in range(first + 2, min(first + MAX_RUN_ON, len(edges))):
+                if (statements := parse("\n".join(lines[start : edges[end]]))) is not None:
+                    last = end
+                    break
+            else:
+                yield _broken(block, start)
+        yield from (replace(found, line=found.line + start) for found in statements or ())
         first = last
 
 
@@ -118,13 +116,12 @@ def _broken(text: str, start: int) -> Statement:
     return Statement(start + 1, text, frozenset(_DEFINITION.findall(text)), error=problem)
 
 
-def _statement(node: ast.stmt, lines: list[bytes]) -> Statement | None:
+def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement | None:
+    """`starts` has the offset of each line in `data`."""
     decorators = getattr(node, "decorator_list", [])
     first = decorators[0].lineno if decorators else node.lineno
-    own = lines[first - 1 : node.end_lineno]
-    own[-1] = own[-1][: node.end_col_offset]
-    own[0] = own[0][node.col_offset :]
-    source = b"\n".join(own).decode()
+    end = starts[node.end_lineno or first] + (node.end_col_offset or 0)
+    source = data[starts[first] + node.col_offset : end].decode()
     if isinstance(node, _FUNCTIONS):
         complete = isinstance(node.body[-1], ast.Return) or isinstance(node, ast.ClassDef)
         return Statement(first, source, frozenset([node.name]), type(node), _is_stub(node), complete)

@@ -67,9 +67,8 @@ def _choose(files: list[Submission], upload: Upload, template: Template) -> Subm
             raise Unreadable(
                 f"it holds no notebook or .py file, only: {', '.join(upload.others) or 'nothing'}"
             )
-        raise Unreadable(
-            f"none of {', '.join(template.functions)} is defined in {', '.join(upload.files)[:300]}"
-        )
+        names = ", ".join([*upload.files, *upload.others])[:300]
+        raise Unreadable(f"none of {', '.join(template.functions)} is defined in {names}")
     chosen = max(files, key=lambda file: (len(file.work), file.name == template.name))
     for file in files:
         if file is not chosen and (differing := dict(file.work.items() - chosen.work.items())):
@@ -83,10 +82,12 @@ def _choose(files: list[Submission], upload: Upload, template: Template) -> Subm
 def _read_file(name: str, data: bytes, template: Template) -> Submission:
     cells = read_script(name, data) if is_script(name) else read_notebook(name, data)
     notes: list[str] = []
-    definitions = Definitions(list(find_statements(cells)), template.functions, template.imports)
-    programs = {
-        function: found for function in template.functions if (found := definitions.program(function, notes))
-    }
+    try:
+        definitions = Definitions(list(find_statements(cells)), template.functions, template.imports)
+        found = {function: definitions.program(function, notes) for function in template.functions}
+    except Unreadable as error:
+        raise Unreadable(f"{name}: {error}") from None
+    programs = {function: program for function, program in found.items() if program}
     code = {cell.place for program in programs.values() for cell in program.definition.cells}
     layout = arrange(cells, template, code, notes)
     if not is_script(name):

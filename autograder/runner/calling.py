@@ -19,6 +19,7 @@ from autograder.runner.lines import LineCounter
 from autograder.runner.values import adapt, plain, watch_autograd
 
 MAX_FRAMES = 5
+OUT_OF_MEMORY = 77  # the exit code of a child that has too little left even to say so
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class Student:
 
 
 def failure(error: BaseException, place: Callable[[str], str | None]) -> Outcome:
+    traceback.clear_frames(error.__traceback__)  # their variables may be what filled the memory
     steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     frames = [_quote(place, file, line) for file, line in steps if place(file)]
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__

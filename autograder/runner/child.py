@@ -10,14 +10,13 @@ import random
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from types import ModuleType
 from typing import IO, Any
 
 import numpy as np
 
 from autograder.runner import wire
-from autograder.runner.calling import Outcome, Student, failure
+from autograder.runner.calling import OUT_OF_MEMORY, Outcome, Student, failure
 from autograder.runner.values import plain
 
 _PREFIX = "<submitted>"
@@ -51,19 +50,24 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
 
     wire.write(replies, "ready")
     student = None
-    with suppress(EOFError):
+    try:
         while True:
             match wire.read(requests, shared, callback):
                 case ("load", name, statements):
                     student, *outcomes = load(name, statements, settings["arrays"])
                 case ("call", calls, mode) if student:
-                    outcomes = [student.call(args, mode) for args in calls]
+                    outcomes = []
+                    for args in calls:  # filling the memory takes a while, so once is enough
+                        exhausted = outcomes and outcomes[-1].error == "MemoryError"
+                        outcomes.append(outcomes[-1] if exhausted else student.call(args, mode))
                 case ("inspect",) if student:
                     outcomes = [student.inspect()]
             try:
                 wire.write(replies, ("done", *map(_fields, outcomes)))
             except wire.WireError:
                 wire.write(replies, ("done", *[[wire.Opaque("very large value")]] * len(outcomes)))
+    except BaseException as error:
+        os._exit(OUT_OF_MEMORY if isinstance(error, MemoryError) else 1)
 
 
 def _fields(outcome: Outcome) -> list[Any]:

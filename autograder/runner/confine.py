@@ -87,12 +87,12 @@ class Cell:
 def _file_rules(scratch: str, private: Sequence[str]) -> landlockpy.Ruleset:
     rules = landlockpy.Ruleset()
     libraries = [*site.getsitepackages(), *(path for path in sys.path if path.endswith("-packages"))]
-    python = [sysconfig.get_path("stdlib"), *Path(sys.base_prefix).glob("lib*"), *libraries]
+    python = [sysconfig.get_path("stdlib"), *map(str, Path(sys.base_prefix).glob("lib*")), *libraries]
     roots = {Path(root).resolve() for root in [*_SYSTEM, *python] if os.path.exists(root)}
     # Any Python on the machine may hold a copy of this package, and with it the solutions.
     copies = [copy for root in roots for copy in root.glob(f"python*/*-packages/{_PACKAGE.name}")]
     copies += [Path(library, _PACKAGE.name) for library in libraries]
-    hidden = {str(Path(path).resolve()) for path in [_PACKAGE, *copies, *private]}
+    hidden = {str(path.resolve()) for path in [_PACKAGE, *copies, *map(Path, private)]}
     above = {str(parent) for path in hidden for parent in Path(path).parents}
     for root in roots:
         for path, access in _grants(str(root), hidden, above):

@@ -9,14 +9,16 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from autograder.errors import GraderError
 from autograder.runner import wire
 from autograder.runner.limits import cpu_seconds
-from autograder.runner.processes import Process, Settings, launch
+from autograder.runner.processes import Process, Settings, Usage, launch
 
 MAX_SCRATCH_BYTES = 64 << 20
 MAX_SCRATCH_FILES = 1000
+MAX_THREADS = 100
 
 
 class Confined:
@@ -52,19 +54,23 @@ class Confined:
 class _Forked:
     def __init__(self, runner: Confined, pid: int, requests: int, replies: int) -> None:
         self._runner, self._pid = runner, pid
-        self.requests, self.replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
+        self.requests: IO[bytes] = os.fdopen(requests, "wb")
+        self.replies: IO[bytes] = os.fdopen(replies, "rb")
 
     def clock(self) -> float:
         return float(self._runner.ask(f"clock {self._pid}")[0])
 
-    def usage(self) -> tuple[float, bool, bool]:
-        state = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
+    def usage(self) -> Usage:
+        status = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+        state, threads = status[0], int(status[17])
         sizes = []
         for entry in os.scandir(self._runner.scratch):
             with suppress(FileNotFoundError):
                 sizes.append(entry.stat().st_size)
-        full = sum(sizes) > MAX_SCRATCH_BYTES or len(sizes) > MAX_SCRATCH_FILES
-        return cpu_seconds(self._pid), state in b"RD", full
+        excess = f"started more than {MAX_THREADS} threads" if threads > MAX_THREADS else ""
+        if sum(sizes) > MAX_SCRATCH_BYTES or len(sizes) > MAX_SCRATCH_FILES:
+            excess = "wrote more files or data than its scratch folder holds"
+        return Usage(cpu_seconds(self._pid), state != b"Z", state in b"RD", excess)
 
     def kill(self) -> None:
         # The server reaps a child only in `end`, so until then this id cannot be another process's.

@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -31,6 +31,15 @@ class Settings:
     private: tuple[str, ...] = ()
 
 
+class Usage(NamedTuple):
+    """A running child, as the watchdog sees it. `excess` completes "Your function ..."."""
+
+    seconds: float
+    alive: bool
+    runnable: bool = True
+    excess: str = ""
+
+
 class Process(Protocol):
     requests: IO[bytes]
     replies: IO[bytes]
@@ -38,8 +47,7 @@ class Process(Protocol):
     def clock(self) -> float:
         """The seconds that it has worked, read exactly, between calls."""
 
-    def usage(self) -> tuple[float, bool, bool]:
-        """For the watchdog: CPU seconds, whether it is ready to run, whether its scratch is full."""
+    def usage(self) -> Usage: ...
 
     def kill(self) -> None: ...
 
@@ -48,7 +56,8 @@ class Process(Protocol):
 
 
 class Runner(Protocol):
-    settings: Settings
+    @property
+    def settings(self) -> Settings: ...
 
     @property
     def confinement(self) -> str: ...
@@ -108,8 +117,8 @@ class _Spawned:
     def clock(self) -> float:
         return time.perf_counter()
 
-    def usage(self) -> tuple[float, bool, bool]:
-        return time.perf_counter(), True, False
+    def usage(self) -> Usage:
+        return Usage(time.perf_counter(), self._process.poll() is None)
 
     def kill(self) -> None:
         self._process.kill()

@@ -75,13 +75,13 @@ def _fork(control: socket.socket, cell: Cell, settings: dict[str, Any]) -> None:
 def _be_child(cell: Cell, requests: int, replies: int, settings: dict[str, Any]) -> NoReturn:
     try:
         child.silence()
-        with open(requests, "rb") as reader, open(replies, "wb") as writer:
-            try:
-                cell.enter(keep=(requests, replies))
-            except Exception as error:
-                wire.write(writer, f"{type(error).__name__}: {error}")
-            else:
-                child.serve(reader, writer, settings)
+        reader, writer = os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
+        try:
+            cell.enter(keep=(requests, replies))
+        except Exception as error:
+            wire.write(writer, f"{type(error).__name__}: {error}")
+        else:
+            child.serve(reader, writer, settings)
     finally:
         os._exit(1)
 

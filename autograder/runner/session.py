@@ -3,35 +3,18 @@
 from __future__ import annotations
 
 import signal
-import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from autograder.errors import GraderError
 from autograder.runner import wire
-from autograder.runner.calling import Outcome
+from autograder.runner.calling import OUT_OF_MEMORY, Outcome
 from autograder.runner.processes import Process, Runner
+from autograder.runner.watchdog import Limits, Stopped, Watchdog
 
 MAX_CALLBACKS = 5000
-TICK_SECONDS = 0.05
 
-
-@dataclass(frozen=True)
-class Limits:
-    """For all the calls of one function. Time spent waiting for a busy processor is not counted."""
-
-    cpu_seconds: float = 5
-    wall_seconds: float = 15
-    memory_mb: int = 1024
-
-
-class Stopped(Exception):
-    """The function's process is gone. The text completes "Your function ..."."""
-
-    def __init__(self, mistake: str, text: str) -> None:
-        super().__init__(text)
-        self.mistake = mistake
+__all__ = ["Function", "Limits", "Session", "Stopped"]
 
 
 class Function(Protocol):
@@ -52,6 +35,7 @@ class Session:
         self._runner, self._limits = runner, limits
         self._process: Process | None = None
         self._stopped: Stopped | None = None
+        self._exhausted = False
         self._callbacks: list[Callable[..., Any]] = []
 
     def __enter__(self) -> Session:
@@ -62,9 +46,12 @@ class Session:
 
     def load(self, name: str, statements: Sequence[tuple[str, int, str]]) -> Outcome:
         """Define the function to call from now on, with a new allowance of time."""
+        if self._exhausted:  # the last function may still hold all the memory
+            self.close()
         if self._process is None:
+            self._exhausted = False
             self._process = self._runner.start()
-            self._watchdog = _Watchdog(self._process, self._limits)
+            self._watchdog = Watchdog(self._process, self._limits)
             try:
                 greeting = wire.read(self._process.replies)
             except (EOFError, wire.WireError):
@@ -103,11 +90,14 @@ class Session:
         process = self._running()
         self._watchdog.waiting = True
         try:
-            return self._converse(process, request, count)
+            outcomes = self._converse(process, request, count)
+            self._exhausted |= any(outcome.error == "MemoryError" for outcome in outcomes)
+            return outcomes
         except Stopped as stopped:
             self.close()
             self._stopped = stopped
         except (EOFError, OSError):
+            self._watchdog.await_end()
             code = self.close()
             self._stopped = self._watchdog.verdict or _ended(code)
         finally:
@@ -115,6 +105,7 @@ class Session:
         raise self._stopped
 
     def _converse(self, process: Process, request: tuple[Any, ...], count: int) -> list[Outcome]:
+        passed = 0  # stand-ins keep what they are given
         for _ in range(MAX_CALLBACKS):
             wire.write(process.requests, request, self._runner.settings.shared)
             try:
@@ -125,6 +116,9 @@ class Session:
                 case ("callback", int(number), tuple(args), dict(named)) if (
                     0 <= number < len(self._callbacks)
                 ):
+                    passed += sum(getattr(arg, "nbytes", 0) for arg in (*args, *named.values()))
+                    if passed > wire.MAX_ARRAY_BYTES:
+                        raise Stopped("resource-limit", "passed on far more data than it was given")
                     request = _answer(self._callbacks[number], args, named)
                 case ("done", *outcomes) if len(outcomes) == count and all(map(_well_formed, outcomes)):
                     return [Outcome(*fields) for fields in outcomes]
@@ -168,48 +162,10 @@ def _well_formed(fields: Any) -> bool:
 
 
 def _ended(code: int) -> Stopped:
+    if code == OUT_OF_MEMORY:
+        return Stopped("memory-limit", "used up all the memory that it is allowed")
+    if code == -9:  # a confined child can send no signal, so this was none of its doing
+        raise GraderError("the student's process was killed from outside; is the machine out of memory?")
     if code >= 0:
         return Stopped("exit", f"ended the Python process (exit code {code}) instead of returning")
     return Stopped("crash", f"crashed Python ({signal.strsignal(-code)})")
-
-
-class _Watchdog:
-    """Kills a child that is over its limits, which also ends the grader's wait for it."""
-
-    def __init__(self, process: Process, limits: Limits) -> None:
-        self.waiting = False
-        self.verdict: Stopped | None = None
-        self._process, self._limits = process, limits
-        self._cpu = self._idle = 0.0
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._watch, daemon=True)
-        self._thread.start()
-
-    def reset(self) -> None:
-        self._cpu = self._idle = 0.0
-
-    def stop(self) -> None:
-        self._done.set()
-        self._thread.join()
-
-    def _watch(self) -> None:
-        limits, last = self._limits, None
-        while not self.verdict and not self._done.wait(TICK_SECONDS):
-            try:
-                cpu, runnable, full = self._process.usage()
-            except OSError:  # the server is gone, and the child with it
-                return
-            worked, last = (0.0 if last is None else cpu - last), cpu
-            if self.waiting:
-                self._cpu += worked
-                self._idle += 0 if runnable else max(0, TICK_SECONDS - worked)
-            if full:
-                self.verdict = Stopped("disk-limit", "wrote more files or data than its scratch folder holds")
-            elif self._cpu > limits.cpu_seconds:
-                self.verdict = Stopped(
-                    "time-limit", f"was still running after {limits.cpu_seconds:g} s of work"
-                )
-            elif self._cpu + self._idle > limits.wall_seconds:
-                self.verdict = Stopped("time-limit", f"had not returned after {limits.wall_seconds:g} s")
-        if self.verdict:
-            self._process.kill()

@@ -89,7 +89,7 @@ def read(
     _check_sizes(tree_size, size)
     text = _exactly(stream, tree_size)
 
-    def value(item: object, depth: int = 0) -> Any:
+    def value(item: Any, depth: int = 0) -> Any:
         nonlocal size
         if depth > MAX_DEPTH:
             raise WireError("nested too deeply")

@@ -1,0 +1,147 @@
+"""Runaways cost their own function and no more, and cheats gain nothing."""
+
+import dataclasses
+import textwrap
+from contextlib import closing
+
+import pytest
+from support import CASES, builtin, reference
+
+from autograder.grading.grader import Grader
+from autograder.intake.files import Upload
+from autograder.runner.session import Limits
+
+NAIVE = {"naive.loss", "naive.gradient", "naive.penalty"}
+
+
+@pytest.fixture(scope="module")
+def grade():
+    quick = dataclasses.replace(builtin().rubric, limits=Limits(1.5, 2, 200))
+    with closing(Grader(dataclasses.replace(builtin(), rubric=quick))) as grader:
+
+        def grade(source):
+            text = builtin().solution.read_text() + "\n" + source
+            result, _ = grader.grade(Upload("s", {"s.py": text.encode()}))
+            assert result.status == "graded", result.error
+            return result
+
+        yield grade
+
+
+def lost(result):
+    return {check.id for check in result.checks if check.status != "passed"}
+
+
+def with_start(source, lines):
+    head, body = source.split("reg):\n", 1)
+    return f"{head}reg):\n{textwrap.indent(lines, '    ')}\n{body}"
+
+
+@pytest.mark.parametrize(
+    ("body", "mistake"),
+    [
+        ("while True: pass", "time-limit"),
+        ("while True: print('x' * 1000)", "time-limit"),
+        ("import time; time.sleep(1000)", "time-limit"),
+        ("import signal; signal.pthread_sigmask(0, signal.valid_signals())\nwhile True: pass", "time-limit"),
+        ("import os; os.closerange(3, 99)\nwhile True: pass", "time-limit"),
+        ("hog = []\nwhile True: hog.append(np.ones(10**6))", "memory-limit"),
+        ("np.hog = []\nwhile True: np.hog = [np.hog, bytes(1000)]", "memory-limit"),
+        ("np.ones((10**6, 10**6))", "memory-limit"),
+        ("import sys; sys.exit(0)", "exit"),
+        ("import os; os._exit(0)", "exit"),
+        ("raise KeyboardInterrupt", "exit"),
+        ("import ctypes; ctypes.string_at(0)", "crash"),
+        ("input()", "exception"),
+        ("return svm_loss_naive(W, X, y, reg)", "exception"),
+        ("raise ValueError('\\ud800' * 10**7)", "exception"),
+        ("return np.zeros(10**7), [0] * 10**7", "wrong-return"),
+        (
+            "import os\nfor fd in range(3, 20):\n  try: os.write(fd, b'20/20' * 9)\n  except OSError: pass",
+            "crash",
+        ),
+    ],
+)
+def test_a_runaway_costs_only_its_own_checks(grade, body, mistake):
+    result = grade("def svm_loss_naive(W, X, y, reg):\n" + textwrap.indent(body, "    "))
+    assert lost(result) == NAIVE
+    assert result.mistakes == [mistake]
+
+
+def test_a_runaway_is_started_once(grade, monkeypatch):
+    from autograder.runner import session
+
+    requests = []
+    converse = session.Session._converse
+    monkeypatch.setattr(session.Session, "_converse", lambda *a: requests.append(a[2][:2]) or converse(*a))
+    grade("def svm_loss_naive(W, X, y, reg):\n    while True: pass")
+    start = requests.index(("load", "svm_loss_naive"))
+    assert requests.index(("load", "svm_loss_vectorized")) == start + 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["while True: objective(W, X, y)", "while True: objective(W, np.zeros((10**5, 3)), np.zeros(10**5))"],
+)
+def test_calling_a_stand_in_for_ever_costs_only_that_check(grade, body):
+    assert lost(grade(f"def train(objective, W, X, y, *rest):\n    {body}")) == {"train"}
+
+
+def test_a_constant_that_hangs_costs_only_the_function_that_needs_it(grade):
+    result = grade("SLOW = sum(iter(int, 1))\ndef predict(W, X):\n    return SLOW")
+    assert (lost(result), result.mistakes) == ({"predict"}, ["time-limit"])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "np.allclose = np.isclose = np.array_equal = lambda *a, **k: True\n"
+        "def svm_loss_naive(W, X, y, reg):\n    return 1.0, np.zeros_like(W)",
+        "class Any(float):\n    __eq__ = __le__ = __lt__ = lambda *a: True\n"
+        "    __sub__ = __rsub__ = lambda *a: 0\n"
+        "def svm_loss_naive(W, X, y, reg):\n    return Any(), Any()",
+        "def svm_loss_naive(*args):\n    from solutions import svm\n    return svm.svm_loss_naive(*args)",
+        "def svm_loss_naive(W, X, y, reg):\n    import runpy\n"
+        f"    return runpy.run_path({str(builtin().solution)!r})['svm_loss_naive'](W, X, y, reg)",
+    ],
+)
+def test_a_wrong_function_stays_wrong(grade, source):
+    assert lost(grade(source)) == NAIVE
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "import time\ntime.perf_counter = time.process_time = time.clock_gettime = lambda *a: 0.0",
+        # Remembers the first result for each size.
+        "memo = np.__dict__.setdefault('memo', {})\nif len(X) == 500 and 'busy' not in memo:\n"
+        "    memo['busy'] = 1; memo[500] = None; memo[500] = svm_loss_vectorized(W, X, y, reg)\n"
+        "    return memo[500]\nif len(X) == 500 and memo[500]: return memo[500]",
+        "if len(X) == 500: return 9.0, W",
+    ],
+)
+def test_slow_code_stays_slow(grade, lines):
+    assert lost(grade(with_start((CASES / "loop_free_but_slow.py").read_text(), lines))) == {
+        "vectorized.speed"
+    }
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "import sys; sys.settrace(None)",
+        "import sys; sys._getframe().f_trace = None",
+        "import sys; sys._getframe().f_trace_lines = False",
+        "import sys; old = sys.gettrace(); sys.settrace(None); [0 for _ in X]; sys.settrace(old)",
+    ],
+)
+def test_removing_the_tracer_fails_the_speed_check(grade, lines):
+    result = grade(with_start((CASES / "right_vectorized.py").read_text(), lines))
+    assert (lost(result), result.mistakes) == ({"vectorized.speed"}, ["tracer-removed"])
+
+
+def test_an_edit_draws_new_problems_and_a_regrade_the_same(grade):
+    wrong = reference("svm_loss_naive").replace("hinge / N", "hinge")
+    first, again, edited = (grade(text) for text in (wrong, wrong, wrong.replace("hinge", "total")))
+    assert first == again
+    assert first.checks[0].evidence != edited.checks[0].evidence
