@@ -21,6 +21,7 @@ def student_notebook(assignment: Assignment) -> Notebook:
     """The assignment's notebook with the rubric's points, for the rubric's array library."""
     notebook = json.loads(assignment.notebook.read_bytes())
     cells = copy.deepcopy(list(handout_cells(assignment).values()))
+    _require_cells(assignment)
     graded = [cell["metadata"].get("nbgrader", {}) for cell in cells]
     names = sorted(cell.get("grade_id", "") for cell in graded if cell.get("grade") or cell.get("task"))
     if names != (wanted := sorted(cell_points(assignment))):
@@ -29,6 +30,19 @@ def student_notebook(assignment: Assignment) -> Notebook:
             f"and has {', '.join(names) or 'none'}"
         )
     return notebook | {"cells": cells, "nbformat_minor": 5}
+
+
+def _require_cells(assignment: Assignment) -> None:
+    cells = {cell.nbgrader.get("grade_id"): cell for cell in assignment.template.cells if cell.kind == "code"}
+    for name in (task.function for task in assignment.tasks):
+        for id, kind, flag, text in (
+            (f"{name}_code", "Autograded answer", "solution", f"def {name}("),
+            (name, "Autograder tests", "grade", f"check({name})"),
+        ):
+            if id not in cells or not cells[id].nbgrader.get(flag) or text not in cells[id].source:
+                raise UsageError(
+                    f'{assignment.notebook} needs an "{kind}" cell with the id {id}, which holds `{text}`'
+                )
 
 
 def solved_notebook(assignment: Assignment) -> Notebook:

@@ -6,6 +6,7 @@ import hashlib
 import importlib.util
 import runpy
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import Unreadable, UsageError
-from autograder.grading.checks import Task
+from autograder.grading.checks import Check, Task
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
@@ -95,12 +96,16 @@ class Assignment:
 
     @cached_property
     def reference(self) -> dict[str, Callable[..., Any]]:
+        if not self.reference_file.is_file():
+            raise UsageError(
+                f"{self.reference_file} is missing: it has the name of {self.notebook.name}, and holds "
+                f"the right {', '.join(task.function for task in self.tasks)}"
+            )
         try:
             names = runpy.run_path(str(self.reference_file))
         except Exception as error:
-            raise UsageError(
-                f"{self.reference_file} cannot be loaded: {type(error).__name__}: {error}"
-            ) from None
+            cause = describe_fault(error, self.reference_file)
+            raise UsageError(f"{self.reference_file} cannot be loaded: {cause}") from None
         if missing := [task.function for task in self.tasks if task.function not in names]:
             raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
         return names
@@ -119,6 +124,8 @@ class Assignment:
 def load_tasks(folder: Path) -> Sequence[Task]:
     """The list TASKS of the package `checks` in an assignment's folder."""
     file = folder / "checks" / "__init__.py"
+    if not file.is_file():
+        raise UsageError(f"{file} is missing: it lists the graded functions, as TASKS")
     name = "checks_" + hashlib.sha256(bytes(folder)).hexdigest()[:12]
     # The instructor may have edited them since this process, such as the formgrader, last looked.
     for stale in [module for module in sys.modules if module.partition(".")[0] == name]:
@@ -128,6 +135,38 @@ def load_tasks(folder: Path) -> Sequence[Task]:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
-        return list(module.TASKS)
     except Exception as error:
-        raise UsageError(f"{file} cannot be loaded: {type(error).__name__}: {error}") from error
+        raise UsageError(f"{file} cannot be loaded: {describe_fault(error, file.parent)}") from error
+    tasks: Any = getattr(module, "TASKS", None)
+    if objection := _objection(tasks):
+        raise UsageError(f"{file}: {objection}")
+    return list(tasks)
+
+
+def _objection(tasks: Any) -> str | None:
+    if not (tasks and isinstance(tasks, list | tuple) and all(isinstance(task, Task) for task in tasks)):
+        return "TASKS must be a list with a Task for each graded function"
+    ids: list[str] = []
+    for task in tasks:
+        if sum(other.function == task.function for other in tasks) > 1:
+            return f"{task.function} has two tasks: put all its checks in one"
+        if not task.checks or not all(isinstance(check, Check) for check in task.checks):
+            return f'the task of {task.function} needs a list of checks, each made with @check("its id")'
+        first = len(ids)
+        for check in task.checks:
+            if check.id in ids:
+                return f"two checks have the id {check.id}"
+            if unknown := [id for id in check.needs if id not in ids[first:]]:
+                return f"{check.id} needs {unknown[0]!r}, which is not an earlier check of {task.function}"
+            ids.append(check.id)
+    return None
+
+
+def describe_fault(error: BaseException, *authored: Path) -> str:
+    """An exception, with the last line that it passed in the instructor's own files or folders."""
+    places = [
+        f" ({Path(frame.filename).name}, line {frame.lineno})"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if any(map(Path(frame.filename).is_relative_to, authored))
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
