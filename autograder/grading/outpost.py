@@ -1,0 +1,113 @@
+"""Grading on a Dask cluster: an assignment's stay on a worker, which shares no disk with the course."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import tempfile
+import threading
+import warnings
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
+from threadpoolctl import threadpool_limits
+
+from autograder.cifar10.batch import SAMPLE, SIZE
+from autograder.errors import GraderError
+from autograder.grading.assignment import KIT, Assignment, load_tasks
+from autograder.grading.grader import Finish, Grader
+from autograder.intake.files import Upload
+from autograder.results import Result
+
+
+@cache
+def edition() -> str:
+    """A digest of the code that decides a grade, since two checkouts can differ under one version number."""
+    package = Path(__file__).resolve().parents[1]
+    stages = "authoring", "grading", "intake", "runner"
+    code = "".join(file.read_text("utf-8") for s in stages for file in sorted((package / s).glob("*.py")))
+    return hashlib.sha256(code.encode()).hexdigest()[:8]
+
+
+def grade(name: str, upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
+    worker = get_worker()
+    result, made = worker.plugins[name].grade(upload, finish)
+    if result.status == "grader-error":
+        result = replace(result, error=f"on worker {worker.address}: {result.error}")
+    return result, made
+
+
+class Outpost(WorkerPlugin):
+    """Carries the files to a worker, and keeps a grader there for each thread that is at work."""
+
+    def __init__(self, name: str, assignment: Assignment, unconfined: bool) -> None:
+        self.name, self._unconfined, self._edition = name, unconfined, edition()
+        self._files = _pack(assignment)
+        # Checks hold functions, so a worker loads its own. The rubric travels as it is in force.
+        self._assignment = replace(assignment, tasks=())
+
+    def setup(self, worker: Worker) -> None:
+        self._idle: list[Grader] = []
+        self._lock, self._stay, self._over = threading.Lock(), ExitStack(), False
+        if edition() != self._edition:
+            raise GraderError(f"this worker has version {edition()} of the autograder, not {self._edition}")
+        # Only this user may open it, and Dask clears the folder of a worker that was killed.
+        root = Path(self._stay.enter_context(tempfile.TemporaryDirectory(dir=worker.local_directory)))
+        for name, data in self._files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(data)
+        folder = root / self._assignment.name
+        notebook = folder / self._assignment.notebook.name
+        self._assignment = replace(self._assignment, root=root, notebook=notebook, tasks=load_tasks(folder))
+        # Graders set and restore these for the whole process. Held here, no thread undoes another's.
+        self._stay.enter_context(threadpool_limits(1))
+        self._stay.enter_context(warnings.catch_warnings(action="ignore"))
+
+    def grade(self, upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
+        with self._lock:
+            private = [str(self._assignment.root)]
+            grader = self._idle.pop() if self._idle else Grader(self._assignment, self._unconfined, private)
+        try:
+            return grader.grade(upload, finish)
+        finally:
+            with self._lock:
+                grader.close() if self._over else self._idle.append(grader)
+
+    def teardown(self, worker: Worker) -> None:
+        with self._lock, self._stay:
+            self._over = True
+            while self._idle:
+                self._idle.pop().close()
+
+
+class Recall(SchedulerPlugin):
+    """Takes the solutions off the cluster when their client goes, even if it was killed."""
+
+    def __init__(self, client: str) -> None:
+        self.name = client
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self.name:
+            scheduler.remove_plugin(self.name)
+            if self.name in scheduler.worker_plugins:
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
+
+
+def _pack(assignment: Assignment) -> dict[str, bytes]:
+    """The files that grading reads, by their paths in the course."""
+    root, files = assignment.root, {}
+    for file in [*assignment.folder.rglob("*"), *(root / "solutions").rglob("*")]:
+        name = file.relative_to(root)
+        if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
+            files[name.as_posix()] = file.read_bytes()
+    datasets = root / "datasets" if (root / "datasets").is_dir() else KIT / "datasets"
+    with np.load(datasets / SAMPLE) as sample, io.BytesIO() as batch:
+        np.savez(
+            batch, train_images=sample["train_images"][:SIZE], train_labels=sample["train_labels"][:SIZE]
+        )
+        return files | {f"datasets/{SAMPLE}": batch.getvalue()}
