@@ -16,7 +16,7 @@ from autograder.cifar10.batch import SAMPLE
 from autograder.course.converter import our_assignments
 from autograder.course.files import write_whole
 from autograder.course.generate import GenerateAssignment
-from autograder.course.handout import course_files
+from autograder.course.handout import course_files, read_files
 from autograder.errors import UsageError
 from autograder.grading.assignment import KIT
 
@@ -57,10 +57,10 @@ def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]
         ours = our_assignments(root)
         if name or not ours or DEFAULT in ours:
             _add_assignment(directory, name or DEFAULT)
-        datasets = {f"datasets/{file}": (KIT / "datasets" / file) for file in (SAMPLE, "README.md")}
-        for path, data in {**datasets, **course_files()}.items():
+        datasets = read_files(KIT, [KIT / "datasets" / SAMPLE, KIT / "datasets" / "README.md"])
+        for path, data in (datasets | course_files()).items():
             if not (root / path).exists():
-                write_whole(root / path, data.read_bytes() if isinstance(data, Path) else data)
+                write_whole(root / path, data)
         _configure(config)
         for name in our_assignments(root):
             _generate(name)

@@ -65,10 +65,10 @@ class Course:
     def folder(self, step: str, student: str = ".") -> Path:
         return Path(self.directory.format_path(step, student, self.assignment))
 
-    def students(self, pattern: str = "*") -> list[str]:
-        """Who has a folder in submitted/."""
+    def students(self, pattern: str = "*", step: str = "") -> list[str]:
+        """Who has a folder in submitted/, or in that of another step."""
         mark = "\0"
-        layout = str(self.submitted(mark))
+        layout = str(self.folder(step or self.directory.submitted_directory, mark))
         name = re.compile(re.escape(layout).replace(mark, "(.*)"), re.DOTALL)
         folders = glob.glob(glob.escape(layout).replace(mark, pattern))
         return sorted(found[1] for path in folders if os.path.isdir(path) and (found := name.fullmatch(path)))

@@ -21,6 +21,8 @@ from autograder.outputs.notebook import Autograded
 from autograder.results import FORMAT, Result, to_json
 
 TIMESTAMP_FILE = "timestamp.txt"
+# By the secret, nbgrader's exchange returns feedback to whoever submitted.
+RECORD_FILES = TIMESTAMP_FILE, "submission_secret.txt", RECEIPT_FILE
 MAX_RECORD_BYTES = 1 << 20
 
 T = TypeVar("T")
@@ -35,7 +37,7 @@ class Arrival:
 
 
 def read_arrival(course: Course, student: str, due: datetime | None) -> Arrival:
-    records = _records(course.submitted(student))
+    records = read_records(course.submitted(student))
     if text := records.get(TIMESTAMP_FILE, b"").decode("utf-8-sig", "replace").strip():
         try:
             return Arrival(records, parse_utc(text))
@@ -48,9 +50,9 @@ def read_arrival(course: Course, student: str, due: datetime | None) -> Arrival:
     return Arrival(records, due + timedelta(seconds=1) if due and late else None)
 
 
-def _records(folder: Path) -> dict[str, bytes]:
+def read_records(folder: Path) -> dict[str, bytes]:
     records = {}
-    for file in folder / TIMESTAMP_FILE, folder / RECEIPT_FILE:
+    for file in map(folder.joinpath, RECORD_FILES):
         if file.is_symlink() or file.exists():
             if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_RECORD_BYTES:
                 raise Unreadable(f"{file.name} is not a small, plain file")
@@ -73,7 +75,7 @@ class Store:
         return (
             _stored(folder).items() >= self._stamp(arrival).items()
             and (folder / self._assignment.notebook.name).is_file()
-            and _records(folder) == arrival.records
+            and read_records(folder) == arrival.records
             and not self._course.ungraded(student).exists()
         )
 

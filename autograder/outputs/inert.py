@@ -82,7 +82,7 @@ def outputs(cell: Cell, pictures: Pictures) -> list[dict[str, Any]]:
             return [*kept, printed("[further outputs are left out]")]
         data = output.get("data")
         if image := pictures.take(data):
-            kept.append({"output_type": "display_data", "data": image, "metadata": {}})
+            kept.append({"output_type": "display_data", "data": image, "metadata": {"alt": "saved plot"}})
         elif room > 0:
             if output.get("output_type") == "error":
                 text = f"{text_of(output.get('ename'))}: {text_of(output.get('evalue'))}"

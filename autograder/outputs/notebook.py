@@ -53,7 +53,7 @@ def handout_cells(assignment: Assignment) -> dict[int, Saved]:
             continue
         if cell.nbgrader.get("grade") and (id := cell.nbgrader.get("grade_id")) in points:
             metadata = metadata | {"nbgrader": cell.nbgrader | {"points": points[id]}}
-        blank = {"outputs": [], "execution_count": None} if cell.kind == "code" else {}
+        blank: Saved = {"outputs": [], "execution_count": None} if cell.kind == "code" else {}
         cells[number] = {"id": f"cell-{number}"} | cell.saved | {"metadata": metadata} | blank
     return cells
 

@@ -1,0 +1,66 @@
+"""Makes the example course and grades it, by the commands that an instructor would use."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+from autograder.course.create import DEFAULT, init_course
+from autograder.course.feedback import GenerateFeedback
+from autograder.course.files import write_whole
+from autograder.course.layout import RESULT_FILE, Course
+from autograder.course.standings import modified, write_report
+from autograder.demo.students import submissions
+from autograder.errors import GraderError, UsageError
+from autograder.grading.assignment import Assignment
+from autograder.runner.proof import method
+
+MARKER = ".demo"
+
+
+def run_demo(folder: Path) -> None:
+    if folder.exists() and not (folder / MARKER).is_file() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(
+            f"{folder} exists and is not a demo: name another folder, as in `autograder demo DIR`"
+        )
+    folder = folder.resolve()
+    write_whole(folder / MARKER, b"`autograder demo` made this course, and may run in it again.\n")
+    _say(f"Making a course in {folder}")
+    root, _ = init_course(folder)
+    assignment = Assignment.load(root, DEFAULT)
+    with chdir(folder):
+        course = Course.here(DEFAULT)
+        examples = submissions(assignment)
+        for student, (name, data) in examples.items():
+            write_whole(course.submitted(student) / name, data)
+
+        _say(
+            f"Grading {len(examples)} example students with `nbgrader autograde {DEFAULT}`.\n"
+            "One loops until its time limit. One upload is cut off, which is reported as an error.\n"
+        )
+        _autograde(course, list(examples))
+
+        course.directory.assignment_id = DEFAULT
+        GenerateFeedback(coursedir=course.directory, config=course.config, force=True).start()
+        page = course.feedback("wrong-true-class") / f"{assignment.notebook.stem}.html"
+        _say(f"\nEach student has a feedback page, for example:\n  {page}")
+        _say(f"Open the class report in a browser:\n  {write_report(course)}")
+
+
+def _autograde(course: Course, students: list[str]) -> None:
+    command = [sys.executable, "-m", "nbgrader", "autograde", DEFAULT, "--force"]
+    if method() is None:
+        command.append("--Autograder.unconfined=True")  # the examples are our own code
+    subprocess.run(command, check=False)
+    # The cut-off upload makes it exit with 1, so success is told by what it wrote.
+    for student in students:
+        result = course.result(student)
+        written = max(modified(course.ungraded(student)), modified(course.autograded(student) / RESULT_FILE))
+        if not result or result.status == "grader-error" or written < modified(course.root / MARKER):
+            raise GraderError("nbgrader did not grade the class: see its messages above")
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
