@@ -27,13 +27,15 @@ def plain(value: object) -> Any:
         nonlocal items, size
         if item is None or type(item) in (bool, float):
             return item
+        if type(item) is tuple and len(item) < 10 and depth < MAX_DEPTH:  # the usual case, sooner
+            return tuple([convert(entry, depth + 1) for entry in item])
         if torch and isinstance(item, torch.Tensor):
             item = item.numpy(force=True)
-        if isinstance(item, np.ndarray | np.generic):
-            if item.dtype == np.longdouble:
-                item = item.astype(float)
+        if isinstance(item, (np.ndarray, np.generic)):
             if not wire.is_plain(item.dtype):
-                return wire.Opaque(f"array of {item.dtype}")
+                if item.dtype.kind != "f":
+                    return wire.Opaque(f"array of {item.dtype}")
+                item = item.astype(float)
             size -= item.nbytes
             if size < 0:
                 return wire.Opaque(f"very large array of shape {item.shape}")

@@ -19,8 +19,12 @@ MAX_TREE_BYTES = 1 << 20
 MAX_ARRAY_BYTES = 32 << 20
 MAX_DEPTH = 12
 
+_SCALARS = frozenset([type(None), bool, int, float, str])
 _SIZES = struct.Struct("<II")
 _DTYPES = {dtype.str: dtype for dtype in map(np.dtype, "?bBhHiIqQefd")}
+_CODES = {dtype: code for code, dtype in _DTYPES.items()}
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+_decode = json.JSONDecoder().raw_decode
 
 
 class WireError(Exception):
@@ -42,7 +46,7 @@ class Callback:
 
 
 def is_plain(dtype: np.dtype[Any]) -> bool:
-    return dtype.str in _DTYPES
+    return dtype in _CODES
 
 
 def write(stream: IO[bytes], value: object, shared: Sequence[np.ndarray] = ()) -> None:
@@ -50,18 +54,21 @@ def write(stream: IO[bytes], value: object, shared: Sequence[np.ndarray] = ()) -
     arrays: list[np.ndarray] = []
 
     def tree(item: Any) -> object:
-        if item is None or isinstance(item, bool | int | float | str):
+        kind = type(item)
+        if kind in _SCALARS:
             return item
+        if kind is tuple or kind is list:
+            return [kind.__name__, *map(tree, item)]
         if isinstance(item, np.ndarray):
             for number, array in enumerate(shared):
                 if item is array:
                     return ["shared", number]
             arrays.append(item)
-            return ["array", item.dtype.str, item.shape]
-        if isinstance(item, list | tuple):
-            return ["list" if isinstance(item, list) else "tuple", *map(tree, item)]
+            return ["array", _CODES[item.dtype], item.shape]
         if isinstance(item, dict):
             return ["dict", *([tree(key), tree(entry)] for key, entry in item.items())]
+        if isinstance(item, list | tuple):
+            return tree(tuple(item))
         if isinstance(item, np.generic):
             return item.item()
         if isinstance(item, Callback):
@@ -72,7 +79,7 @@ def write(stream: IO[bytes], value: object, shared: Sequence[np.ndarray] = ()) -
             return ["generator", tree(item.bit_generator.state)]
         raise TypeError(f"a {type(item).__name__} cannot be passed to a graded function")
 
-    text = json.dumps(tree(value)).encode()
+    text = _encode(tree(value)).encode()
     size = sum(array.nbytes for array in arrays)
     _check_sizes(len(text), size)
     stream.write(_SIZES.pack(len(text), size) + text)
@@ -91,11 +98,13 @@ def read(
 
     def value(item: Any, depth: int = 0) -> Any:
         nonlocal size
+        if type(item) is not list:
+            if type(item) is dict:
+                raise WireError("an unknown kind of value")
+            return item
         if depth > MAX_DEPTH:
             raise WireError("nested too deeply")
         match item:
-            case None | bool() | int() | float() | str():
-                return item
             case ["array", str(code), list(shape)] if all(type(n) is int and n >= 0 for n in shape):
                 size -= math.prod(shape[:64]) * _DTYPES[code].itemsize
                 if size < 0:
@@ -123,7 +132,7 @@ def read(
         raise WireError("an unknown kind of value")
 
     try:
-        result = value(json.loads(text))
+        result = value(_decode(text.decode())[0])
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise WireError(type(error).__name__) from error
     if size:
