@@ -49,17 +49,17 @@ def read_roster(table: Table, assignment: str, column: str | None) -> Roster | N
     points = next(
         (line for line in lines if not line[key] and "pointspossible" in fold(line[names[0]])), None
     )
-    grade = _choose_column(header, points, assignment, column)
+    grade = _choose_column(header, points, lines, assignment, column)
     rows = [
         Row(
             line,
-            id=line[key],
+            id=line[key].removesuffix(".0"),  # as pandas saves a column with blanks
             name=", ".join(line[n] for n in names),
             logins=tuple(line[n] for n in logins),
             locked={"EX": "excused", "N/A": "not open for a grade"}.get(line[grade].upper(), ""),
         )
         for line in lines
-        if line is not points and (line[key] or line[names[0]])
+        if line is not points and any(line[n] for n in (key, *logins))
     ]
     maximum = (points.amount(grade) or None) if points and points[grade] else None
     notes = () if maximum else ("The column has no points possible, so the grades are not scaled.",)
@@ -72,7 +72,9 @@ def feedback_name(row: Row, upload: int) -> str | None:
     return f"{name}_{row.id}_{upload}_feedback.html" if upload else None
 
 
-def _choose_column(header: Line, points: Line | None, assignment: str, wanted: str | None) -> int:
+def _choose_column(
+    header: Line, points: Line | None, lines: list[Line], assignment: str, wanted: str | None
+) -> int:
     """Only a column that exists will do: Canvas would take any other for a new assignment."""
     titles = {
         n: title
@@ -84,8 +86,9 @@ def _choose_column(header: Line, points: Line | None, assignment: str, wanted: s
     name = fold(wanted or assignment)
     found = [n for n, title in titles.items() if title == wanted]
     found = found or [n for n, t in titles.items() if name in (fold(t), fold(_ASSIGNMENT_ID.sub("", t)))]
-    if not found and not wanted:
-        found = list(titles)
+    if not found and not wanted and len(titles) == 1:
+        # The only assignment is ours, unless it has grades: they may be another's.
+        found = [n for n in titles if not any(NUMBER.match(line[n]) for line in lines if line is not points)]
     if len(found) != 1:
         raise UsageError(
             f"no single column is named {wanted or assignment!r}; choose with --column from: "

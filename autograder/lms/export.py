@@ -43,7 +43,7 @@ def read_roster(data: bytes, assignment: str, column: str | None = None) -> tupl
             if roster := system.read_roster(table, assignment, column):
                 return system, table, roster
     known = " or ".join(system.NAME for system in SYSTEMS)
-    raise UsageError(f"it is not a gradebook export or grading worksheet from {known}, or has no students")
+    raise UsageError(f"it is not a roster from {known} with its students and columns as downloaded")
 
 
 def match(system: System, roster: Roster, group: Class, receipts: dict[str, Receipt]) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """Moodle: "Download all submissions", the grading worksheet, and the upload of feedback files.
 
-A worksheet's titles are in the instructor's language, so its columns are known by their order.
+A worksheet's titles are in the instructor's language, so unless that is English its columns are known
+by their order.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ LASTING_IDS = False
 
 _PART = re.compile(r"(?P<name>.*?)_(?P<id>[0-9]{1,20})_assignsubmission_[a-z0-9]+(?:_(?P<file>.*))?")
 _PARTICIPANT = re.compile(r"[^\W\d_][^0-9]*(?P<id>[0-9]{1,20})")
-_TIME = re.compile(r"-|.*[0-9][:.][0-9]{2}\b.*")
+_TIME = re.compile(r"-|.{0,60}[0-9]{4}.{0,30}[0-9]:[0-9]{2}.{0,8}")
 
 
 def read_label(parts: tuple[str, ...]) -> Label | None:
@@ -30,33 +31,41 @@ def read_label(parts: tuple[str, ...]) -> Label | None:
 
 def read_roster(table: Table, assignment: str, column: str | None) -> Roster | None:
     filled = [line for line in table.lines if sum(map(bool, line.values)) > 2]
-    header = next((above for above, line in itertools.pairwise(filled) if _participant(line)), None)
-    if header is None:
+    for header, first in itertools.pairwise(filled):
+        titles = {fold(title): n for n, title in enumerate(header.values)}
+        key = titles.get("identifier", 0)
+        if _PARTICIPANT.fullmatch(first[key]):
+            break
+    else:
         return None
-    titles = [fold(title) for title in header.values]
-    lines = [line for line in table.below(header) if _participant(line)]
+    ids = [
+        (line, found["id"]) for line in table.below(header) if (found := _PARTICIPANT.fullmatch(line[key]))
+    ]
+    lines = [line for line, _ in ids]
     grade = _grade_column(header, lines, column)
-    maximums = {line.amount(grade + 1) for line in lines if NUMBER.fullmatch(line[grade + 1])}
+    limit = titles.get("maximumgrade", grade + 1)
+    maximums = {line.amount(limit) for line in lines if line[limit][:1].isdigit() and "\n" not in line[limit]}
     if len(maximums) != 1 or not all(maximums):
         raise UsageError(
-            f"the column after {header[grade]!r} must hold one maximum grade for everyone; "
+            f"the column {header[limit]!r} must hold one maximum grade for everyone; "
             "an assignment graded on a scale cannot be filled"
         )
-    changeable = titles.index("gradecanbechanged") if "gradecanbechanged" in titles else None
+    # Under blind marking only the status stands between the identifier and the grade.
+    name = titles.get("fullname", 1 if grade > 2 else key)
+    changeable = titles.get("gradecanbechanged")
     rows = [
         Row(
             line,
-            id=_participant(line),
-            # Under blind marking only the status stands between the identifier and the grade.
-            name=line[1] if grade > 2 else line[0],
+            id,
+            line[name],
             logins=tuple(line[n] for n in range(2, grade - 1)),
-            locked="locked" if changeable and fold(line[changeable]) == "no" else "",
+            locked="locked" if changeable is not None and fold(line[changeable]) == "no" else "",
         )
-        for line in lines
+        for line, id in ids
     ]
-    comments = _comment_column(header, lines, grade)
-    notes = () if comments else ("The worksheet has no column for feedback comments.",)
-    mark = decimal_mark(line[n] for line in lines for n in (grade + 1, grade))
+    comments = titles.get("feedbackcomments", _comment_column(header, lines, grade))
+    notes = ("The worksheet has no column for feedback comments.",) if comments is None else ()
+    mark = decimal_mark(line[n] for line in lines for n in (limit, grade))
     # Moodle skips a grade above the maximum without a word.
     return Roster(header, rows, grade, maximums.pop(), mark, comments, capped=True, notes=notes)
 
@@ -65,11 +74,6 @@ def feedback_name(row: Row, upload: int) -> str | None:
     # Moodle splits the name at underscores, and ignores one that begins with a dot or a tilde.
     name = " ".join(re.findall(r"[^\W_]+", row.name))[:40] or "Participant"
     return f"{name}_{row.id}_assignsubmission_file_feedback.html"
-
-
-def _participant(line: Line) -> str:
-    found = _PARTICIPANT.fullmatch(line[0])
-    return found["id"] if found else ""
 
 
 def _grade_column(header: Line, lines: list[Line], wanted: str | None) -> int:
@@ -93,11 +97,10 @@ def _grade_column(header: Line, lines: list[Line], wanted: str | None) -> int:
 
 
 def _comment_column(header: Line, lines: list[Line], grade: int) -> int | None:
-    """The last column, if it follows "Last modified (grade)" and is not that column itself."""
-    titles = [fold(title) for title in header.values]
-    if "feedbackcomments" in titles:
-        return titles.index("feedbackcomments")
-    last = max(n for n, title in enumerate(header.values) if title)
-    is_time = re.search("[(（]", header[last]) or all(_TIME.fullmatch(line[last]) for line in lines)
-    follows_time = all(_TIME.fullmatch(line[last - 1] or "-") for line in lines)
-    return last if last > grade + 3 and follows_time and not is_time else None
+    """The column after "Last modified (grade)", which is the last that holds times."""
+    times = [
+        n
+        for n in range(grade + 3, len(header.cells))
+        if re.search("[(（]", header[n]) or all(_TIME.fullmatch(line[n]) for line in lines)
+    ]
+    return times[-1] + 1 if times and header[times[-1] + 1] and fold(header[grade]) != "grade" else None

@@ -79,6 +79,24 @@ def test_canvas_with_split_names():
     assert (roster.rows[0].id, roster.rows[0].name, roster.maximum) == ("11", "Example, Zoë", 1000.5)
 
 
+def test_rosters_rearranged_in_a_spreadsheet():
+    backwards = io.StringIO()
+    csv.writer(backwards).writerows(row[::-1] for row in csv.reader(io.StringIO(MOODLE[1:])))
+    roster = read(backwards.getvalue())
+    assert (roster.rows[0].id, roster.grade_column, roster.maximum, roster.comment_column) == (
+        "31",
+        5,
+        100,
+        0,
+    )
+    assert read(MOODLE_GERMAN.replace("\r", ";Notiz\r")).comment_column == 9
+    assert [row.id for row in read(CANVAS.replace("1001", "1001.0") + "Total\n").rows] == [
+        "1001",
+        "1002",
+        "1003",
+    ]
+
+
 def test_a_blind_worksheet_without_comments():
     roster = read("ID,Status,Note,Maximum,Offen,Abgabe (Zeit),Note (Zeit)\nTeilnehmer/in7,x,9,9,Ja,-,-\n")
     assert (roster.rows[0].name, roster.grade_column, roster.comment_column) == ("Teilnehmer/in7", 2, None)
@@ -94,6 +112,7 @@ def test_choosing_a_column(column):
     ("text", "column", "cause"),
     [
         (CANVAS.replace("Assignment 1", "SVM"), None, r"--column from: 'Quiz \(76\)', 'SVM \(77\)'$"),
+        ("Student,ID,Section,Quiz (76)\nExample,11,A,4.5\n", None, "no single column"),
         (CANVAS, "Current Score", "no single column"),
         (CANVAS, "SIS User ID", "no single column"),
         (CANVAS.replace("50.00", "1.000"), None, "line 3: cannot tell which number '1.000'"),
@@ -102,9 +121,9 @@ def test_choosing_a_column(column):
         (CANVAS.replace('一"', "一"), None, "line 5: a quotation mark"),
         (MOODLE.replace("100.00", '"Fail\nPass"'), None, "graded on a scale"),
         (CANVAS.encode("utf-16-le").decode("latin-1"), None, "CSV UTF-8"),
-        ("name,mark\nExample,3\n", None, "not a gradebook export"),
+        ("name,mark\nExample,3\n", None, "not a roster from Canvas or Moodle"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_roster_that_cannot_be_filled_says_why(text, column, cause):
     with pytest.raises(UsageError, match=cause):
