@@ -101,7 +101,16 @@ class _Local:
 
 def _given(arg: Any) -> Any:
     """A stand-in sees snapshots of its arguments, as it does across the official runner's pipe."""
-    return (lambda *args, **named: arg(*plain(args), **plain(named))) if callable(arg) else arg
+    if not callable(arg):
+        return arg
+
+    def stand_in(*args: Any, **named: Any) -> Any:
+        try:
+            return arg(*plain(args), **plain(named))
+        except TypeError as error:
+            raise TypeError(str(error).replace(arg.__qualname__, arg.__name__)) from None
+
+    return stand_in
 
 
 def _place(hidden: tuple[str, ...], file: str) -> str | None:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from autograder.runner.lines import LineCounter
-from autograder.runner.values import adapt, plain, watch_autograd
+from autograder.runner.values import adapt, plain, watch_autograd, with_scalars
 
 MAX_FRAMES = 5
 OUT_OF_MEMORY = 77  # the exit code of a child that has too little left even to say so
@@ -58,6 +58,7 @@ class Student:
         before = {number: arg.copy() for number, arg in watched.items() if isinstance(arg, np.ndarray)}
         counter = LineCounter(lambda file: self.place(file) is not None)
         function = adapt(self.function, self.arrays)
+        args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
         try:
             with watch_autograd() as autograd, counter if mode == "count" else nullcontext():
                 value = function(*args)

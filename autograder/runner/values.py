@@ -64,6 +64,15 @@ def fresh(args: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(arg if callable(arg) else copy.deepcopy(arg) for arg in args)
 
 
+def with_scalars(stand_in: Callable[..., Any]) -> Callable[..., Any]:
+    """Answer with NumPy's floats, as the function that it stands in for would: they have `.item()`."""
+
+    def scalars(item: Any) -> Any:
+        return np.float64(item) if isinstance(item, float) else _map(scalars, item)
+
+    return lambda *args, **named: scalars(stand_in(*args, **named))
+
+
 def adapt(function: Callable[..., Any], arrays: str) -> Callable[..., Any]:
     """Make a function written for the library `arrays` take and return NumPy's arrays."""
     if arrays == "numpy":
@@ -72,8 +81,14 @@ def adapt(function: Callable[..., Any], arrays: str) -> Callable[..., Any]:
 
     def tensors(item: Any) -> Any:
         if callable(item):
-            return lambda *args, **named: tensors(item(*ndarrays(args), **ndarrays(named)))
+            return lambda *args, **named: tensors(answer(item(*ndarrays(args), **ndarrays(named))))
         return torch.from_numpy(item) if isinstance(item, np.ndarray) else _map(tensors, item)
+
+    def answer(item: Any) -> Any:
+        """The loss in a (loss, dW) comes as a tensor too, since right code calls its `.item()`."""
+        if not isinstance(item, tuple):
+            return item
+        return tuple(np.array(part) if isinstance(part, float) else part for part in item)
 
     def ndarrays(item: Any) -> Any:
         if isinstance(item, torch.Tensor):
