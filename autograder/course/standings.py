@@ -114,8 +114,9 @@ def write_report(course: Course, out: Path | None = None) -> Path:
 
 
 def _read_marks(course: Course, gradebook: api.Gradebook) -> dict[str, Standing]:
-    # needs_manual_grade is no guide: nbgrader raises it again on marked cells, and a script may not clear it.
-    unmarked = api.Grade.auto_score.is_(None) & api.Grade.manual_score.is_(None)
+    # On a cell with a mark, needs_manual_grade says that the answer has changed since.
+    marked = api.Grade.manual_score.is_not(None)
+    unmarked = (marked & api.Grade.needs_manual_grade) | (~marked & api.Grade.auto_score.is_(None))
     grades = cell_rows(course, gradebook, api.Grade, api.Grade.score, unmarked)
     submissions = defaultdict(list)
     for submission, notebook in (

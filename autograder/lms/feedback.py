@@ -11,9 +11,11 @@ from pathlib import Path
 from nbgrader import api
 from nbgrader.apps import generatefeedbackapp
 from nbgrader.converters import NbGraderException
+from nbgrader.coursedir import CourseDirectory
 
 from autograder.course.layout import Course
 from autograder.course.standings import Class, cell_rows, feedback_page, modified
+from autograder.errors import GraderError
 
 # Beside a page: a digest of the page's time and of the marks that it is known to show.
 STAMP_FILE = ".exported"
@@ -47,15 +49,14 @@ class Pages:
         course, wanted = self.course, set(students)
         before = {s: modified(course.feedback(s) / f"{self.group.notebook}.html") for s in wanted}
 
-        # Looked up as the command does, in case the course's configuration has put another there.
-        class Chosen(generatefeedbackapp.GenerateFeedback):
-            def init_destination(self, assignment_id: str, student_id: str) -> bool:
-                return student_id in wanted and super().init_destination(assignment_id, student_id)
-
-        course.directory.assignment_id = course.assignment
+        directory = CourseDirectory(parent=course.directory.parent, assignment_id=course.assignment)
+        directory.student_id_exclude = ",".join(self.group.standings.keys() - wanted)
         # nbgrader logs each failure, and the caller lists the pages that are still missing.
-        with suppress(NbGraderException):
-            Chosen(coursedir=course.directory, parent=course.directory.parent, force=True).start()
+        with suppress(NbGraderException, GraderError):
+            # Looked up as nbgrader's command does: the course's configuration puts ours there.
+            generatefeedbackapp.GenerateFeedback(
+                coursedir=directory, parent=directory.parent, force=True
+            ).start()
         for student in wanted:
             page = feedback_page(course, student, self.group.notebook)
             if page and modified(page) != before[student]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from autograder.outputs.text import printable
+
 LINE_LENGTH = 400
 
 
 def plain(text: str) -> str:
-    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+    return printable(" ".join(text.split()))
 
 
 def show(title: str, lines: Sequence[str]) -> None:

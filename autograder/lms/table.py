@@ -20,6 +20,7 @@ class Line:
     number: int
     cells: list[str]
     end: str | None
+    delimiter: str
 
     def __getitem__(self, column: int) -> str:
         cell = self.cells[column].strip() if column < len(self.cells) else ""
@@ -31,7 +32,7 @@ class Line:
 
     def write(self, column: int, value: str) -> None:
         self.cells += [""] * (column + 1 - len(self.cells))
-        if self.cells[column].startswith('"') or re.search(f'[{DELIMITERS}"\r\n]', value):
+        if self.cells[column].startswith('"') or re.search(f'[{self.delimiter}"\r\n]', value):
             value = '"' + value.replace('"', '""') + '"'
         self.cells[column] = value
 
@@ -48,7 +49,6 @@ class Table:
     def __init__(self, data: bytes, delimiter: str) -> None:
         # Bytes that are not UTF-8 come back out as they went in.
         text = data.decode("utf-8", "surrogateescape")
-        self.delimiter = delimiter
         self.mark = "\ufeff" if text.startswith("\ufeff") else ""
         self.lines = list(_split(text[len(self.mark) :], delimiter))
 
@@ -64,7 +64,7 @@ class Table:
         return lines
 
     def to_bytes(self) -> bytes:
-        text = "".join(self.delimiter.join(line.cells) + (line.end or "") for line in self.lines)
+        text = "".join(line.delimiter.join(line.cells) + (line.end or "") for line in self.lines)
         return (self.mark + text).encode("utf-8", "surrogateescape")
 
 
@@ -91,7 +91,7 @@ def _split(text: str, delimiter: str) -> Iterator[Line]:
     for found in cell.finditer(text):
         cells.append(found[0] if found["end"] is None else found["cell"])
         if found["end"] != delimiter:
-            yield Line(number, cells, found["end"])
+            yield Line(number, cells, found["end"], delimiter)
             number += len(re.findall(r"\r\n?|\n", text[start : found.end()]))
             cells, start = [], found.end()
             if start == len(text):

@@ -92,7 +92,9 @@ def grade(course, student, score=8, essay=0, message="", penalty=None):
 def mark(course, student, cell="essay", notebook="work", comment=None, **scores):
     with course.gradebook() as gradebook:
         for name, value in scores.items():
-            setattr(gradebook.find_grade(cell, notebook, "assignment1", student), name, value)
+            found = gradebook.find_grade(cell, notebook, "assignment1", student)
+            setattr(found, name, value)
+            found.needs_manual_grade = False
         if comment:
             gradebook.find_comment(cell, notebook, "assignment1", student).manual_comment = comment
         gradebook.db.commit()
