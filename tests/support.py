@@ -1,10 +1,12 @@
 """What tests of every stage share: notebooks to grade, and the installed commands."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -82,3 +84,60 @@ def run(command, *args, cwd, status=0, env=None):
     )
     assert status in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done
+
+
+def nbgrader(*args, cwd, status=0):
+    """Run nbgrader's command, and return all that it printed."""
+    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+        process = start_nbgrader(*args, cwd=cwd, log=log.name)
+        process.join()
+        printed = log.read()
+    assert status in (None, process.exitcode), f"exit {process.exitcode}\n{printed}"
+    return printed
+
+
+def start_nbgrader(*args, cwd, log=os.devnull):
+    """The real command, in a fork of a process that has spent the seconds that nbgrader's imports take."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["nbgrader.apps.nbgraderapp"])
+    process = context.Process(target=_nbgrader, args=(list(map(str, args)), cwd, log, dict(os.environ)))
+    process.start()
+    return process
+
+
+def _nbgrader(args, cwd, log, environment):
+    from nbgrader.apps.nbgraderapp import main
+
+    os.setsid()
+    os.chdir(cwd)
+    os.environ.update(environment)
+    for stream in 1, 2:
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    sys.argv = ["nbgrader", *args]
+    main()
+
+
+def configure(course, text):
+    with (course / "nbgrader_config.py").open("a") as file:
+        file.write(f"\n{text}\n")
+
+
+def edit(file, old, new):
+    text = file.read_text()
+    assert old in text
+    file.write_text(text.replace(old, new))
+
+
+def gradebook(course, name="gradebook.db"):
+    from nbgrader.api import Gradebook
+
+    return Gradebook(f"sqlite:///{course / name}")
+
+
+def scores(course, assignment="assignment1", name="gradebook.db"):
+    with gradebook(course, name) as book:
+        return {each.student_id: each.score for each in book.assignment_submissions(assignment)}
+
+
+def snapshot(folder):
+    return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import html
 import re
 from typing import Any
 
@@ -17,10 +18,11 @@ _IMAGES = {"image/png": b"\x89PNG\r\n\x1a\n", "image/jpeg": b"\xff\xd8\xff"}
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f]")
 _MATHEMATICS = re.compile(r"\$\$[^$]+\$\$|\$[^$\n]+\$")
 _ATTACHED = re.compile(r"!\[[\w .-]*\]\(attachment:([\w .%-]+)\)")
-# A tag; an image, which would be fetched; a link or a link's definition that does not lead to the
-# web; and the macros by which MathJax makes links, styles or further macros.
+# A tag; an image, which would be fetched; a link or a link's definition with a scheme that is not
+# the web's; and the macros by which MathJax makes links, styles or further macros.
 _LIVE = re.compile(
-    r"<[A-Za-z/!?]|!\[|\]\((?!https?://)|\]:|\\(?:href|style|class|cssId|require|unicode|bbox|mmlToken|def|let"
+    r"<[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s:]{0,60}:"
+    r"|\\(?:href|style|class|cssId|require|unicode|bbox|mmlToken|def|let"
     r"|(?:re)?new(?:command|environment)|DeclareMathOperator)(?![A-Za-z])"
 )
 
@@ -49,7 +51,7 @@ class Pictures:
 def markdown(cell: Cell, pictures: Pictures) -> str:
     """The cell as Markdown that can only be text, mathematics, links to the web and its own images."""
     source = shorten(cell.source, MAX_SOURCE)
-    if cell.kind != "markdown":
+    if cell.kind != "markdown" or len(source) > MAX_TEXT:  # typesetting can take quadratic time
         return fenced(source)
     # Images are written into the text, where both Jupyter and nbgrader's pages find them.
     attached = cell.saved.get("attachments")
@@ -61,7 +63,7 @@ def markdown(cell: Cell, pictures: Pictures) -> str:
     )
     text = _ATTACHED.sub("(attached image)", source)
     text = _MATHEMATICS.sub(lambda found: re.sub("<(?=[A-Za-z/!?])", r"\\lt ", found[0]), text)
-    return (fenced(source) if _LIVE.search(text) else text) + images
+    return (fenced(source) if _LIVE.search(html.unescape(text)) else text) + images
 
 
 def fenced(text: str) -> str:

@@ -1,0 +1,37 @@
+import pytest
+from support import run, scores, snapshot, write
+
+from autograder.demo.run import run_demo
+from autograder.errors import UsageError
+
+
+def test_the_demo_grades_its_class_ends_on_the_report_and_can_run_again(tmp_path):
+    printed = run("autograder", "demo", cwd=tmp_path).stdout
+    course = tmp_path / "demo-course"
+    assert scores(course) == {
+        "right": 20,
+        "right-but-damaged": 20,
+        "wrong-penalty": 19,
+        "wrong-true-class": 15,
+        "wrong-twice": 14,
+        "wrong-uphill": 18,
+        "slow": 18,
+        "crashing": 19,
+        "runaway": 19,
+        "unfinished": 6,
+        "untouched": 0,
+    }
+    assert "true-class-updated-once" in printed and "unreadable" in printed
+    assert printed.split()[-1] == str(course / "report.html")
+    assert (course / "report.html").read_text().count('href="feedback/') >= 11
+
+    mine = write(course / "notes.txt", "mine")
+    run_demo(course)
+    assert mine.read_text() == "mine" and len(scores(course)) == 11
+
+
+def test_the_demo_leaves_another_folder_alone(tmp_path):
+    write(tmp_path / "thesis.tex", "years of work")
+    with pytest.raises(UsageError, match="is not a demo"):
+        run_demo(tmp_path)
+    assert list(snapshot(tmp_path)) == ["thesis.tex"]
