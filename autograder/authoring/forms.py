@@ -42,7 +42,12 @@ _FORMS: Mapping[str, Mapping[str, Callable[[np.ndarray], Any]]] = {
     },
 }
 _POWERS_OF_REG = {"reg * ": 1, "reg**2 * ": 2, "": 0}
-_POWERS_OF_N = {"": 0, " / N": -1, " * N": 1}
+_FACTORS_OF_N: Mapping[str, Callable[[int], float]] = {
+    "": lambda N: 1,
+    " / N": lambda N: 1 / N,
+    " * N": lambda N: N,
+    " * (1 + 1/N)": lambda N: 1 + 1 / N,
+}
 
 
 @dataclass(frozen=True)
@@ -82,8 +87,8 @@ def _fit(part: str, added: Sequence[Added], right: Sequence[Any]) -> Mistake:
     for reg, reg_power in _POWERS_OF_REG.items():
         for words, form in _FORMS[part].items():
             values = [item.reg**reg_power * form(item.W) for item in added]
-            for suffix, power in _POWERS_OF_N.items():
-                scaled = [value * float(item.N) ** power for value, item in zip(values, added, strict=True)]
+            for suffix, of_n in _FACTORS_OF_N.items():
+                scaled = [value * of_n(item.N) for value, item in zip(values, added, strict=True)]
                 if not (factor := common_ratio(found, scaled)):
                     continue
                 seen = f"The penalty adds `{factor:.4g} * {reg}{words}{suffix}` to your {part}"
