@@ -88,13 +88,8 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
         del own[MAX_OWN_CELLS:]
     if result.confinement == "none":
         notes.append("The code ran unconfined.")
-    if notes:
-        # One block of HTML on one line, inside which Markdown means nothing.
-        items = "".join(f"<li>{escape(' '.join(note.split()))}</li>" for note in notes)
-        style = 'class="tex2jax_ignore mathjax_ignore" style="border-left:4px solid #9a6700;padding:2px 10px"'
-        yield _cell(
-            "grader-notes", "markdown", f"<div {style}><b>Notes from the grader</b><ul>{items}</ul></div>"
-        )
+    if summary := _summary(result, notes):
+        yield _cell("grader-notes", "markdown", summary)
 
     for number in range(-1, len(template.cells)):
         if cell := ours.get(number):
@@ -113,6 +108,28 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
         for index, (after, extra) in enumerate(own):
             if after == number:
                 yield _own(f"student-cell-{index}", extra, pictures)
+
+
+def _summary(result: Result, notes: list[str]) -> str:
+    """One block of HTML on one line, inside which Markdown means nothing."""
+
+    def line(text: str) -> str:
+        return escape(" ".join(text.split()))
+
+    lost = [
+        f'<a href="#{escape(check.function)}">{escape(check.id)}</a> {check.score:g}/{check.max_score:g}. '
+        + line(check.diagnosis.replace("`", ""))
+        for check in result.checks
+        if check.status != "passed"
+    ]
+    lists = {"Where points were lost": lost, "Notes from the grader": list(map(line, notes))}
+    body = "".join(
+        f"<b>{title}</b><ul><li>{'</li><li>'.join(items)}</li></ul>"
+        for title, items in lists.items()
+        if items
+    )
+    style = "border-left:4px solid #9a6700;padding:2px 10px"
+    return body and f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
 
 
 def _function(name: str, submission: Submission, moved: dict[str, str], pictures: inert.Pictures) -> Saved:

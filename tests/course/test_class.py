@@ -163,7 +163,8 @@ def test_work_is_back_in_its_place_and_awaits_marking(graded, student):
         assert book.find_grade("kinks", "svm", "assignment1", student).needs_manual_grade
 
 
-def test_repairs_are_shown_at_the_top(graded):
+def test_repairs_and_lost_points_are_shown_at_the_top(graded):
+    assert '<a href="#predict">predict</a> 0/1.' in autograded(graded[0], "os-exit")["cells"][0]["source"]
     assert "was split over" in autograded(graded[0], "split")["cells"][0]["source"]
     assert autograded(graded[0], "warning")["cells"][0]["id"] == "title"
 
