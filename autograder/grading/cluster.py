@@ -15,7 +15,7 @@ from autograder.errors import GraderError, UsageError
 
 try:
     import dask
-    from distributed import Client
+    from distributed import Client, Security
     from distributed.comm import get_address_host_port
 except ImportError:
     raise UsageError(
@@ -37,15 +37,7 @@ def cluster(
     address: str, assignment: Assignment, unconfined: bool
 ) -> Iterator[tuple[Callable[[Upload, Finish | None], Future[Any]], Callable[[], int]]]:
     """The way to hand the cluster a submission, and how many to keep under way just now."""
-    try:
-        get_address_host_port(address, strict=False)
-    except (ValueError, NotImplementedError):
-        raise UsageError(f"a scheduler's address looks like tls://HOST:PORT, not {address!r}") from None
-    try:
-        client = Client(address, set_as_default=False)
-    except (OSError, RuntimeError, TypeError, ValueError) as error:
-        raise GraderError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
+    with _connect(address) as client:
         run = _Run(client, address)
         while not run.look():
             if run.failure:
@@ -62,6 +54,26 @@ def cluster(
             run.over.set()
         if not run.failure:
             client.unregister_worker_plugin(client.id)  # unlike Recall, this waits for the removal
+
+
+def _connect(address: str) -> Client:
+    """A client that fails on anything but the connection ends in a traceback, so the rest is tried first."""
+    try:
+        get_address_host_port(address, strict=False)
+    except (ValueError, NotImplementedError):
+        raise UsageError(f"a scheduler's address looks like tls://HOST:PORT, not {address!r}") from None
+    try:
+        settings = Security().get_connection_args("client")
+    except OSError as error:
+        raise UsageError(f"Dask's TLS key or certificate cannot be loaded: {error}") from None
+    if address.startswith("tls://") and not settings["ssl_context"]:
+        raise UsageError(f"{address} needs a TLS key in Dask's settings (see docs/cluster.md)")
+    if settings["require_encryption"] and not address.startswith("tls://"):
+        raise UsageError(f"Dask's settings require TLS, and {address} does not begin with tls://")
+    try:
+        return Client(address, set_as_default=False)
+    except OSError as error:
+        raise GraderError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
 def _check_editions(client: Client) -> None:

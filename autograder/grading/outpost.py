@@ -36,7 +36,11 @@ def edition() -> str:
 
 def grade(name: str, upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
     worker = get_worker()
-    result, made = worker.plugins[name].grade(upload, finish)
+    outpost = worker.plugins.get(name)
+    # Dask only logs a plugin's failure on a worker that joins late, and still sends it tasks.
+    if outpost is None or not outpost.ready:
+        raise GraderError(f"worker {worker.address} could not set the assignment up: its log says why")
+    result, made = outpost.grade(upload, finish)
     if result.status == "grader-error":
         result = replace(result, error=f"on worker {worker.address}: {result.error}")
     return result, made
@@ -44,6 +48,8 @@ def grade(name: str, upload: Upload, finish: Finish | None) -> tuple[Result, Any
 
 class Outpost(WorkerPlugin):
     """Carries the files to a worker, and keeps a grader there for each thread that is at work."""
+
+    ready = False
 
     def __init__(self, name: str, assignment: Assignment, unconfined: bool) -> None:
         self.name, self._unconfined, self._edition = name, unconfined, edition()
@@ -53,7 +59,7 @@ class Outpost(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         self._idle: list[Grader] = []
-        self._lock, self._stay, self._over = threading.Lock(), ExitStack(), False
+        self._lock, self._stay = threading.Lock(), ExitStack()
         if edition() != self._edition:
             raise GraderError(f"this worker has version {edition()} of the autograder, not {self._edition}")
         # Only this user may open it, and Dask clears the folder of a worker that was killed.
@@ -67,6 +73,7 @@ class Outpost(WorkerPlugin):
         # Graders set and restore these for the whole process. Held here, no thread undoes another's.
         self._stay.enter_context(threadpool_limits(1))
         self._stay.enter_context(warnings.catch_warnings(action="ignore"))
+        self.ready = True
 
     def grade(self, upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
         with self._lock:
@@ -76,11 +83,11 @@ class Outpost(WorkerPlugin):
             return grader.grade(upload, finish)
         finally:
             with self._lock:
-                grader.close() if self._over else self._idle.append(grader)
+                self._idle.append(grader) if self.ready else grader.close()
 
     def teardown(self, worker: Worker) -> None:
         with self._lock, self._stay:
-            self._over = True
+            self.ready = False
             while self._idle:
                 self._idle.pop().close()
 
