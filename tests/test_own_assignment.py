@@ -1,0 +1,215 @@
+"""The engine serves assignments that it has never heard of."""
+
+import json
+import re
+import shutil
+import subprocess
+import zipfile
+from contextlib import closing
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from nbgrader.api import Gradebook
+from support import run, submit, write
+
+from autograder.course.notebooks import filled_notebook, solved_functions, solved_notebook, student_notebook
+from autograder.errors import UsageError
+from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.grader import Grader
+from autograder.intake.files import Upload
+
+
+def test_the_engine_names_no_assignment():
+    files = [file for file in (KIT / "autograder").rglob("*") if file.is_file()]
+    ours = [file for file in files if not {"demo", "__pycache__"} & set(file.relative_to(KIT).parts)]
+    assert ours
+    assert [file for file in ours if re.search(rb"svm|softmax", file.read_bytes(), re.I)] == []
+
+
+def test_the_example_is_short():
+    assert sum(len(file.read_text().splitlines()) for file in KIT.glob("softmax/checks/*.py")) < 80
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    """The course that the page's own blocks make of an empty folder, and what they print."""
+    folder, printed = tmp_path_factory.mktemp("own"), ""
+    page = (KIT / "docs" / "own-assignment.md").read_text("utf-8")
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S):
+        if language == "sh":
+            done = subprocess.run(["bash", "-ec", block], cwd=folder, capture_output=True, text=True)
+            assert done.returncode == 0, f"{block}\n{done.stdout}\n{done.stderr}"
+            printed += done.stdout
+        else:
+            (folder / block.splitlines()[0].removeprefix("# ")).write_text(block)
+    return folder, printed
+
+
+def scores(course, name):
+    with Gradebook(f"sqlite:///{course}/gradebook.db", course.name) as gradebook:
+        return {found.student_id: found.score for found in gradebook.assignment_submissions(name)}
+
+
+def practise(handout, name, notebook, folder):
+    """Run a notebook in an unzipped handout, and return what each code cell shows."""
+    with zipfile.ZipFile(handout) as archive:
+        assert not [entry for entry in archive.namelist() if "solutions" in entry]
+        archive.extractall(folder)
+    notebook = nbformat.read(write(folder / name / f"{name}.ipynb", notebook), 4)
+    NotebookClient(notebook, resources={"metadata": {"path": folder / name}}).execute()
+    return {
+        cell.id: "".join(output.get("text") or output.data["text/plain"] for output in cell.outputs)
+        for cell in notebook.cells
+        if cell.cell_type == "code"
+    }
+
+
+def test_the_page_leads_to_a_graded_class(followed, tmp_path):
+    course, printed = followed
+    assert "You return the squares of the distances." in printed
+    assert scores(course, "distances") == {"s1": 4, "s2": 0}
+    assert "squared" in (course / "report.html").read_text("utf-8")
+    solved = solved_notebook(Assignment.load(course, "distances"))
+    shown = practise(course / "distances.zip", "distances", solved, tmp_path)
+    assert shown["distances"].count("passed  ") == 2
+
+
+def test_softmax_gets_everything(followed, tmp_path):
+    course, _ = followed
+    softmax = Assignment.load(course, "softmax")
+    run("autograder", "release", "--assignment", "softmax", "--out", tmp_path / "out.zip", cwd=course)
+    shown = practise(tmp_path / "out.zip", "softmax", solved_notebook(softmax), tmp_path)
+    assert shown["check_saved"].count("passed  ") == 7
+    assert "loss 2.303" in shown["training_run"]
+    assert float(shown["training_run"].split()[-1]) > 0.3
+
+    def changed(new):
+        functions = solved_functions(softmax)
+        functions["softmax_loss_naive"] = functions["softmax_loss_naive"].replace("s = s - s.max()", new)
+        return filled_notebook(softmax, functions, {})
+
+    notebooks = {
+        "right": solved_notebook(softmax),
+        "blank": student_notebook(softmax),
+        "unshifted": changed("pass"),
+        "reader": changed(f"open({str(softmax.reference_file)!r})"),
+    }
+    for student, notebook in notebooks.items():
+        submit(course, student, notebook, "softmax.ipynb", "softmax")
+    run("nbgrader", "autograde", "softmax", cwd=course)
+    run("autograder", "report", "--assignment", "softmax", "--out", tmp_path / "page.html", cwd=course)
+    assert scores(course, "softmax") == {"right": 14, "blank": 0, "unshifted": 9, "reader": 8}
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert all(mistake in page for mistake in ("overflow", "forbidden"))
+
+
+VECTORIZED = """import math
+import numpy as np
+
+def softmax_loss_vectorized(W, X, y, reg):
+    N = len(X)
+    true = np.arange(N), y
+    s = X @ W
+    s -= s.max(axis=1, keepdims=True)
+    P = np.exp(s) / np.exp(s).sum(axis=1, keepdims=True)
+    loss = -np.log(P[true]).sum() / N
+    P[true] -= 1
+    return loss + reg * np.sum(W * W), X.T @ P / N + 2 * reg * W
+"""
+SHIFT, NORM = "s -= s.max(axis=1, keepdims=True)", "np.exp(s) / np.exp(s).sum(axis=1, keepdims=True)"
+SUM, UPDATE = "sum(axis=1, keepdims=True)", "P[true] -= 1"
+EDITS = [
+    ({}, ""),
+    ({SHIFT: "s -= s.max()"}, ""),
+    ({SHIFT: "s -= s[true][:, None]"}, ""),
+    ({SHIFT: "", NORM: "np.exp(s - np.logaddexp.reduce(s, axis=1, keepdims=True))"}, ""),
+    ({"np.log(P[true])": "np.log(P[true] + 1e-8)"}, ""),
+    ({"np.log(P[true])": "(np.eye(W.shape[1])[y] * np.log(P.clip(1e-12)))"}, ""),
+    ({NORM: f"({NORM}).astype(np.float32)"}, ""),
+    ({SHIFT: ""}, "overflow"),
+    ({SHIFT: "math.exp(s.max())"}, "overflow"),
+    ({SHIFT: "s = s.clip(-500, 500)"}, "overflow"),
+    ({SHIFT: "", ".sum() / N": ".sum()"}, "loss-not-averaged overflow"),
+    ({"np.log(P[true])": "P[true]"}, "log-missing"),
+    ({"np.log(P[true])": "np.log(P)"}, "all-classes-in-loss"),
+    ({"-np.log": "np.log"}, "loss-sign"),
+    ({"np.log(": "np.log2("}, "loss-scale"),
+    ({SUM: "sum()"}, "normalised-over-images"),
+    ({SUM: "sum(axis=0)"}, "normalised-over-images"),
+    ({SUM: "sum()", SHIFT: "s -= s.max()"}, "normalised-over-images"),
+    ({UPDATE: ""}, "true-class-update-missing"),
+    ({UPDATE: "P[true] = -1"}, "true-class-denominator"),
+    ({UPDATE: "P -= 1"}, "indicator-everywhere"),
+    ({UPDATE: f"{UPDATE}; P *= np.eye(W.shape[1])[y]"}, "true-class-only"),
+    ({"P / N": "P"}, "gradient-not-averaged"),
+    ({"2 * reg": "reg"}, "penalty-gradient-scale"),
+    ({UPDATE: "for i in range(N): P[i, y[i]] -= 1"}, "python-loop"),
+]
+
+
+@pytest.fixture(scope="module")
+def grader():
+    with closing(Grader(Assignment.load(KIT, "softmax"))) as grader:
+        yield grader
+
+
+@pytest.mark.parametrize(("edits", "mistakes"), EDITS)
+def test_softmax_verdicts(grader, edits, mistakes):
+    source = VECTORIZED
+    for old, new in edits.items():
+        assert old in source
+        source = source.replace(old, new)
+    for draw in range(3):
+        code = source.replace("N = len(X)", f"N, draw = len(X), {draw}").encode()
+        result, _ = grader.grade(Upload("softmax.py", {"softmax.py": code}))
+        assert (sorted(result.mistakes), result.score == 8) == (mistakes.split(), not mistakes)
+
+
+CHECKS, NOTEBOOK = "distances/checks/__init__.py", "distances/distances.ipynb"
+
+
+@pytest.fixture
+def draft(followed, tmp_path):
+    for name in "distances", "solutions":
+        shutil.copytree(followed[0] / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "said"),
+    [
+        (NOTEBOOK, "def distances", "def other", '"Autograded answer" cell with the id distances_code'),
+        (NOTEBOOK, '"distances_code"', '"cell-1"', '"Autograded answer" cell with the id distances_code'),
+        (NOTEBOOK, "check(distances)", "", '"Autograder tests" cell with the id distances,'),
+        (CHECKS, None, None, "is missing: it lists the graded functions"),
+        (CHECKS, "TASKS", "tasks", "TASKS must be a list"),
+        (CHECKS, "PROBLEMS)]", "PROBLEMS)] * 2", "distances has two tasks"),
+        (CHECKS, '"distances.inputs"', '"distances.values"', "two checks have the id distances.values"),
+        (CHECKS, "[values, inputs]", "[inputs, values]", "which is not an earlier check"),
+        (CHECKS, '@check("distances.values")', "@check", "each made with @check"),
+        (CHECKS, "PROBLEMS = {", "PROBLEMS = missing | {", r"NameError: .* \(__init__.py, line 4\)"),
+        ("solutions/distances.py", None, None, "is missing: it has the name of distances.ipynb"),
+        ("solutions/distances.py", "def distances", "def other", "does not define distances"),
+        (
+            "distances/rubric.toml",
+            "distances.inputs = 1",
+            "",
+            "no points are given for points.distances.inputs",
+        ),
+    ],
+)
+def test_an_author_is_told_what_is_wrong(draft, file, old, new, said):
+    (draft / file).write_text((draft / file).read_text().replace(old, new)) if old else (
+        draft / file
+    ).unlink()
+    with pytest.raises(UsageError, match=said):
+        solved_notebook(Assignment.load(draft, "distances"))
+
+
+def test_a_fault_in_a_check_is_located_and_is_not_the_student_s(draft):
+    write(draft / CHECKS, (draft / CHECKS).read_text().replace('outcome("small")', 'outcome("tiny")'))
+    args = "--course", ".", "--assignment", "distances", "--json", "out.json", "solutions/distances.py"
+    run("autograder", "grade", *args, cwd=draft, status=3)
+    (result,) = json.loads((draft / "out.json").read_text())["submissions"]
+    assert re.fullmatch(r"KeyError: 'tiny' \(__init__.py, line \d+\)", result["error"])
