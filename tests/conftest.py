@@ -25,7 +25,7 @@ def assignment():
 def new_course(tmp_path_factory):
     """A course straight from `autograder init`. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("new")
-    run("autograder", "init", "course", cwd=folder)
+    run("autograder", "init", "course", cwd=folder, env={"PATH": os.defpath})  # with no environment active
     return folder / "course"
 
 

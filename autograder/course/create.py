@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import os
 import re
 import shutil
+import sysconfig
 from contextlib import chdir
 from pathlib import Path
 
@@ -47,6 +49,8 @@ def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]
         raise UsageError(f"an assignment's name has only letters, digits and . _ -, and {name!r} has not")
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file, not a folder")
+    # For a new gradebook nbgrader runs `alembic`, which is not on PATH unless the environment is active.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     folder = folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / CONFIG_FILE
