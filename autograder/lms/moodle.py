@@ -42,6 +42,9 @@ def read_roster(table: Table, assignment: str, column: str | None) -> Roster | N
         (line, found["id"]) for line in table.below(header) if (found := _PARTICIPANT.fullmatch(line[key]))
     ]
     lines = [line for line, _ in ids]
+    if "group" in titles:
+        # Its download is numbered by group, so a number would match somebody else's row.
+        raise UsageError("it is the worksheet of a group assignment, which cannot be filled")
     grade = _grade_column(header, lines, column)
     limit = titles.get("maximumgrade", grade + 1)
     maximums = {line.amount(limit) for line in lines if line[limit][:1].isdigit() and "\n" not in line[limit]}

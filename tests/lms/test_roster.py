@@ -134,3 +134,8 @@ def test_scaling_rounds_half_up():
     assert [scale(1, 8, Decimal(1)), scale(2, 3, Decimal(100)), scale(2.675, 3, None)] == [
         Decimal(text) for text in ("0.13", "66.67", "2.68")
     ]
+
+
+def test_the_worksheet_of_a_group_assignment_is_refused():
+    with pytest.raises(UsageError, match="group assignment"):
+        read("Identifier,Full name,Status,Group,Grade,Maximum Grade\nParticipant 3,A,-,Team 1,,100\n")
