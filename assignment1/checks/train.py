@@ -51,23 +51,29 @@ def problem(
 
 
 # Batches divide the images evenly, for those who go through them in epochs. Ten steps let
-# progress be printed at every tenth of them. Fair sampling misses one of 8 images in 128 draws
-# once in three million runs.
-MANY_STEPS = 32
+# progress be printed at every tenth of them. Fair sampling misses one of 8 images in 200 draws
+# once in 50 billion runs.
 PROBLEMS = {
     "by hand": partial(problem, 6, 10, 3, [0.1, 0.2, 0.3]),
-    "longer": partial(problem, 8, MANY_STEPS, 4, [0.03, 0.07]),
+    "other": partial(problem, 8, 11, 4, [0.03, 0.07]),
+    "long": partial(problem, 8, 50, 4, [0.03]),
 }
+SHORT = "by hand", "other"
+UNSEEN = "same-batch", "sample-range"
 
 
 @check("train")
 def sgd(trial: Trial) -> None:
     """Each step moves downhill on a fresh minibatch"""
-    findings = [finding for name in PROBLEMS for finding in _findings(trial, name)]
+    runs = [list(_findings(trial, name)) for name in SHORT]
+    findings = [finding for run in runs for finding in run if finding.id not in UNSEEN]
+    # A short run can miss an image by chance. If both did, a long one decides.
+    if all(any(finding.id in UNSEEN for finding in run) for run in runs):
+        findings += [finding for finding in _findings(trial, "long") if finding.id in UNSEEN]
     used = [finding.used for finding in findings]
     mistakes: dict[str, Mistake] = {}
     for id, text, _, value in findings:
-        if value and used.count(value) == len(PROBLEMS):
+        if value and used.count(value) == len(SHORT):
             mistake = Mistake("argument-ignored", f"You use {value[1]:.4g}, whatever `{value[0]}` is.")
         else:
             mistake = Mistake(id, text)
@@ -194,7 +200,7 @@ def _sampling(calls: list[Call], X: np.ndarray, y: np.ndarray, size: int, steps:
         shown = example({"y": y, "rows of X in the batch": rows[step]}, "labels", y[rows[step]], labels[step])
         text = "The labels of a batch are not those of its images. Draw the rows once, for both."
         yield Finding("labels-mismatch", text, shown)
-    if min(steps, len(calls)) < MANY_STEPS:
+    if len(calls) < steps:
         return
     seen = sorted(set(rows.ravel().tolist()))
     shown = f"len(X) = {len(X)}, batch_size = {size}, num_iters = {steps}\nrows ever used = {seen}"

@@ -39,7 +39,7 @@ def read_submission(upload: Upload, template: Template) -> Submission:
     read, damaged = [], {}
     for name, data in upload.files.items():
         try:
-            if not is_script(name) or any(function.encode() in data for function in template.functions):
+            if not is_script(name) or template.definition.search(data):
                 read.append(_read_file(name, data, template))
         except Unreadable as error:
             damaged[name] = str(error)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,6 +28,9 @@ class Template:
             for number, cell in enumerate(cells)
             if cell.kind == "markdown" and cell.nbgrader.get("solution")
         }
+        # Lets a script that only calls the functions, such as the lesson's own, go unparsed.
+        names = "|".join(map(re.escape, functions))
+        self.definition = re.compile(rf"\b(?:(?:def|import|as)\s+(?:{names})\b|(?:{names})\s*=)".encode())
         self.by_text = {squeeze(cell.source): number for number, cell in enumerate(cells)}
         self.by_id = {id: number for number, cell in enumerate(cells) for id in cell.ids}
         for number in self.questions.values():  # all alike, so their text says nothing of their place
