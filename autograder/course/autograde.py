@@ -80,6 +80,8 @@ class Autograde(Converter, converters.Autograde):
             if not self.force and student in ledger.submitted and store.is_current(student, arrival):
                 current += 1
                 continue
+            if self.force:
+                store.owe(student)
             self.run_hook("pre", course, student)
             yield student, arrival
         if current:

@@ -95,6 +95,9 @@ def reported(log: Logger) -> Iterator[None]:
             )
         log.error("%s", printable(message))
         raise NbGraderException(message) from None
+    except KeyboardInterrupt:
+        log.error("interrupted. What was finished is kept; run the command again for the rest.")
+        raise SystemExit(130) from None
 
 
 @contextmanager

@@ -67,8 +67,9 @@ class Store:
         self._course, self._assignment, self._mode = course, assignment, mode
         self._shared = course.directory.groupshared
         self._work = course.root / course.directory.autograded_directory / f".{assignment.name}.partial"
-        # What an interrupted run left in `old` is kept until then: it says which answers were marked.
+        # What a killed run left in `old` stays until that student is graded: it says what was marked.
         self._new, self._old = self._work / "new", self._work / "old"
+        self._owed = self._work / "owed"
 
     def is_current(self, student: str, arrival: Arrival) -> bool:
         folder = self._course.autograded(student)
@@ -77,7 +78,13 @@ class Store:
             and (folder / self._assignment.notebook.name).is_file()
             and read_records(folder) == arrival.records
             and not self._course.ungraded(student).exists()
+            and not (self._owed / student).exists()
         )
+
+    def owe(self, student: str) -> None:
+        """Remember a forced regrade, which the next run could not otherwise tell was interrupted."""
+        if self._course.autograded(student).exists():
+            make_folder(self._owed / student, self._shared)
 
     def earlier_work(self, student: str) -> dict[str, str] | None:
         return (_stored(self._course.autograded(student)) or _stored(self._old / student)).get("work")
@@ -119,16 +126,18 @@ class Store:
         for student in students:
             self._course.ungraded(student).unlink(missing_ok=True)
             _remove(self._old / student)
+            _remove(self._owed / student)
         return outcome
 
     def refuse(self, student: str, result: Result) -> None:
         file = self._course.ungraded(student)
         make_folder(file.parent, self._shared)
         write_whole(file, "".join(to_json([result])).encode(), self._mode)
+        _remove(self._owed / student)
 
     def close(self) -> None:
         _remove(self._new)
-        for folder in self._old, self._work:
+        for folder in self._old, self._owed, self._work:
             with suppress(OSError):
                 folder.rmdir()
 

@@ -65,7 +65,8 @@ def rebuild(assignment: Assignment, submission: Submission, result: Result) -> A
         name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
         for name, text in submission.work.items()
     }
-    return Autograded(json.dumps(notebook).encode(), work)
+    # A file's name or a message may hold half a character, which no page could be encoded with.
+    return Autograded(json.dumps(notebook, ensure_ascii=False).encode(errors="replace"), work)
 
 
 def _cells(assignment: Assignment, submission: Submission, result: Result) -> Iterator[Saved]:

@@ -107,7 +107,7 @@ def students(course):
 def graded(new_course, tmp_path_factory):
     course = copy_course(new_course, tmp_path_factory.mktemp("class") / "course")
     edit(course / "assignment1/rubric.toml", "cpu_seconds = 5", "cpu_seconds = 2")
-    names = {"renamed": "svm (1).ipynb", "subfolder": "work/final/svm.ipynb", "script": "linear_svm.py"}
+    names = {"renamed": "svm (1).ipynb", "subfolder": "caf\udce9/svm.ipynb", "script": "linear_svm.py"}
     for student, (content, _) in students(course).items():
         submit(course, student, content, names.get(student, "svm.ipynb"))
     submit(course, "two-versions", predict("return 0"), "svm copy.ipynb")

@@ -72,13 +72,16 @@ def test_twenty_kills_of_a_class_of_200(course, tmp_path):
 
     chance = random.Random(0)
     for kill in range(20):
-        process, goal = start_nbgrader(*AUTOGRADE, cwd=course), len(finished()) + chance.randrange(5)
+        interrupt = kill % 4 == 3
+        goal = len(finished()) + chance.randrange(interrupt, 5)
+        process = start_nbgrader(*AUTOGRADE, cwd=course)
         while len(finished()) < goal and process.is_alive():
             time.sleep(0.002)
         time.sleep(chance.uniform(0, 0.03))
         assert process.is_alive()
-        os.kill(process.pid, signal.SIGINT if kill % 4 == 3 else signal.SIGKILL)
+        os.kill(process.pid, signal.SIGINT if interrupt else signal.SIGKILL)
         process.join()
+        assert process.exitcode == (130 if interrupt else -9)
         found = rows(course)
         entered = {row[0] for row in found[0]}
         assert found == tuple([row for row in table if row[0] in entered] for table in (grades, comments))
@@ -156,7 +159,7 @@ if os.path.exists("armed"):
     ) in printed and "Traceback" not in printed
     assert (scores(course), snapshot(course / "autograded")) == ({"ada": 0}, before)
     (course / "armed").unlink()
-    nbgrader(*AUTOGRADE, "--force", cwd=course)
+    nbgrader(*AUTOGRADE, cwd=course)
     assert scores(course) == {"ada": 1}
 
 
