@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from autograder.course.create import init_course
+from autograder.course.converter import our_assignments
+from autograder.course.create import DEFAULT, init_course
+from autograder.grading.assignment import KIT
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    builtin = our_assignments(KIT)
+    renamed = args.assignment not in (None, *builtin, *our_assignments(args.folder))
     root, names = init_course(args.folder, args.assignment)
+    if renamed:
+        print(f"{args.assignment} is a copy of {DEFAULT}. The built-in assignments are {', '.join(builtin)}.")
     name = args.assignment or names[0]
     option = "" if name == "assignment1" else f" --assignment {name}"
     steps = {
