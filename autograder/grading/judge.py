@@ -12,7 +12,7 @@ import numpy as np
 from autograder.grading.checks import Check, Mistake, Task, Wrong
 from autograder.grading.rubric import Rubric
 from autograder.grading.trial import Raised, Trial
-from autograder.intake.code import Program
+from autograder.intake.programs import Program
 from autograder.results import CheckResult
 from autograder.runner.calling import Outcome
 from autograder.runner.session import Session, Stopped

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,10 @@ from autograder.intake.notebook import Cell
 from autograder.intake.statements import parse
 from autograder.intake.template import Template, squeeze
 
-NOT_FOUND = "(This answer's cell was not in the submission. It may be among the student's other cells.)"
+NOT_FOUND = "(No answer was found here. It may be among the student's other cells or files.)"
+
+_SOUNDS_LIKE_ANSWERS = re.compile(r"\b(?:answers?|questions?|q ?\d)\b|^(?s:.{200})", re.I)
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".tex", ".jpg", ".jpeg", ".heic")
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,10 @@ class Layout:
     extra: dict[int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
 
 
-def arrange(cells: Sequence[Cell], template: Template, code: Collection[str], notes: list[str]) -> Layout:
-    """`code` has the places of the cells that the graded functions were read from."""
+def arrange(
+    cells: Sequence[Cell], template: Template, code: Collection[str], others: Sequence[str], notes: list[str]
+) -> Layout:
+    """`code` has the places of the cells that the graded functions were read from; `others` are files."""
     layout = Layout()
     asked = {number: id for id, number in template.questions.items()}
     position, question = -1, None
@@ -50,7 +56,7 @@ def arrange(cells: Sequence[Cell], template: Template, code: Collection[str], no
         if not text:
             continue
         written = cell.kind != "code" or number in asked or _is_prose(cell)
-        if question and written and cell.place not in code:
+        if question and written and (number in asked or cell.place not in code):
             present |= {question} if cell.kind != "code" or number in asked else set()
             _add_answer(layout.answers[question], cell, template.cells[template.questions[question]])
         else:
@@ -60,17 +66,16 @@ def arrange(cells: Sequence[Cell], template: Template, code: Collection[str], no
             notes.append(
                 f"The answer to {id} was found by its place, in {', '.join(p.place for p in parts)}."
             )
-    strays = any(
-        cell.kind != "code" and cell.place not in code for cells in layout.extra.values() for cell in cells
+    strays = [c for cells in layout.extra.values() for c in cells if c.kind != "code" and c.place not in code]
+    elsewhere = any(name.lower().endswith(_DOCUMENTS) for name in others) or any(
+        _SOUNDS_LIKE_ANSWERS.search(cell.source) for cell in strays if not template.by_id.keys() & cell.ids
     )
+    mislaid = bool(strays) or any(len(parts) > 1 for parts in layout.answers.values())
     for id in template.questions:
         # Text that could be its answer is somewhere else, so a person has to look: this is no zero.
-        missing = id not in present and not layout.answers.get(id)
-        if missing and (strays or any(len(parts) > 1 for parts in layout.answers.values())):
+        if not layout.answers.get(id) and (elsewhere or (mislaid and id not in present)):
             layout.answers[id] = [Cell("", "markdown", NOT_FOUND)]
-            notes.append(
-                f"The cell for the answer to {id} is gone; look for that answer among the other cells."
-            )
+            notes.append(f"The answer to {id} is not in its place; look among the other cells and files.")
     return layout
 
 
@@ -81,9 +86,9 @@ def _rest(cell: Cell, question: Cell) -> str | None:
 
 
 def _is_prose(cell: Cell) -> bool:
-    """An answer in a code cell, as comments or as text that is not Python."""
+    """An answer in a code cell, as comments, as a string or as text that is not Python."""
     comments = all(line.lstrip().startswith("#") for line in cell.source.split("\n") if line.strip())
-    return comments or parse(cell.source) is None
+    return comments or cell.source.lstrip().startswith(('"""', "'''")) or parse(cell.source) is None
 
 
 def _add_answer(parts: list[Cell], cell: Cell, stub: Cell) -> None:

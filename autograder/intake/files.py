@@ -12,8 +12,9 @@ MAX_BYTES = 100 << 20
 MAX_ENTRIES = 20_000
 MAX_DEPTH = 20
 
-# Tools' droppings, and the folders of a handout or a course: never the student's own answers.
-_SKIPPED = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "autograder", "checks", "solutions"}
+_SKIPPED = {"__MACOSX", "__pycache__", "node_modules", "site-packages"}
+# The scripts in these are a handout's or a course's, never the student's own answers.
+_OURS = {"autograder", "checks", "solutions"}
 _RECORDS = {"timestamp.txt", "collected.json"}
 
 
@@ -45,7 +46,7 @@ def read_upload(path: Path) -> Upload:
         if sum(file.stat().st_size for file in found.values()) > MAX_BYTES:
             raise Unreadable(f"its notebooks and scripts are larger than the limit of {MAX_BYTES >> 20} MB")
         return Upload(
-            str(path), {name: file.read_bytes() for name, file in found.items()}, tuple(others[:10])
+            str(path), {name: file.read_bytes() for name, file in found.items()}, tuple(others[:100])
         )
     except (Unreadable, OSError) as error:
         return Upload(str(path), error=str(error))
@@ -61,6 +62,8 @@ def _walk(root: Path) -> tuple[dict[str, Path], list[str]]:
                 raise Unreadable(f"it has more than {MAX_ENTRIES} files, or folders nested {MAX_DEPTH} deep")
             name = prefix + entry.name
             if entry.name.startswith(".") or entry.name in _SKIPPED or name in _RECORDS:
+                continue
+            if is_script(name) and _OURS.intersection(prefix.split("/")):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 folders.append((entry.path, name + "/"))

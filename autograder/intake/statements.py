@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 import symtable
 import textwrap
+import time
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from autograder.errors import Unreadable
+
+IMPORTS = (ast.Import, ast.ImportFrom)
+
 _MAGIC = re.compile(
-    r"^([ \t]*)(?:[\w.]+[ \t]*=[ \t]*)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^\?*[\w.]*\?+[ \t]*$", re.M
+    r"^([ \t]*+)(?:[\w.]++[ \t]*+=[ \t]*+)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^(?:\?++[\w.]*+|[\w.]++\?++)[ \t]*+$",
+    re.M,
 )
+_LONG_STRING = re.compile(r"#.*|(\"\"\"|''')(?s:.*?)\1")
+_GLOBAL = re.compile(r"^[ \t]++global ([\w, ]+)", re.M)
 _TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.M)
@@ -22,11 +33,18 @@ _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 MAX_CACHED_CHARACTERS = 5000
 MAX_RUN_ON = 12
+MAX_SECONDS = 10
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 @dataclass(frozen=True)
 class Statement:
-    """`line` counts from the top of its cell. `error` says why a function does not parse."""
+    """`line` counts from the top of its cell. `error` says why a function does not parse.
+
+    It is `callable` if what it defines looks like a function, and `complete` unless a next cell could
+    continue it.
+    """
 
     line: int
     source: str
@@ -35,7 +53,13 @@ class Statement:
     stub: bool = False
     complete: bool = True
     calls: frozenset[str] = frozenset()
+    callable: bool = True
+    loops: bool = False
     error: str = ""
+
+    @cached_property
+    def sets_globals(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", " ".join(_GLOBAL.findall(self.source))))
 
     @cached_property
     def needs(self) -> frozenset[str]:
@@ -48,11 +72,26 @@ class Statement:
         for table in tables:
             tables += table.get_children()
         symbols = (symbol for table in tables for symbol in table.get_symbols())
-        return frozenset(s.get_name() for s in symbols if s.is_referenced() and s.is_global())
+        return (
+            frozenset(s.get_name() for s in symbols if s.is_global() and s.is_referenced())
+            | self.sets_globals
+        )
+
+
+@contextmanager
+def time_limit() -> Iterator[None]:
+    """Mending broken code parses it many times over, and that happens in the grader's own process."""
+    token = _deadline.set(time.thread_time() + MAX_SECONDS)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
 
 
 def parse(source: str) -> tuple[Statement, ...] | None:
     """The statements of a cell, or None unless all of it is Python or IPython."""
+    if time.thread_time() > _deadline.get():
+        raise Unreadable(f"its code takes more than the limit of {MAX_SECONDS} s to read")
     # Most of a class's cells are the handout's own, unchanged.
     return (_parse_cached if len(source) < MAX_CACHED_CHARACTERS else _parse)(source)
 
@@ -65,7 +104,7 @@ def _parse(source: str) -> tuple[Statement, ...] | None:
                 tree = ast.parse(text)
             data = text.encode()
             starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
-            return tuple(statement for node in tree.body if (statement := _statement(node, data, starts)))
+            return tuple(_statement(node, data, starts) for node in tree.body)
         except _UNPARSABLE:
             continue
     return None
@@ -82,8 +121,9 @@ def _without_magics(source: str) -> str:
 def salvage(source: str) -> Iterator[Statement]:
     """What can be used of a cell that does not parse: one bad line should not cost its neighbours."""
     lines = source.split("\n")
+    bare = _LONG_STRING.sub(lambda text: "\n " * text[0].count("\n") or "#", source).split("\n")
     starts = [
-        n for n, line in enumerate(lines) if _BLOCK_START.match(line) and not lines[n - 1].startswith("@")
+        n for n, line in enumerate(bare) if _BLOCK_START.match(line) and not bare[n - 1].startswith("@")
     ]
     edges = sorted({0, *starts, len(lines)})
     first = 0
@@ -92,7 +132,7 @@ def salvage(source: str) -> Iterator[Statement]:
         block = "\n".join(lines[start : edges[last]])
         statements = parse(block)
         if statements is None and _DEFINITION.search(block):
-            # A string or a bracket may run on over lines that look like the start of a block.
+            # A bracket may run on over lines that look like the start of a block.
             for end in range(first + 2, min(first + MAX_RUN_ON, len(edges))):
                 if (statements := parse("\n".join(lines[start : edges[end]]))) is not None:
                     last = end
@@ -116,7 +156,7 @@ def _broken(text: str, start: int) -> Statement:
     return Statement(start + 1, text, frozenset(_DEFINITION.findall(text)), error=problem)
 
 
-def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement | None:
+def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
     """`starts` has the offset of each line in `data`."""
     decorators = getattr(node, "decorator_list", [])
     first = decorators[0].lineno if decorators else node.lineno
@@ -134,7 +174,16 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement | No
     ):
         defines = frozenset(_root(node.value.func))  # such as OPTIONS.update(...)
     calls = frozenset(p.func.id for p in inside if isinstance(p, ast.Call) and isinstance(p.func, ast.Name))
-    return Statement(first, source, defines, type(node), calls=calls) if defines else None
+    loops = any(isinstance(part, ast.For | ast.While) for part in inside)
+    function = not isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr) or _makes_function(node.value)
+    return Statement(first, source, defines, type(node), calls=calls, callable=function, loops=loops)
+
+
+def _makes_function(value: ast.expr | None) -> bool:
+    """An alias, a lambda, or what `partial` or a bare call such as `make_loss()` returns."""
+    if isinstance(value, ast.Call):
+        return isinstance(value.func, ast.Name) or getattr(value.func, "attr", "") == "partial"
+    return isinstance(value, ast.Name | ast.Attribute | ast.Lambda | ast.Tuple)
 
 
 def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:

@@ -84,7 +84,7 @@ def load(
     A statement that fails matters only if the function turns out to need it. One that lacks a name
     is tried again, since cells may be saved in another order than they were run in.
     """
-    module = sys.modules["submission"] = ModuleType("submission")
+    module = sys.modules["__main__"] = ModuleType("__main__")  # as in a notebook
     shown: dict[str, list[str]] = {}
     waiting = []
     for place, line, source in statements:

@@ -3,13 +3,15 @@
 import json
 
 import pytest
-from support import CASES, builtin, code, notebook, write
+from support import CASES, builtin, code, notebook, reference, write
 
 from autograder.errors import Unreadable
 from autograder.intake import files
 from autograder.intake.submission import read_submission
 
 WRONG = {"predict": "def predict(W, X):\n    return 0"}
+RIGHT = reference("predict")
+LOOP = "def predict(W, X):\n    for x in X:\n        pass\n    {}return x"
 SCRIPT = (CASES / "right_naive.py").read_text()
 
 
@@ -29,9 +31,13 @@ def read(folder, contents):
         ({"svm.ipynb": notebook(), "__MACOSX/._svm.ipynb": b"\0\5", "Untitled.ipynb": b""}, "svm.ipynb"),
         ({"svm.ipynb": notebook(), "svm.py": SCRIPT}, "svm.ipynb"),
         ({"svm.ipynb": notebook(solved=False), "solutions/svm.py": SCRIPT}, "svm.ipynb"),
+        ({"svm.ipynb": notebook(solved=False), "solutions/svm.ipynb": notebook()}, "solutions/svm.ipynb"),
+        ({"svm.ipynb": notebook(), "b.ipynb": notebook({"predict": RIGHT + "  # checked"})}, "svm.ipynb"),
         (
             {
-                "svm.ipynb": {"cells": [code("from course.linear_svm import svm_loss_naive")]},
+                "svm.ipynb": {
+                    "cells": [code("from course.linear_svm import svm_loss_naive\npredict = m.predict(X)")]
+                },
                 "course/linear_svm.py": "# 损失\n".encode("gbk") + SCRIPT.encode(),
                 "course/classifier.py": "class Linear:\n    def train(self): return 1\n",
             },
@@ -50,6 +56,8 @@ def test_the_file_with_the_work_is_chosen(tmp_path, contents, chosen):
             {"a.ipynb": notebook(), "b.ipynb": notebook(WRONG)},
             r"a.ipynb and b.ipynb hold different .*predict",
         ),
+        ({f"{n}.ipynb": notebook({"predict": LOOP.format(" " * n)}) for n in (0, 4)}, "different answers"),
+        ({"svm.ipynb": notebook(WRONG, solved=False), "mine.py": SCRIPT}, "different answers"),
         ({"svm.ipynb": json.dumps(notebook())[:5000]}, "svm.ipynb is cut off"),
         ({"svm.ipynb": "{", "old.ipynb": notebook()}, "svm.ipynb is cut off"),
         ({"mine.ipynb": "{", "svm.ipynb": notebook(solved=False)}, "mine.ipynb is cut off"),
