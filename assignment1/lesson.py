@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import timeit
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+# Before NumPy loads. These products are too small to gain from threads, and on a busy machine, or
+# beside PyTorch's, threads that wait for each other make training ten times slower.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import matplotlib.pyplot as plt
 import numpy as np

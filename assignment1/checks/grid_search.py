@@ -40,7 +40,7 @@ PROBLEMS = {"wide": partial(grid, 2, 3, [1, 2, 3]), "tall": partial(grid, 3, 2, 
 
 @check("grid_search")
 def search(trial: Trial) -> None:
-    """Every pair is tried, and the best model is kept"""
+    """Trying every pair, and keeping the best model"""
     for name in PROBLEMS:
         if found := list(_mistakes(trial, *trial.problem(name))):
             raise Wrong(*(mistake for mistake, _ in found), evidence=found[0][1])

@@ -39,7 +39,7 @@ PROBLEMS = {"by hand": by_hand, "larger": larger}
 
 @check("l1_penalty")
 def penalty(trial: Trial) -> None:
-    """The L1 penalty and its gradient are right"""
+    """The L1 penalty and its gradient"""
     trial.prepare(list(PROBLEMS))
     added = []
     for name in PROBLEMS:

@@ -57,7 +57,7 @@ PROBLEMS: dict[str, Problem] = {
 
 @check("predict")
 def labels(trial: Trial) -> None:
-    """Each image gets the class with the highest score"""
+    """The best class for each image"""
     trial.prepare(list(PROBLEMS))
     for name in PROBLEMS:
         W, X = trial.problem(name)

@@ -64,7 +64,7 @@ UNSEEN = "same-batch", "sample-range"
 
 @check("train")
 def sgd(trial: Trial) -> None:
-    """Each step moves downhill on a fresh minibatch"""
+    """Steps downhill, each on a fresh minibatch"""
     runs = [list(_findings(trial, name)) for name in SHORT]
     findings = [finding for run in runs for finding in run if finding.id not in UNSEEN]
     # A short run can miss an image by chance. If both did, a long one decides.

@@ -25,13 +25,13 @@ _AUTOGRAD = Mistake("autograd", "Your gradient comes from autograd. The task is 
 def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "") -> Task:
     """Checks named `prefix`.loss, .gradient, .penalty and, given a slow function to beat, .speed."""
     checks = [
-        Check(f"{prefix}.loss", "The loss is right", partial(_judge_part, "loss", loss)),
-        Check(f"{prefix}.gradient", "The gradient is right", partial(_judge_part, "gradient", loss)),
-        Check(f"{prefix}.penalty", "The L2 penalty is right", partial(judge_penalty, loss)),
+        Check(f"{prefix}.loss", "The value of the loss", partial(_judge_part, "loss", loss)),
+        Check(f"{prefix}.gradient", "The gradient of the loss", partial(_judge_part, "gradient", loss)),
+        Check(f"{prefix}.penalty", "The L2 penalty", partial(judge_penalty, loss)),
     ]
     if faster_than:
         speed, needs = partial(judge_speed, loss, faster_than), (checks[0].id, checks[1].id)
-        checks.append(Check(f"{prefix}.speed", "It is vectorized", speed, needs))
+        checks.append(Check(f"{prefix}.speed", "Speed, without Python loops", speed, needs))
     return Task(function, checks, problems(loss))
 
 

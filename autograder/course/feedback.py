@@ -35,7 +35,7 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
         # A page from before a regrade is out of date, with or without --force.
         waiting = [student for student in students if self.force or not feedback_page(course, student, name)]
         mode, failed = int(str(self.permissions), 8), 0
-        for student in progress(waiting, len(waiting)):
+        for student in progress(waiting, len(waiting), "Feedback"):
             self.run_hook("pre", course, student)
             notebook, folder = course.autograded(student) / assignment.notebook.name, course.feedback(student)
             ids = {"student": student, "assignment": course.assignment, "notebook": name}

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from autograder.errors import GraderError, UsageError
@@ -25,7 +26,7 @@ except ImportError:
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Finish
 from autograder.grading.outpost import Outpost, Recall, edition, grade
-from autograder.intake.files import Upload
+from autograder.intake.files import read_upload
 
 PATIENCE = "distributed.scheduler.no-workers-timeout"
 # Submissions under way for each thread: enough to hide the round trip through the scheduler.
@@ -35,7 +36,7 @@ DEPTH = 4
 @contextmanager
 def cluster(
     address: str, assignment: Assignment, unconfined: bool
-) -> Iterator[tuple[Callable[[Upload, Finish | None], Future[Any]], Callable[[], int]]]:
+) -> Iterator[tuple[Callable[[Path, Finish | None], Future[Any]], Callable[[], int]]]:
     """The way to hand the cluster a submission, and how many to keep under way just now."""
     with _connect(address) as client:
         run = _Run(client, address)
@@ -101,13 +102,13 @@ class _Run:
         self.failure: GraderError | None = None
         self.over = threading.Event()
 
-    def submit(self, upload: Upload, finish: Finish | None) -> Future[Any]:
+    def submit(self, path: Path, finish: Finish | None) -> Future[Any]:
         future: Future[Any] = Future()
         self._pending.add(future)
         try:
             if self.failure:
                 raise self.failure
-            remote = self._executor.submit(grade, self._client.id, upload, finish)
+            remote = self._executor.submit(grade, self._client.id, read_upload(path), finish)
             remote.add_done_callback(partial(self._relay, future))
         except Exception as error:
             self._settle(future, error=error)

@@ -22,7 +22,7 @@ from autograder.grading.grader import Finish, Grader, grader_error
 from autograder.intake.files import Upload, read_upload
 from autograder.results import Result
 
-Submit = Callable[[Upload, Finish | None], "Future[tuple[Result, Any]]"]
+Submit = Callable[[Path, Finish | None], "Future[tuple[Result, Any]]"]
 # Starts workers, and gives the way to hand them a submission and how many to keep under way just now.
 Workers = Callable[[], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
@@ -82,7 +82,7 @@ def _distribute(
                 while queue or running:
                     while queue and len(running) < (1 if alone else window()):
                         index, path = queue[0]
-                        running[submit(read_upload(Path(path)), finish)] = index
+                        running[submit(Path(path), finish)] = index
                         queue.popleft()
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         error = future.exception()
@@ -107,7 +107,7 @@ def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, Callable[[], int
     """Workers are forks of this process and as trusted; students' code never runs in one."""
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (grader,))
     try:
-        yield (lambda upload, finish: pool.submit(_grade, upload, finish)), lambda: 2 * jobs
+        yield (lambda path, finish: pool.submit(_grade, path, finish)), lambda: 2 * jobs
     except BaseException:
         # An interrupt should not wait for a time limit. Each server tidies up when its worker ends.
         for process in list(pool._processes.values()):
@@ -129,5 +129,5 @@ def _start_worker(grader: Grader) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _grade(upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
-    return _grader.grade(upload, finish)
+def _grade(path: Path, finish: Finish | None) -> tuple[Result, Any]:
+    return _grader.grade(read_upload(path), finish)

@@ -98,4 +98,5 @@ def advise(student: Function, baseline: Function | None, draw: Callable[[], Args
         slow = timed(baseline, draw())[0] if baseline else None
     except (Wrong, Stopped):
         slow = None
-    return Speedup(slow and slow / min(timed(student, draw())[0] for _ in range(MIN_ROUNDS)), advisory=True)
+    fast = min(timed(student, draw())[0] for _ in range(MIN_ROUNDS))
+    return Speedup(slow and slow / fast, advisory=True)

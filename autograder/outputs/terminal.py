@@ -13,7 +13,7 @@ from autograder.results import Result
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], total: int) -> Iterator[T]:
+def progress(items: Iterable[T], total: int, label: str = "Grading") -> Iterator[T]:
     if total < 2 or not sys.stderr.isatty():
         yield from items
         return
@@ -24,7 +24,7 @@ def progress(items: Iterable[T], total: int) -> Iterator[T]:
     # It is redrawn from here, with no thread of its own, since workers are forked while it shows.
     plain = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False, "transient": True}
     with Progress(*columns, console=Console(stderr=True), **plain) as bar:  # type: ignore[arg-type]
-        task = bar.add_task("Grading", total=total)
+        task = bar.add_task(label, total=total)
         for done, item in enumerate(items, 1):
             bar.update(task, completed=done, refresh=done % (total // 100 + 1) == 0)
             yield item

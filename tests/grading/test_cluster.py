@@ -18,7 +18,6 @@ from support import BIN, CASES, notebook, run, submit, write
 
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.pool import Options, grade_all
-from autograder.intake.files import Upload
 
 if importlib.util.find_spec("distributed") is None and os.environ.get("CI") != "true":
     pytest.skip("Dask is not installed: add the `cluster` extra", allow_module_level=True)
@@ -184,7 +183,7 @@ def test_workers_need_no_shared_disk_and_hide_the_solutions(shared, tmp_path, un
         assert [copy.parents[1].stat().st_mode & 0o077 for copy in copies] == [0, 0]
         for copy in copies:
             source = RIGHT.read_text().replace("reg):\n", f"reg):\n    open({str(copy)!r}).close()\n")
-            result, _ = send(Upload("reader", {"reader.py": source.encode()}), None).result()
+            result, _ = send(write(tmp_path / "reader.py", source), None).result()
             assert ("forbidden" in result.mistakes, result.score > 0) == (not unconfined, unconfined)
 
 
@@ -246,7 +245,7 @@ def test_another_version_is_refused_early_or_late(empty, assignment, tmp_path):
     with cluster(empty.address, assignment, False) as (send, _):
         first.kill()
         empty.worker(env=env)
-        assert "could not set the assignment up" in str(send(Upload("any"), None).exception())
+        assert "could not set the assignment up" in str(send(RIGHT, None).exception())
     assert "this worker has version" in (empty.folder / "log").read_text()
     assert re.search(
         r"tcp://127.0.0.1:\d+ has version \w+ of the autograder", refusal(tmp_path, empty.address)
