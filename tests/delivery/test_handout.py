@@ -24,7 +24,7 @@ def execute(python, folder):
     """Run the notebook top to bottom in a real kernel, and return all that it showed."""
     # From the parent folder, where the handout's modules cannot stand in for Jupyter's.
     command = python, "-m", "nbconvert", "--to=notebook", "--execute", "--inplace", NOTEBOOK
-    call(*command, cwd=folder, env={"PATH": python.parent, "OPENBLAS_NUM_THREADS": 1})
+    call(*command, cwd=folder, env={"PATH": python.parent, "OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1})
     return json.dumps([cell.get("outputs") for cell in json.loads((folder / NOTEBOOK).read_bytes())["cells"]])
 
 

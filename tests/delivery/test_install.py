@@ -4,9 +4,11 @@ import json
 import shutil
 import sys
 import zipfile
+from importlib.metadata import distributions
 
 import pytest
 from delivery.shipping import call, need, new_python, run_steps, wrong
+from packaging.specifiers import SpecifierSet
 from support import copy_course, write
 
 from autograder.grading.assignment import KIT
@@ -98,3 +100,13 @@ def test_setup_says_what_it_needs(checkout):
     assert "3.11 or later" in call("bash", "setup.sh", cwd=checkout, env={"PYTHON": old}, status=1).stderr
     assert "usage:" in call("bash", "setup.sh", "tset", cwd=checkout, status=2).stderr
     assert not (checkout / ".venv").exists()
+
+
+def test_every_pin_installs_on_the_oldest_python():
+    """Debian 12 has 3.11.2, and a pin that needs a later 3.11 stops setup.sh there."""
+    pins = (KIT / "constraints.txt").read_text().splitlines()
+    pinned = [found for found in distributions() if f"{found.name}=={found.version}" in pins]
+    if not pinned:
+        pytest.skip("this environment was not made by setup.sh")
+    needs = {found.name: SpecifierSet(found.metadata.get("Requires-Python", "")) for found in pinned}
+    assert [name for name, versions in needs.items() if "3.11.0" not in versions] == []
