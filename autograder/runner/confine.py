@@ -35,7 +35,8 @@ _CALLS = """read write futex mmap munmap mremap mprotect madvise brk close lseek
     getcwd dup dup2 dup3 fsync fdatasync ftruncate poll ppoll select pselect6 rt_sigaction rt_sigprocmask
     rt_sigreturn sigaltstack restart_syscall pause nanosleep clock_nanosleep clock_gettime clock_getres
     gettimeofday time times getrusage getrandom getpid getppid gettid getuid geteuid getgid getegid uname
-    sysinfo sched_yield sched_getaffinity getcpu set_robust_list rseq exit exit_group""".split()  # noqa: SIM905
+    sysinfo sched_yield sched_getaffinity getcpu set_robust_list rseq exit exit_group
+    close_range""".split()  # noqa: SIM905
 _FILE_CHANGES = ("unlink", "unlinkat", "rename", "renameat", "renameat2")
 _CLONE_THREAD = 0x10000
 _CAPABILITY_VERSION_3 = 0x20080522
