@@ -15,11 +15,12 @@ MAX_CHARACTERS = 1_000_000
 MAX_PROSE_CHARACTERS = 20_000
 MAX_PIECES = 8
 
-_INDENTED = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+[ \t]++[^\s#]")
+# Atomic groups, since before Python 3.11.5 a possessive `(...)*+` can match wrongly.
+_INDENTED = re.compile(r"(?>(?:[ \t]*+(?:#.*)?\n)*)[ \t]++[^\s#]")
 _OPEN_LINE = re.compile(r"\n[ \t]+\Z")
-_NEW_FUNCTION = re.compile(r"(?:(?:import |from |#).*\n|[ \t]*+\n)*+(?:def|class) ")
+_NEW_FUNCTION = re.compile(r"(?>(?:(?:import |from |#).*\n|[ \t]*+\n)*)(?:def|class) ")
 _BEGINS_AS_CODE = re.compile(
-    r"(?:(?:#|```).*\n|[ \t]*+\n)*+(?:[ \t%@]|![^\[]|(?:def|class|import|from|for|if|return) |\w+ ?= ?\S)"
+    r"(?>(?:(?:#|```).*\n|[ \t]*+\n)*)(?:[ \t%@]|![^\[]|(?:def|class|import|from|for|if|return) |\w+ ?= ?\S)"
 )
 _FENCE = re.compile(r"^```.*$", re.M)
 # Under any other cell magic, such as %%bash or %%script false, the body never runs as Python.

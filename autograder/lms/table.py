@@ -83,7 +83,7 @@ def fold(title: str) -> str:
 
 def _split(text: str, delimiter: str) -> Iterator[Line]:
     cell = re.compile(
-        rf'(?P<cell> *+"(?:[^"]++|"")*+" *+|(?! *")[^{delimiter}\r\n]*+)(?P<end>{delimiter}|\r\n?|\n|\Z)'
+        rf'(?P<cell> *+"(?>(?:[^"]++|"")*)" *+|(?! *")[^{delimiter}\r\n]*+)(?P<end>{delimiter}|\r\n?|\n|\Z)'
         r"|[^\r\n]*+(?:\r\n?|\n|\Z)"
     )
     cells: list[str] = []
