@@ -13,6 +13,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +106,12 @@ def _distribute(
 @contextmanager
 def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, Callable[[], int]]]:
     """Workers are forks of this process and as trusted; students' code never runs in one."""
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (grader,))
+    context = multiprocessing.get_context("fork")
+    cores = sorted(os.sched_getaffinity(0))
+    # A worker and its child take turns, which is much quicker on one core. With cores to spare, the
+    # system knows better which are free.
+    started = context.Value("i", 0) if jobs == len(cores) else None
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (grader, cores, started))
     try:
         yield (lambda path, finish: pool.submit(_grade, path, finish)), lambda: 2 * jobs
     except BaseException:
@@ -120,12 +126,17 @@ def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, Callable[[], int
 _grader: Grader
 
 
-def _start_worker(grader: Grader) -> None:
+def _start_worker(grader: Grader, cores: list[int], started: Any) -> None:
     from autograder.runner.limits import die_with_parent
 
     global _grader
     _grader = grader
+    Finalize(None, grader.close, exitpriority=0)
     die_with_parent()
+    if started is not None:
+        with started.get_lock():
+            os.sched_setaffinity(0, [cores[started.value]])
+            started.value += 1
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

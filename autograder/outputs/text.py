@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from autograder.results import CheckResult, Grid, Picture
 
-PICTURE_CAPTION = "The weight of each image (row) in each class's column of N * dW"
+PICTURE_CAPTION = "The weight of each image (row) in each class's column of N*dW"
 
 _CONTROLS = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
