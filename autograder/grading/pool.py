@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -131,6 +132,7 @@ def _start_worker(grader: Grader, cores: list[int], started: Any) -> None:
 
     global _grader
     _grader = grader
+    gc.freeze()  # or each collection would walk, and so copy, all that was inherited
     Finalize(None, grader.close, exitpriority=0)
     die_with_parent()
     if started is not None:

@@ -35,7 +35,7 @@ def arrange(
     position, question = -1, None
     present: set[str] = set()  # the questions whose answer cell, filled or not, was seen
     for cell in cells:
-        text = squeeze(cell.source)
+        text = template.sources.get(cell.source) or squeeze(cell.source)
         number = template.by_text.get(text)
         if number is not None:
             layout.same[number] = cell

@@ -15,7 +15,7 @@ class Template:
     def __init__(self, name: str, cells: Sequence[Cell], functions: Sequence[str]) -> None:
         self.name, self.cells, self.functions = name, cells, functions
         found = list(find_statements([replace(c, place="the handout") for c in cells if c.kind == "code"]))
-        self.sources = {cell.source for cell in cells}
+        self.sources = {cell.source: squeeze(cell.source) for cell in cells}
         self.statements = {item.statement.source for item in found}
         self.imports = [item for item in found if item.statement.kind is ast.Import]
         # The number of each function's stub, and of the cell for each written answer.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import base64
 import html
 import re
+import string
 from typing import Any
 
 from autograder.intake.notebook import Cell, text_of
@@ -14,7 +14,8 @@ MAX_SOURCE = 200_000
 MAX_OUTPUTS = 50
 MAX_IMAGE_BYTES = 20 << 20
 
-_IMAGES = {"image/png": b"\x89PNG\r\n\x1a\n", "image/jpeg": b"\xff\xd8\xff"}
+_IMAGES = {"image/png": "iVBORw0KGg", "image/jpeg": "/9j/"}  # how each begins, in base64
+_BASE64 = f"{string.ascii_letters}{string.digits}+/".encode()
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f]")
 _MATHEMATICS = re.compile(r"\$\$[^$]+\$\$|\$[^$\n]+\$")
 _ATTACHED = re.compile(r"!\[[\w .-]*\]\(attachment:([\w .%-]+)\)")
@@ -37,15 +38,16 @@ class Pictures:
         for kind, signature in _IMAGES.items():
             if isinstance(bundle, dict) and kind in bundle:
                 text = text_of(bundle[kind]).replace("\n", "")
-                try:
-                    if len(text) <= self._room and base64.b64decode(text, validate=True).startswith(
-                        signature
-                    ):
-                        self._room -= len(text)
-                        return {kind: text}
-                except ValueError:
-                    continue
+                if len(text) <= self._room and text.startswith(signature) and _is_base64(text):
+                    self._room -= len(text)
+                    return {kind: text}
         return {}
+
+
+def _is_base64(text: str) -> bool:
+    """Several times quicker than decoding it."""
+    rest = text.encode().translate(None, _BASE64).decode()
+    return len(text) % 4 == 0 and rest in ("", "=", "==") and text.endswith(rest)
 
 
 def markdown(cell: Cell, pictures: Pictures) -> str:
