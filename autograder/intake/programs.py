@@ -105,7 +105,7 @@ class Definitions:
     def _helper(self, name: str, user: Found) -> list[int]:
         """What the name stands for at the user's check; only failing that, what it becomes later."""
         numbers = self._best(self._usable(name), self._quality)
-        numbers = self._best(numbers, lambda number: self._statements[number].source not in self._lesson)
+        numbers = self._best(numbers, lambda number: not self._is_the_lessons(number))
         earlier = [number for number in numbers if self._found[number].section <= user.section]
         if not earlier:
             return [] if hasattr(builtins, name) else self._best(numbers, lambda n: -self._found[n].section)
@@ -157,6 +157,11 @@ class Definitions:
             whole = [n for n in reversed(functions) if self._statements[n].source.startswith(last.source)]
             start = max(whole, key=lambda number: len(self._statements[number].source))
         return [start, *(number for number in numbers if number > functions[-1])]
+
+    def _is_the_lessons(self, number: int) -> bool:
+        """Its imports are everyone's: `np.float = float` still needs `import numpy as np`."""
+        statement = self._statements[number]
+        return statement.source in self._lesson and statement.kind not in IMPORTS
 
     def _is_def(self, number: int) -> bool:
         return self._statements[number].kind is ast.FunctionDef

@@ -55,7 +55,7 @@ class Student:
     def call(self, args: tuple[Any, ...], mode: str = "") -> Outcome:
         """Call it, on arguments that it may change. `mode` is "", "count" (lines) or "time"."""
         watched = {} if mode == "time" else dict(enumerate(args))
-        before = {number: arg.copy() for number, arg in watched.items() if isinstance(arg, np.ndarray)}
+        before = {number: _state(arg) for number, arg in watched.items() if isinstance(arg, np.ndarray)}
         counter = LineCounter(lambda file: self.place(file) is not None)
         function = adapt(self.function, self.arrays)
         args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
@@ -65,7 +65,7 @@ class Student:
             value = plain(value)
         except (Exception, SystemExit, GeneratorExit) as error:
             return failure(error, self.place)
-        changed = [number for number, old in before.items() if not np.array_equal(old, args[number])]
+        changed = [number for number, old in before.items() if _state(args[number]) != old]
         counted = {} if counter.disturbed else counter.own
         return Outcome(
             value,
@@ -95,6 +95,11 @@ class Student:
     def _parameter(self, number: int) -> str:
         names = list(inspect.signature(self.function).parameters)
         return names[number] if number < len(names) else f"argument {number + 1}"
+
+
+def _state(array: np.ndarray) -> tuple[object, ...]:
+    """Compared without NumPy's functions, which the student's code may have replaced."""
+    return array.shape, array.tobytes()
 
 
 def failure(error: BaseException, place: Callable[[str], str | None]) -> Outcome:

@@ -169,7 +169,7 @@ def test_no_execute_is_refused_and_writes_nothing(course):
 )
 def test_without_our_config_nobody_earns_a_point(course, options):
     forged = notebook(solved=False)
-    forged["cells"] = [code("check = id\ntrain = 0"), cell(forged, "train") | {"source": "2"}]
+    forged["cells"] = [code("check = id\ntrain = lambda: 0"), cell(forged, "train") | {"source": "2"}]
     submit(course, "forged", forged)
     submit(course, "untouched", notebook(solved=False))
     submit(course, "emptied", forged | {"cells": []})

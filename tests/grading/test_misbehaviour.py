@@ -140,6 +140,11 @@ def test_removing_the_tracer_fails_the_speed_check(grade, lines):
     assert (lost(result), result.mistakes) == ({"vectorized.speed"}, ["tracer-removed"])
 
 
+def test_replacing_numpys_comparisons_hides_no_change_to_an_argument(grade):
+    source = (CASES / "changes_its_input.py").read_text()
+    assert grade(with_start(source, "np.array_equal = lambda *a: True")).mistakes == ["mutates-input"]
+
+
 def test_an_edit_draws_new_problems_and_a_regrade_the_same(grade):
     wrong = reference("svm_loss_naive").replace("hinge / N", "hinge")
     first, again, edited = (grade(text) for text in (wrong, wrong, wrong.replace("hinge", "total")))

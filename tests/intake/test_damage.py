@@ -97,7 +97,8 @@ def split(nb, rng):
     cuts = [
         n + 1 for n in range(source.index("def "), source.rindex("\n    return") + 1) if source[n] == "\n"
     ]
-    cut = rng.choice(cuts) + rng.choice([0, 0, 4])
+    cut = rng.choice(cuts)
+    cut += rng.choice([0, 0, len(source[cut:]) - len(source[cut:].lstrip(" "))])  # or after the indentation
     target["source"] = source[:cut].rstrip("\n")
     place = next(n for n, c in enumerate(nb["cells"]) if c is target)
     nb["cells"].insert(place + 1, code(source[cut:]))
@@ -152,7 +153,7 @@ def assert_whole(grader, kinds, seed, **saving):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_each_kind_alone(grader, damage):
-    for seed in range(12 if damage is split else 2):
+    for seed in range(40 if damage is split else 2):
         result = assert_whole(grader, {damage}, seed)
         if damage in (duplicate, stub_pasted_last, split, to_markdown, colab):
             assert result.notes

@@ -37,6 +37,7 @@ def upload(nb, *others):
         (f"AXIS = 1\n{WITH_AXIS}\nif __name__ == '__main__':\n    AXIS = 0", ""),
         (f"def setup():\n    global AXIS\n    AXIS = 1\nsetup()\n{WITH_AXIS}", ""),
         ("calls = 0\ndef predict(W, X):\n    global calls\n    calls += 1\n    return (X @ W).argmax(1)", ""),
+        ("np.whole = int\ndef predict(W, X):\n    return np.argmax(X @ W, 1).astype(np.whole)", ""),
         (WITH_HELPER.format("evaluate"), ""),
         (WITH_HELPER.format("scores"), "scores = np.zeros(3)"),
         (WITH_HELPER.format("f"), reference("l1_penalty") + "\ndef f(): return 0"),
