@@ -59,8 +59,8 @@ class Watchdog:
         while not self.verdict and not self._done.wait(TICK_SECONDS):
             try:
                 cpu, _, runnable, excess = self._process.usage()
-            except OSError:  # the server is gone, and the child with it
-                return
+            except OSError:  # a child that cannot be watched must not run on
+                break
             worked, last = (0.0 if last is None else cpu - last), cpu
             if self.waiting:
                 self._cpu += worked
@@ -73,5 +73,5 @@ class Watchdog:
                 )
             elif self._cpu + self._idle > limits.wall_seconds:
                 self.verdict = Stopped("time-limit", f"had not returned after {limits.wall_seconds:g} s")
-        if self.verdict:
+        if not self._done.is_set():
             self._process.kill()
