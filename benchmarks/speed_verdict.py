@@ -26,7 +26,9 @@ def main(gradings: str = "1000") -> int:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["fails"] in ("", "speed")]
     assignment = Assignment.load(KIT, "assignment1")
     wrong: Counter[str] = Counter()
-    hogs = [subprocess.Popen([sys.executable, "-c", HOG]) for _ in range(2 * (os.cpu_count() or 1))]
+    # Linux shares a processor between sessions first, so each needs its own to take a full share.
+    command = [sys.executable, "-c", HOG]
+    hogs = [subprocess.Popen(command, start_new_session=True) for _ in range(2 * (os.cpu_count() or 1))]
     try:
         with tempfile.TemporaryDirectory() as folder:
             cases = [rows[number % len(rows)] for number in range(int(gradings))]
