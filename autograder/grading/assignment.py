@@ -76,6 +76,12 @@ class Assignment:
         return self.root / self.name
 
     @property
+    def datasets(self) -> Path:
+        """Where grading takes its images: the course's folder, or else the built-in one."""
+        own = self.root / "datasets"
+        return own if own.is_dir() else KIT / "datasets"
+
+    @property
     def max_score(self) -> float:
         return total(self.rubric.points.values())
 

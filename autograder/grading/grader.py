@@ -68,8 +68,7 @@ class Grader:
 
     def _open(self) -> Runner:
         rubric = self._assignment.rubric
-        datasets = self._assignment.root / "datasets"
-        self._images = first_batch(datasets if datasets.is_dir() else KIT / "datasets")
+        self._images = first_batch(self._assignment.datasets)
         settings = Settings(rubric.arrays, rubric.limits.memory_mb, tuple(self._images), self._private)
         self._runner = open_runner(settings, self._unconfined)
         self._threads = threadpool_limits(1)

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from autograder.cifar10.batch import SAMPLE, SIZE
 from autograder.errors import GraderError
-from autograder.grading.assignment import KIT, Assignment, load_tasks
+from autograder.grading.assignment import Assignment, load_tasks
 from autograder.grading.grader import Finish, Grader
 from autograder.intake.files import Upload
 from autograder.results import Result
@@ -112,8 +112,7 @@ def _pack(assignment: Assignment) -> dict[str, bytes]:
         name = file.relative_to(root)
         if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
             files[name.as_posix()] = file.read_bytes()
-    datasets = root / "datasets" if (root / "datasets").is_dir() else KIT / "datasets"
-    with np.load(datasets / SAMPLE) as sample, io.BytesIO() as batch:
+    with np.load(assignment.datasets / SAMPLE) as sample, io.BytesIO() as batch:
         np.savez(
             batch, train_images=sample["train_images"][:SIZE], train_labels=sample["train_labels"][:SIZE]
         )
