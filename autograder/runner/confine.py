@@ -69,6 +69,8 @@ class Cell:
         os.setsid()
         os.chdir(self._scratch)
         restrict_resources(self._memory_mb)
+        # Not os.closerange: where close_range(2) is missing, it tries every possible number in turn.
+        inherited = set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, *keep}
         if self._files:
             self._files.restrict()
             self._files.close()
@@ -76,9 +78,9 @@ class Cell:
             os.setgroups([])
             os.setresgid(NOBODY, NOBODY, NOBODY)
             os.setresuid(NOBODY, NOBODY, NOBODY)
-        edges = [2, *sorted(keep), 2**31 - 1]
-        for low, high in zip(edges, edges[1:], strict=False):  # noqa: RUF007
-            os.closerange(low + 1, high)
+        for descriptor in inherited:
+            with suppress(OSError):  # the listing's own, and Landlock's, are closed already
+                os.close(descriptor)
         if libc.capset((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()):
             raise OSError(ctypes.get_errno(), "cannot drop capabilities")
         die_with_parent()  # after the change of user, which clears it
