@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import Unreadable
+from autograder.intake.archive import Allowance, extract, files, member_parts, open_archive, split_path
 from autograder.intake.files import is_notebook, is_script
 from autograder.lms import SYSTEMS
-from autograder.lms.archive import Allowance, extract, files, member_parts, open_archive, split_path
 from autograder.lms.records import Label, System
 
 DOWNLOAD_LIMITS = {"members": 200_000, "megabytes": 50_000}
