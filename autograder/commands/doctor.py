@@ -6,16 +6,12 @@ import argparse
 import importlib.metadata
 import platform
 from contextlib import closing
+from pathlib import Path
 
 from autograder.errors import GraderError
 from autograder.grading.assignment import KIT
 from autograder.runner.processes import Settings
-from autograder.runner.proof import open_runner
-
-_METHODS = {
-    "landlock": "Landlock for files, seccomp for everything else",
-    "user": "an unprivileged user and file modes (this kernel has no Landlock), seccomp for everything else",
-}
+from autograder.runner.proof import open_confined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,14 +23,18 @@ def run(args: argparse.Namespace) -> int:
     for package in "numpy", "nbgrader", "torch", "distributed":
         found = next(iter(importlib.metadata.distributions(name=package)), None)
         print(package, found.version if found else "is not installed")
+    solutions = [str(path) for root in (KIT, Path.cwd()) if (path := root / "solutions").is_dir()]
     try:
-        with closing(
-            open_runner(Settings("numpy", 1024, private=(str(KIT / "solutions"),)), False)
-        ) as runner:
-            print(f"Confinement: {_METHODS[runner.confinement]}.")
+        with closing(open_confined(Settings("numpy", 1024, private=tuple(solutions)))) as runner:
+            if runner.confinement == "landlock":
+                files = "Landlock"
+            elif runner.sees_whole_disk:
+                files = "an unprivileged user and file modes"
+            else:
+                files = "an unprivileged user who sees only the libraries"
     except GraderError as error:
-        print("Confinement: none. It needs Linux with seccomp, and Landlock (5.13 or later) or root.")
-        print(error)
+        print(f"Confinement: none.\n{error}")
         return 3
+    print(f"Confinement: for files, {files}; seccomp for everything else.")
     print("Tried just now: students' code can import, and cannot read the solutions, open a socket or fork.")
     return 0

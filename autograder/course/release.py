@@ -14,7 +14,7 @@ from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.outputs.text import checks_text
 from autograder.results import Result
-from autograder.runner.proof import method
+from autograder.runner.proof import can_confine
 
 BLANK_ANSWER = "YOUR ANSWER HERE"  # as in nbgrader
 
@@ -55,7 +55,7 @@ def _grade_both(assignment: Assignment) -> list[Result]:
         for path, notebook in zip(paths, notebooks.values(), strict=True):
             path.write_text(json.dumps(notebook), "utf-8")
         # Both are the instructor's own code, so a machine that cannot confine may still release.
-        results = grade_paths(assignment, paths, Options(jobs=1, unconfined=method() is None))
+        results = grade_paths(assignment, paths, Options(jobs=1, unconfined=not can_confine()))
     for result in results:
         if result.status != "graded":
             error = GraderError if result.status == "grader-error" else UsageError

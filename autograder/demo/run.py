@@ -15,7 +15,7 @@ from autograder.course.standings import modified, write_report
 from autograder.demo.students import submissions
 from autograder.errors import GraderError, UsageError
 from autograder.grading.assignment import Assignment
-from autograder.runner.proof import method
+from autograder.runner.proof import can_confine
 
 MARKER = ".demo"
 
@@ -51,7 +51,7 @@ def run_demo(folder: Path) -> None:
 
 def _autograde(course: Course, students: list[str]) -> None:
     command = [sys.executable, "-m", "nbgrader", "autograde", DEFAULT, "--force"]
-    if method() is None:
+    if not can_confine():
         command.append("--Autograder.unconfined=True")  # the examples are our own code
     subprocess.run(command, check=False)
     # The cut-off upload makes it exit with 1, so success is told by what it wrote.

@@ -51,8 +51,8 @@ def grade_all(
     if options.jobs is not None and options.jobs < 1:
         raise UsageError(f"the number of jobs must be at least 1, not {options.jobs}")
     assert assignment.reference  # a fault in it is one error, not one for each student
-    # A submission may read itself. With several, the first two stand for all in the proof.
-    private = [str(Path(path).resolve()) for path in (*options.private, *(paths[:2] if paths[1:] else ()))]
+    # A submission may read itself.
+    private = [str(Path(path).resolve()) for path in (*options.private, *(paths if paths[1:] else ()))]
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     jobs = min(options.jobs or cores, len(paths))
     if options.scheduler:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 from typing import IO
 
 from autograder.errors import GraderError
 from autograder.runner import wire
-from autograder.runner.limits import cpu_seconds
-from autograder.runner.processes import Process, Settings, Usage, launch
+from autograder.runner.confine import LANDLOCK
+from autograder.runner.deadline import time_limit
+from autograder.runner.files import hidden_paths, readable_paths
+from autograder.runner.limits import cpu_seconds, status
+from autograder.runner.processes import Process, Settings, Usage, await_ready, launch, reap
+from autograder.runner.syscalls import compile_filter
 
 MAX_SCRATCH_BYTES = 64 << 20
 MAX_SCRATCH_FILES = 1000
@@ -22,33 +26,69 @@ MAX_THREADS = 100
 
 
 class Confined:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    """Starts the server, and has it fork, time and end children. Each request has a time limit."""
+
+    def __init__(self, settings: Settings, method: str) -> None:
+        self.settings, self.confinement = settings, method
+        sandbox = {
+            "method": method,
+            "readable": readable_paths(),
+            "hidden": hidden_paths(settings.private),
+            "program": compile_filter(may_write=method == LANDLOCK).hex(),
+            "memory_mb": settings.memory_mb,
+        }
         self.scratch = tempfile.mkdtemp(prefix="autograder-")
         self._control, theirs = socket.socketpair()
         with theirs:
             self._server = launch(
                 "autograder.runner.server", self.scratch, stdin=theirs, stdout=subprocess.DEVNULL
             )
-        with suppress(ConnectionError), self._control.makefile("wb") as setup:
-            wire.write(setup, vars(settings))
-        self.confinement = self.ask("")[0]
+        try:
+            with time_limit("starting Python for students' code", self._server.pid, self._abort):
+                with suppress(ConnectionError), self._control.makefile("wb") as setup:
+                    wire.write(setup, settings.for_child() | {"sandbox": sandbox})
+                self.sees_whole_disk = self._exchange("")[0] == "whole-disk"
+        except BaseException:
+            self._abort()
+            self.close()
+            raise
 
     def start(self) -> Process:
-        pid, (requests, replies) = self.ask("fork 0")
-        return _Forked(self, int(pid), requests, replies)
+        pid, (requests, replies) = self.ask("fork 0", step="making a process for the student's code")
+        process = _Forked(self, int(pid), requests, replies)
+        await_ready(process, int(pid))
+        return process
 
-    def ask(self, request: str) -> tuple[str, list[int]]:
+    def ask(self, request: str, step: str) -> tuple[str, list[int]]:
+        with time_limit(step, self._server.pid, self._abort):
+            return self._exchange(request)
+
+    def close(self) -> None:
+        """End the server. One that has to be killed changes no grade, so that is no error."""
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+        with suppress(GraderError, OSError), time_limit("closing", self._server.pid, self._abort):
+            while self._control.recv(100):
+                pass
+        self._control.close()
+        reap(self._server)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _exchange(self, request: str) -> tuple[str, list[int]]:
         with suppress(ConnectionError):
             self._control.sendall(request.encode())
             reply, descriptors, _, _ = socket.recv_fds(self._control, 100, 2)
             if reply:
                 return reply.decode().strip(), descriptors
-        raise GraderError(f"the process that starts students' code ended with code {self._server.wait()}")
+        raise GraderError(
+            f"the process that starts students' code ended with code {reap(self._server)}: "
+            "run `autograder doctor`, and grade again"
+        )
 
-    def close(self) -> None:
-        self._control.close()
-        self._server.wait()
+    def _abort(self) -> None:
+        self._server.kill()
+        with suppress(OSError):  # ends the wait even for a server that the kernel cannot kill yet
+            self._control.shutdown(socket.SHUT_RDWR)
 
 
 class _Forked:
@@ -58,11 +98,10 @@ class _Forked:
         self.replies: IO[bytes] = os.fdopen(replies, "rb")
 
     def clock(self) -> float:
-        return float(self._runner.ask(f"clock {self._pid}")[0])
+        return float(self._runner.ask(f"clock {self._pid}", step="reading the student's clock")[0])
 
     def usage(self) -> Usage:
-        status = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
-        state, threads = status[0], int(status[17])
+        alive, runnable, threads = status(self._pid)
         sizes = []
         for entry in os.scandir(self._runner.scratch):
             with suppress(FileNotFoundError):
@@ -70,7 +109,7 @@ class _Forked:
         excess = f"started more than {MAX_THREADS} threads" if threads > MAX_THREADS else ""
         if sum(sizes) > MAX_SCRATCH_BYTES or len(sizes) > MAX_SCRATCH_FILES:
             excess = "wrote more files or data than its scratch folder holds"
-        return Usage(cpu_seconds(self._pid), state != b"Z", state in b"RD", excess)
+        return Usage(cpu_seconds(self._pid), alive, runnable, excess)
 
     def kill(self) -> None:
         # The server reaps a child only in `end`, so until then this id cannot be another process's.
@@ -79,7 +118,7 @@ class _Forked:
 
     def end(self) -> int:
         try:
-            return int(self._runner.ask(f"end {self._pid}")[0])
+            return int(self._runner.ask(f"end {self._pid}", step="ending the student's process")[0])
         finally:
             self.replies.close()
             with suppress(OSError):

@@ -3,16 +3,37 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import resource
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 MAX_FILE_BYTES = 16 << 20
 MAX_OPEN_FILES = 32
 
 libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG = 1
+
+
+class Status(NamedTuple):
+    """`runnable` is also true of a process that waits for a disk."""
+
+    alive: bool
+    runnable: bool
+    threads: int
+
+
+def checked(result: int, action: str) -> None:
+    """Raise OSError if a call of the C library failed."""
+    if result:
+        raise OSError(ctypes.get_errno(), f"cannot {action}: {os.strerror(ctypes.get_errno())}")
+
+
+def prctl(option: int, first: int, second: int = 0) -> int:
+    return libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0)))
 
 
 def restrict_resources(memory_mb: int) -> None:
@@ -32,7 +53,12 @@ def restrict_resources(memory_mb: int) -> None:
 
 
 def die_with_parent() -> None:
-    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def status(pid: int) -> Status:
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return Status(alive=fields[0] != b"Z", runnable=fields[0] in b"RD", threads=int(fields[17]))
 
 
 def cpu_seconds(pid: int) -> float:

@@ -15,7 +15,8 @@ from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from autograder.runner import wire
+from autograder.errors import GraderError
+from autograder.runner import deadline, wire
 
 # What Python and its linear algebra need on some machines in order to start at all.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -29,6 +30,10 @@ class Settings:
     memory_mb: int
     shared: tuple[np.ndarray, ...] = ()
     private: tuple[str, ...] = ()
+
+    def for_child(self) -> dict[str, Any]:
+        """All but `private`, which names classmates."""
+        return {name: value for name, value in vars(self).items() if name != "private"}
 
 
 class Usage(NamedTuple):
@@ -62,7 +67,8 @@ class Runner(Protocol):
     @property
     def confinement(self) -> str: ...
 
-    def start(self) -> Process: ...
+    def start(self) -> Process:
+        """A new child that is ready for its first request."""
 
     def close(self) -> None: ...
 
@@ -89,6 +95,32 @@ def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]
     return subprocess.Popen(command, cwd=scratch, env=environment, start_new_session=True, **streams)
 
 
+def await_ready(process: Process, pid: int, setup: dict[str, Any] | None = None) -> None:
+    """Send a new child its `setup`, if it needs one, and wait for its greeting. End it if that fails."""
+    try:
+        with deadline.time_limit("starting a process for the student's code", pid, process.kill):
+            try:
+                if setup:
+                    wire.write(process.requests, setup)
+                greeting = wire.read(process.replies)
+            except (EOFError, OSError, wire.WireError):
+                greeting = "it ended at once; run `autograder doctor`"
+        if greeting != "ready":
+            raise GraderError(f"cannot start a process for the student's code: {greeting}")
+    except BaseException:
+        process.end()
+        raise
+
+
+def reap(process: subprocess.Popen[bytes]) -> int:
+    """Kill a process if it still runs, and return its exit code."""
+    process.kill()
+    try:
+        return process.wait(deadline.STEP_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise deadline.stalled("ending a process") from None
+
+
 @dataclass(frozen=True)
 class Unconfined:
     """Spawns an ordinary process for each child: limits apply, but nothing is hidden from it."""
@@ -112,7 +144,7 @@ class _Spawned:
         self._process = launch("autograder.runner.child", self._scratch.name, **pipes)
         assert self._process.stdin and self._process.stdout
         self.requests, self.replies = self._process.stdin, self._process.stdout
-        wire.write(self.requests, vars(settings))
+        await_ready(self, self._process.pid, setup=settings.for_child())
 
     def clock(self) -> float:
         return time.perf_counter()
@@ -124,8 +156,8 @@ class _Spawned:
         self._process.kill()
 
     def end(self) -> int:
-        self.kill()
+        code = reap(self._process)
         with suppress(OSError), self._process:
             pass
         self._scratch.cleanup()
-        return self._process.wait()
+        return code

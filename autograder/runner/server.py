@@ -12,6 +12,7 @@ import os
 import shutil
 import signal
 import socket
+import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -19,33 +20,36 @@ import numpy as np
 
 from autograder.runner import child, wire
 from autograder.runner.calling import Student
-from autograder.runner.confine import Cell
-from autograder.runner.limits import cpu_seconds
+from autograder.runner.confine import Sandbox
+from autograder.runner.limits import cpu_seconds, die_with_parent
 
 PIPE_BYTES = 1 << 20
 
 
 def main() -> None:
     control = socket.socket(fileno=os.dup(0))
-    scratch = os.getcwd()
+    scratch, code = os.getcwd(), 0
     try:
         with control.makefile("rb") as setup:
             settings = child.prepare(setup)
-        cell = Cell(scratch, settings["private"], settings["memory_mb"])
         _warm_up(settings)
-        control.sendall(f"{cell.method}\n".encode())
+        sandbox = Sandbox(**settings.pop("sandbox"))
+        control.sendall(b"whole-disk\n" if sandbox.sees_whole_disk else b"libraries\n")
         with suppress(ConnectionError):
             while request := control.recv(100).decode():
                 verb, pid = request.split()
                 if verb == "fork":
-                    _fork(control, cell, settings)
+                    _fork(control, sandbox, settings)
                 else:
                     control.sendall(f"{_clock(int(pid)) if verb == 'clock' else _end(int(pid))}\n".encode())
     except EOFError:
         pass
+    except Exception:
+        traceback.print_exc()
+        code = 1
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(0)
+    os._exit(code)  # with the socket still open, so that the grader sees it close only now
 
 
 def _warm_up(settings: dict[str, Any]) -> None:
@@ -58,7 +62,7 @@ def _warm_up(settings: dict[str, Any]) -> None:
     gc.freeze()
 
 
-def _fork(control: socket.socket, cell: Cell, settings: dict[str, Any]) -> None:
+def _fork(control: socket.socket, sandbox: Sandbox, settings: dict[str, Any]) -> None:
     (requests, to_child), (from_child, replies) = os.pipe(), os.pipe()
     for end in to_child, from_child:
         with suppress(PermissionError):  # past the user's quota, pipes are only slower
@@ -66,20 +70,21 @@ def _fork(control: socket.socket, cell: Cell, settings: dict[str, Any]) -> None:
     pid = os.fork()
     if pid == 0:
         control.detach()
-        _be_child(cell, requests, replies, settings)
+        _be_child(sandbox, requests, replies, settings)
     socket.send_fds(control, [f"{pid}\n".encode()], [to_child, from_child])
     for end in requests, to_child, from_child, replies:
         os.close(end)
 
 
-def _be_child(cell: Cell, requests: int, replies: int, settings: dict[str, Any]) -> NoReturn:
+def _be_child(sandbox: Sandbox, requests: int, replies: int, settings: dict[str, Any]) -> NoReturn:
     try:
+        die_with_parent()
         child.silence()
         reader, writer = os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
         try:
-            cell.enter(keep=(requests, replies))
+            sandbox.enter(keep=(requests, replies))
         except Exception as error:
-            wire.write(writer, f"{type(error).__name__}: {error}")
+            wire.write(writer, str(error))
         else:
             child.serve(reader, writer, settings)
     finally:

@@ -34,7 +34,7 @@ class Session:
     def __init__(self, runner: Runner, limits: Limits) -> None:
         self._runner, self._limits = runner, limits
         self._process: Process | None = None
-        self._stopped: Stopped | None = None
+        self._stopped: Stopped | GraderError | None = None
         self._exhausted = False
         self._callbacks: list[Callable[..., Any]] = []
 
@@ -52,13 +52,6 @@ class Session:
             self._exhausted = False
             self._process = self._runner.start()
             self._watchdog = Watchdog(self._process, self._limits)
-            try:
-                greeting = wire.read(self._process.replies)
-            except (EOFError, wire.WireError):
-                greeting = "it ended at once"
-            if greeting != "ready":
-                self.close()
-                raise GraderError(f"cannot start a process for the student's code: {greeting}")
         self._stopped = None
         self._watchdog.reset()
         return self._ask(("load", name, list(statements)))[0]

@@ -7,9 +7,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from autograder.errors import GraderError
+from autograder.runner import deadline
 from autograder.runner.processes import Process
-
-TICK_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,15 @@ class Watchdog:
 
     def __init__(self, process: Process, limits: Limits) -> None:
         self.waiting = False
-        self.verdict: Stopped | None = None
+        self.verdict: Stopped | GraderError | None = None
         self._process, self._limits = process, limits
-        self._cpu = self._idle = 0.0
+        self._meter = deadline.Meter()
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
     def reset(self) -> None:
-        self._cpu = self._idle = 0.0
+        self._meter.reset()
 
     def await_end(self) -> None:
         """Let a child that has hung up end by itself, so that its exit code is its own."""
@@ -55,23 +55,22 @@ class Watchdog:
         self._thread.join()
 
     def _watch(self) -> None:
-        limits, last = self._limits, None
-        while not self.verdict and not self._done.wait(TICK_SECONDS):
+        limits, meter = self._limits, self._meter
+        while not self.verdict and not self._done.wait(deadline.TICK_SECONDS):
             try:
                 cpu, _, runnable, excess = self._process.usage()
             except OSError:  # a child that cannot be watched must not run on
                 break
-            worked, last = (0.0 if last is None else cpu - last), cpu
-            if self.waiting:
-                self._cpu += worked
-                self._idle += 0 if runnable else max(0, TICK_SECONDS - worked)
+            meter.add(cpu, runnable, counts=self.waiting)
             if excess:
                 self.verdict = Stopped("resource-limit", excess)
-            elif self._cpu > limits.cpu_seconds:
+            elif meter.working > limits.cpu_seconds:
                 self.verdict = Stopped(
                     "time-limit", f"was still running after {limits.cpu_seconds:g} s of work"
                 )
-            elif self._cpu + self._idle > limits.wall_seconds:
+            elif meter.working + meter.asleep > limits.wall_seconds:
                 self.verdict = Stopped("time-limit", f"had not returned after {limits.wall_seconds:g} s")
+            elif meter.frozen > deadline.STEP_SECONDS:
+                self.verdict = deadline.stalled("the student's process's wait for a disk or a processor")
         if not self._done.is_set():
             self._process.kill()

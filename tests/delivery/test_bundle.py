@@ -1,6 +1,5 @@
 """The Gradescope zip, built and run as Gradescope does it: as root, and without Landlock."""
 
-import errno
 import json
 import os
 import shutil
@@ -16,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 from delivery.shipping import call, lay_out, need, with_predict, wrong
+from runner.machine import CONTAINER, lacking
 from support import notebook, write
 
 from autograder.grading.assignment import KIT
@@ -47,20 +47,12 @@ def root(bundle_zip):
         yield root
 
 
-def without_landlock():
-    import seccompy
-
-    rules = seccompy.Filter(default=seccompy.Action.ALLOW)
-    rules.errno("landlock_create_ruleset", errno.ENOSYS)
-    rules.load()
-
-
 def grade(root, submission):
     """results.json, and the most megabytes that all the grader's processes were seen to hold."""
     for name in "submission", "results":
         shutil.rmtree(root / name, ignore_errors=True)
     write(root / "submission/svm.ipynb", submission)
-    process, peak = psutil.Popen([root / "run_autograder"], cwd="/", preexec_fn=without_landlock), 0
+    process, peak = psutil.Popen([*lacking(*CONTAINER), root / "run_autograder"], cwd="/"), 0
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(child.memory_full_info().pss for child in process.children(recursive=True)))

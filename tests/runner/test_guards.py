@@ -163,11 +163,19 @@ def test_nothing_outlives_the_runner():
     assert not os.path.exists(runner.scratch)
 
 
-def test_a_secret_that_stays_readable_is_the_graders_error():
-    with tempfile.TemporaryDirectory() as folder:
-        os.symlink(os.__file__, Path(folder, "os.py"))  # leads into the library, which is granted
-        with pytest.raises(GraderError, match=r"could read .*os.py"):
-            open_runner(Settings("numpy", 256, private=(folder,)), False)
+def test_a_secret_that_stays_readable_is_the_graders_error(tmp_path, monkeypatch):
+    library = tmp_path / "site-packages"
+    library.mkdir()
+    (library / "answers.py").touch()
+    monkeypatch.syspath_prepend(library)
+    with pytest.raises(GraderError, match=r"could read .*answers.py"):
+        open_runner(Settings("numpy", 256, private=(str(tmp_path),)), False)
+
+
+def test_a_link_to_a_library_in_a_submission_stops_nobody(tmp_path):
+    (tmp_path / "os.py").symlink_to(os.__file__)
+    with closing(open_runner(Settings("numpy", 256, private=(str(tmp_path),)), False)) as runner:
+        assert attempt(runner, "return 1").value == 1
 
 
 def test_a_child_killed_from_outside_is_the_graders_error(runners):
@@ -203,8 +211,9 @@ def test_the_guards_hold_for_an_ordinary_user(at):
         pytest.skip("no Python of this version that every user can read")
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        for package in "numpy", "numpy.libs", "landlockpy", "seccompy":
+        for package in "numpy", "numpy.libs", "landlockpy":
             shutil.copytree(Path(sysconfig.get_path("purelib"), package), home / "site-packages" / package)
+        shutil.copy(Path(sysconfig.get_path("purelib"), "pyseccomp.py"), home / "site-packages")
         shutil.copytree(KIT / "autograder", home / "kit" / "autograder")
         shutil.copytree(KIT / "solutions", home / "kit" / "solutions")
         (home / "course").mkdir()

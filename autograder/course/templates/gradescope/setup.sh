@@ -29,4 +29,8 @@ fi
 
 "$python" -m venv ../venv
 ../venv/bin/python -m pip install --no-cache-dir --requirement requirements.txt
+if ! ../venv/bin/python -c 'import pyseccomp' 2>/dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install --yes libseccomp2
+fi
 ../venv/bin/python -m compileall -q autograder

@@ -1,0 +1,80 @@
+"""The time limit on each of the grader's own steps, such as starting or ending a process."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from autograder.errors import GraderError
+
+TICK_SECONDS = 0.05
+# Only Linux tells a process that waits for a busy processor from one that hangs.
+STEP_SECONDS = 60 if sys.platform == "linux" else 600
+
+
+class Meter:
+    """Adds up a process's time from one reading a tick. Waiting for a processor or a disk is left out.
+
+    `frozen` is how long it has now waited without running at all, which a busy machine keeps short.
+    """
+
+    def __init__(self) -> None:
+        self._last: float | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        self.working = self.asleep = self.frozen = 0.0
+
+    def add(self, cpu_seconds: float, runnable: bool, counts: bool = True) -> None:
+        worked = 0.0 if self._last is None else cpu_seconds - self._last
+        self._last = cpu_seconds
+        if not counts:
+            return
+        self.working += worked
+        if not runnable:
+            self.asleep += max(0, TICK_SECONDS - worked)
+        self.frozen = self.frozen + TICK_SECONDS if runnable and not worked else 0.0
+
+
+def stalled(step: str) -> GraderError:
+    return GraderError(
+        f"{step} took more than {STEP_SECONDS:g} s. See that the disks with Python and the temporary folder "
+        "respond, run `autograder doctor`, and grade again"
+    )
+
+
+@contextmanager
+def time_limit(step: str, pid: int, abort: Callable[[], None]) -> Iterator[None]:
+    """Raise GraderError if the block waits too long for process `pid`. `abort` must end that wait."""
+    done, expired = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        meter = Meter()
+        while not done.wait(TICK_SECONDS):
+            meter.add(*_reading(pid))
+            if max(meter.working + meter.asleep, meter.frozen) > STEP_SECONDS:
+                expired.set()
+                abort()
+                return
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        if expired.is_set():
+            raise stalled(step)
+
+
+def _reading(pid: int) -> tuple[float, bool]:
+    """Its CPU time and whether it is runnable. A process that cannot be seen counts as asleep."""
+    if sys.platform == "linux":
+        from autograder.runner.limits import cpu_seconds, status
+
+        with suppress(OSError):
+            return cpu_seconds(pid), status(pid).runnable
+    return 0.0, False
