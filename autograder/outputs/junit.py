@@ -25,7 +25,7 @@ def to_junit(results: Sequence[Result]) -> str:
 
 def _suite(result: Result, name: str) -> Element:
     suite = Element("testsuite", name=name)
-    _properties(suite, status=result.status, score=result.score, max_score=result.max_score)
+    suite.append(_properties(result))
     suite.extend([_case(check, name) for check in result.checks])
     if result.status != "graded":
         case = SubElement(suite, "testcase", classname=name, name="submission")
@@ -38,7 +38,6 @@ def _suite(result: Result, name: str) -> Element:
 
 def _case(check: CheckResult, suite: str) -> Element:
     case = Element("testcase", classname=suite, name=check.id)
-    _properties(case, score=check.score, max_score=check.max_score, mistakes=" ".join(check.mistakes) or None)
     # Even a stub is a failure: CI counts a skipped test as a success.
     if check.status != "passed":
         failure = SubElement(case, "failure", type=check.status, message=printable(check.diagnosis))
@@ -46,14 +45,23 @@ def _case(check: CheckResult, suite: str) -> Element:
     return case
 
 
-def _properties(element: Element, **values: float | str | None) -> None:
-    """The format has no field for points."""
-    properties = SubElement(element, "properties")
+def _properties(result: Result) -> Element:
+    """The points, for which the format has no field. Jenkins's schema allows properties only in a suite."""
+    values: dict[str, float | str | None] = {
+        "status": result.status,
+        "score": result.score,
+        "max_score": result.max_score,
+    }
+    for check in result.checks:
+        values[f"{check.id}.score"] = check.score
+        values[f"{check.id}.max_score"] = check.max_score
+        values[f"{check.id}.mistakes"] = " ".join(check.mistakes) or None
+    properties = Element("properties")
     for name, value in values.items():
         if value is not None:
-            SubElement(
-                properties, "property", name=name, value=value if isinstance(value, str) else f"{value:g}"
-            )
+            text = value if isinstance(value, str) else f"{value:g}"
+            SubElement(properties, "property", name=name, value=text)
+    return properties
 
 
 def _count(element: Element) -> None:

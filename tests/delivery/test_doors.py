@@ -26,9 +26,11 @@ def read_result(file):
 
 def junit_cases(file):
     """The points and the failure's text of each test case."""
+    tree = ElementTree.parse(file)
+    properties = {entry.get("name"): entry.get("value") for entry in tree.iter("property")}
     return [
-        (float(case.find(".//property[@name='score']").get("value")), case.findtext("failure", ""))
-        for case in ElementTree.parse(file).iter("testcase")
+        (float(properties[case.get("name") + ".score"]), case.findtext("failure", ""))
+        for case in tree.iter("testcase")
     ]
 
 
