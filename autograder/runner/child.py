@@ -17,7 +17,7 @@ import numpy as np
 
 from autograder.runner import wire
 from autograder.runner.calling import OUT_OF_MEMORY, Outcome, Student, failure
-from autograder.runner.values import plain
+from autograder.runner.values import autograd_fault, plain
 
 _PREFIX = "<submitted>"
 
@@ -48,7 +48,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
 
         return remote
 
-    wire.write(replies, "ready")
+    wire.write(replies, autograd_fault(settings["arrays"]) or "ready")
     student = None
     try:
         while True:

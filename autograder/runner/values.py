@@ -17,6 +17,10 @@ from autograder.runner import wire
 MAX_ITEMS = 20_000
 MAX_DEPTH = 4
 
+# The public functions can be imported by name before they are watched. This private one is behind both.
+_ENGINE = "_engine_run_backward"
+_AUTOGRAD_ENTRIES = "backward", "grad", _ENGINE
+
 
 def plain(value: object) -> Any:
     """A snapshot of `value` that has none of its behaviour: builtin types and bare arrays."""
@@ -117,23 +121,34 @@ def _map(convert: Callable[[Any], Any], item: Any) -> Any:
     return item
 
 
+def autograd_fault(arrays: str) -> str:
+    """Why this PyTorch cannot be graded with, or "" if it can. Call it once PyTorch is loaded."""
+    if arrays != "torch" or hasattr(sys.modules["torch.autograd"], _ENGINE):
+        return ""
+    return (
+        f"PyTorch {sys.modules['torch'].__version__} has no torch.autograd.{_ENGINE}, so gradients from "
+        "autograd could go unnoticed. Install a version that has it: pip install torch==2.13.0"
+    )
+
+
 @contextmanager
 def watch_autograd() -> Iterator[list[bool]]:
     """Yields a list that gains an entry whenever PyTorch differentiates something."""
     uses: list[bool] = []
-    autograd: Any = sys.modules.get("torch.autograd")
-    if autograd is None:
-        yield uses
-        return
-    # Tensor.backward, autograd.grad and torch.func.grad all pass through here.
-    engine = autograd._engine_run_backward
+    autograd = sys.modules.get("torch.autograd")
+    originals = {name: getattr(autograd, name) for name in _AUTOGRAD_ENTRIES if hasattr(autograd, name)}
 
-    def watched(*args: Any, **kwargs: Any) -> Any:
-        uses.append(True)
-        return engine(*args, **kwargs)
+    def watched(original: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            uses.append(True)
+            return original(*args, **kwargs)
 
-    autograd._engine_run_backward = watched
+        return call
+
+    for name, original in originals.items():
+        setattr(autograd, name, watched(original))
     try:
         yield uses
     finally:
-        autograd._engine_run_backward = engine
+        for name, original in originals.items():
+            setattr(autograd, name, original)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from autograder.errors import GraderError
-from autograder.runner import confined, deadline, processes, proof
+from autograder.runner import confined, deadline, proof
 from autograder.runner.processes import Settings, Usage
 from autograder.runner.proof import open_runner
 from autograder.runner.session import Limits, Session
@@ -24,26 +24,6 @@ FUNCTION = [("cell 1", 1, "def f():\n    import time\n    time.sleep(600)")]
 def impatient(monkeypatch):
     """Call it to shorten the limit."""
     return lambda seconds=0.2: monkeypatch.setattr(deadline, "STEP_SECONDS", seconds)
-
-
-@pytest.fixture
-def launching(monkeypatch):
-    """Call it with code to run in each new interpreter before ours. It returns their list."""
-
-    def prepare(code):
-        started, popen = [], subprocess.Popen
-
-        def launch(command, **options):
-            if "-sP" in command:
-                command[3] = f"{code}\n{command[3]}"
-                started.append(popen(command, **options))
-                return started[-1]
-            return popen(command, **options)
-
-        monkeypatch.setattr(processes.subprocess, "Popen", launch)
-        return started
-
-    return prepare
 
 
 @pytest.mark.parametrize("hang", [SLEEP, SPIN])
