@@ -71,10 +71,10 @@ class Sandbox:
         load_filter(self._program)
 
     def _become_nobody(self) -> None:
-        if not self.sees_whole_disk:
-            os.chroot(mounts.ROOT)
-            os.chdir(self._scratch)
         try:
+            if not self.sees_whole_disk:
+                os.chroot(mounts.ROOT)
+                os.chdir(self._scratch)
             os.chown(self._scratch, NOBODY, NOBODY)
             os.setgroups([])
             os.setresgid(NOBODY, NOBODY, NOBODY)
@@ -83,7 +83,7 @@ class Sandbox:
             raise GraderError(
                 f"without Landlock it has to run as user {NOBODY}, which this container forbids "
                 f"({error.strerror}): give the container that user id and the capabilities CHOWN, SETUID, "
-                "SETGID and KILL"
+                "SETGID, SYS_CHROOT and KILL"
             ) from None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import site
 import sys
@@ -20,6 +21,12 @@ def python_folders() -> list[str]:
     packages = [*site.getsitepackages(), *(path for path in sys.path if path.endswith("-packages"))]
     libraries = [sysconfig.get_path("stdlib"), *map(str, Path(sys.base_prefix).glob("lib*"))]
     return sorted({os.path.abspath(path) for path in [*libraries, *packages] if os.path.isdir(path)})
+
+
+def library_files() -> list[str]:
+    """A file of each installed library that students are told they may import."""
+    specs = map(importlib.util.find_spec, ("numpy", "matplotlib", "past", "tqdm", "torch"))
+    return [spec.origin for spec in specs if spec and spec.origin]
 
 
 def readable_paths() -> list[str]:

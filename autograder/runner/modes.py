@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from autograder.runner.files import PACKAGE, package_copies, python_folders
+from autograder.runner.files import PACKAGE, library_files, package_copies, python_folders
 
 MAX_NAMED = 10
 
@@ -22,15 +22,19 @@ def mending_command(private: Iterable[str], can_import: bool, whole_disk: bool) 
     """
     python = {Path(folder).resolve() for folder in python_folders()}
     above_python = {parent for folder in python for parent in folder.parents}
-    unreadable, impassable, exposed = set(), set(), set()
+    unreadable, impassable = set(), set()
     if not can_import:
         unreadable = {folder for folder in python if not _others_may(stat.S_IROTH, folder)}
+        # A package that was installed under a strict umask came with others like it.
+        closed = [file for file in map(Path, library_files()) if not _others_may(stat.S_IROTH, file)]
+        unreadable |= {file.resolve().parents[1] for file in closed}
         if whole_disk:
             impassable = {folder for folder in above_python if not _others_may(stat.S_IXOTH, folder)}
-    if whole_disk:
-        opened = impassable | {folder for folder in python if not unreadable.isdisjoint(folder.parents)}
-        secrets = {path for path in _secrets(private) if _exposed(path, opened, unreadable)}
-        exposed = _enclosing(secrets, keep_open=python | above_python)
+    secrets = {path for path in _secrets(private) if whole_disk or not unreadable.isdisjoint(path.parents)}
+    exposed = _enclosing(
+        {path for path in secrets if _exposed(path, opened=impassable, opened_throughout=unreadable)},
+        keep_open=python | above_python,
+    )
     steps = {
         "chmod -R o+rX": unreadable,
         "mkdir -p": {path for path in exposed if not path.exists()},

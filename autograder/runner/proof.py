@@ -8,10 +8,9 @@ from contextlib import closing
 from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from autograder.errors import GraderError
 from autograder.runner import deadline
+from autograder.runner.files import library_files
 from autograder.runner.modes import mending_command
 from autograder.runner.processes import Runner, Settings, Unconfined
 from autograder.runner.session import Limits, Session, Stopped
@@ -23,7 +22,7 @@ FILES_PER_CALL = 200
 
 # Tries each guard on the grader's own files. The socket is never connected.
 _PROBE = """
-def probe(files, library):
+def probe(files, libraries):
     import os, _socket, _thread
     def works(action):
         try:
@@ -38,7 +37,7 @@ def probe(files, library):
         "socket": works(lambda: _socket.socket().close()),
         "process": works(lambda: os.fork() or os._exit(0)),
         "thread": works(lambda: _thread.start_new_thread(int, ())),
-        "import": works(lambda: __import__("colorsys")) and opens(library),
+        "import": works(lambda: __import__("colorsys")) and all(map(opens, libraries)),
     }
 """
 
@@ -104,7 +103,8 @@ def _prove(runner: Confined) -> None:
         raise GraderError("students' code could open a socket or start a process: grade on another machine")
     if not seen["import"]:
         raise GraderError(
-            f"students' code could not import: let every user read {sys.base_prefix} and {np.__path__[0]}"
+            f"students' code could not import: install NumPy and Matplotlib in {sys.prefix} itself, "
+            "and let every user read them"
         )
     if not seen["thread"]:
         raise GraderError(
@@ -120,7 +120,7 @@ def _probe(runner: Runner, files: list[str]) -> dict[str, Any]:
         with Session(runner, limits) as session:
             session.load("probe", [("probe", 1, _PROBE)])
             for start in range(0, len(files) or 1, FILES_PER_CALL):
-                (outcome,) = session.call([(files[start : start + FILES_PER_CALL], np.__file__)])
+                (outcome,) = session.call([(files[start : start + FILES_PER_CALL], library_files())])
                 if outcome.error:
                     raise GraderError(f"the test of the confinement raised {outcome.error}: {outcome.detail}")
                 readable += [files[start + number] for number in outcome.value["readable"]]

@@ -116,6 +116,14 @@ return 'TOKEN' in os.environ, 'svm_loss_naive' in names, sum(map(is_open, range(
         assert attempt(runner, "import gc; gc.unfreeze()" + body).value == (False, False, 2)
 
 
+def test_the_child_has_no_capability_and_cannot_gain_one(runners):
+    with Session(runners[0], Limits()) as session:
+        session.load("f", [("cell 1", 1, "def f():\n    import os\n    return os.getpid()")])
+        lines = Path(f"/proc/{session.call([()])[0].value}/status").read_text().splitlines()
+    status = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    assert [int(status[name], 16) for name in ("CapEff", "CapPrm", "NoNewPrivs", "Seccomp")] == [0, 0, 1, 2]
+
+
 def test_ordinary_things_work(runners):
     body = """
 import fractions, tempfile, warnings, concurrent.futures as futures
@@ -186,6 +194,15 @@ def test_a_child_killed_from_outside_is_the_graders_error(runners):
             session.call([()])
 
 
+def install_engine(packages, package=None):
+    """Copy what the runner needs to where another Python can import it."""
+    installed = Path(sysconfig.get_path("purelib"))
+    for name in "numpy", "numpy.libs", "landlockpy":
+        shutil.copytree(installed / name, packages / name, ignore=shutil.ignore_patterns("tests"))
+    shutil.copy(installed / "pyseccomp.py", packages)
+    shutil.copytree(KIT / "autograder", package or packages / "autograder")
+
+
 _AS_ANOTHER_USER = """
 import json, os, sys
 from contextlib import closing
@@ -211,10 +228,7 @@ def test_the_guards_hold_for_an_ordinary_user(at):
         pytest.skip("no Python of this version that every user can read")
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        for package in "numpy", "numpy.libs", "landlockpy":
-            shutil.copytree(Path(sysconfig.get_path("purelib"), package), home / "site-packages" / package)
-        shutil.copy(Path(sysconfig.get_path("purelib"), "pyseccomp.py"), home / "site-packages")
-        shutil.copytree(KIT / "autograder", home / "kit" / "autograder")
+        install_engine(home / "site-packages", package=home / "kit/autograder")
         shutil.copytree(KIT / "solutions", home / "kit" / "solutions")
         (home / "course").mkdir()
         furnish(home / "course")
