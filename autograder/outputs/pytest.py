@@ -22,8 +22,10 @@ def announce(result: Result) -> Result:
 
 
 def require(result: Result, id: str, request: pytest.FixtureRequest) -> None:
-    """Fail the running test unless the check passed. The points go to `--junitxml` as properties."""
+    """Fail the test unless the check passed. The points go to `--junitxml` as the suite's properties."""
     (check,) = (check for check in result.checks if check.id == id)
-    request.node.user_properties += [("score", check.score), ("max_score", check.max_score)]
+    record = request.getfixturevalue("record_testsuite_property")
+    record(f"{id}.score", check.score)
+    record(f"{id}.max_score", check.max_score)
     if check.status != "passed":
         pytest.fail(checks_text([check]), pytrace=False)

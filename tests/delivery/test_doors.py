@@ -27,11 +27,11 @@ def read_result(file):
 def junit_cases(file):
     """The points and the failure's text of each test case."""
     tree = ElementTree.parse(file)
-    properties = {entry.get("name"): entry.get("value") for entry in tree.iter("property")}
-    return [
-        (float(properties[case.get("name") + ".score"]), case.findtext("failure", ""))
-        for case in tree.iter("testcase")
+    assert tree.find(".//testcase/properties") is None  # Jenkins's schema forbids them there
+    points = [
+        float(each.get("value")) for each in tree.iter("property") if each.get("name").endswith(".score")
     ]
+    return list(zip(points, [case.findtext("failure", "") for case in tree.iter("testcase")], strict=True))
 
 
 def test_every_door_gives_the_same_score_and_diagnoses(course, bundle_zip, tmp_path):
