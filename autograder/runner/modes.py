@@ -30,11 +30,11 @@ def mending_command(private: Iterable[str], can_import: bool, whole_disk: bool) 
         unreadable |= {file.resolve().parents[1] for file in closed}
         if whole_disk:
             impassable = {folder for folder in above_python if not _others_may(stat.S_IXOTH, folder)}
-    secrets = {path for path in _secrets(private) if whole_disk or not unreadable.isdisjoint(path.parents)}
-    exposed = _enclosing(
-        {path for path in secrets if _exposed(path, opened=impassable, opened_throughout=unreadable)},
-        keep_open=python | above_python,
-    )
+    secrets = _secrets(private)
+    exposed = {path for path in secrets if not unreadable.isdisjoint(path.parents)}
+    if whole_disk:
+        exposed |= {path for path in secrets if _reachable(path, opened=impassable)}
+    exposed = _enclosing(exposed, keep_open=python | above_python)
     steps = {
         "chmod -R o+rX": unreadable,
         "mkdir -p": {path for path in exposed if not path.exists()},
@@ -53,14 +53,10 @@ def _secrets(private: Iterable[str]) -> set[Path]:
     return secrets
 
 
-def _exposed(path: Path, opened: set[Path], opened_throughout: set[Path]) -> bool:
-    """Whether others could reach it once those folders are opened. What is yet to be made counts as open."""
-    for part in path, *path.parents:
-        if not part.exists() or part in opened or not opened_throughout.isdisjoint([part, *part.parents]):
-            continue
-        if not _others_may(stat.S_IXOTH if part.is_dir() else stat.S_IROTH, part):
-            return False
-    return True
+def _reachable(path: Path, opened: set[Path]) -> bool:
+    """Whether others can reach it once those folders are opened. What is yet to be made counts as open."""
+    parts = [part for part in (path, *path.parents) if part.exists() and part not in opened]
+    return all(_others_may(stat.S_IXOTH if part.is_dir() else stat.S_IROTH, part) for part in parts)
 
 
 def _enclosing(secrets: set[Path], keep_open: set[Path]) -> set[Path]:

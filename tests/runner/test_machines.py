@@ -26,8 +26,9 @@ needs_mounts = pytest.mark.skipif(not MAY_MOUNT, reason="needs a root that may m
 def demo(folder, *before, bin=BIN):
     """The demo's scores, and how its students were confined."""
     call(*before, bin / "autograder", "demo", "course", cwd=folder)
-    results = [json.loads(file.read_bytes()) for file in folder.glob("course/autograded/*/*/result.json")]
-    return scores(folder / "course"), {result["confinement"] for result in results}
+    files = folder.glob("course/autograded/*/*/result.json")
+    confinements = {json.loads(file.read_bytes())["submissions"][0]["confinement"] for file in files}
+    return scores(folder / "course"), confinements
 
 
 @pytest.fixture(scope="module")
