@@ -196,3 +196,15 @@ def test_doctor_never_tells_root_to_be_root(course, lacks):
     assert "root" not in advice.replace(".", " ").split()
     expected = {0: ["an unprivileged user"], 3: ["try again: chmod", "give the container"]}[done.returncode]
     assert any(words in advice for words in expected)
+
+
+@pytest.mark.skipif(not ROOT, reason="needs root")
+def test_file_modes_must_close_every_submission_and_not_only_the_first():
+    with tempfile.TemporaryDirectory() as name:
+        top = Path(name).resolve()
+        files = [write(top / student / "svm.ipynb", notebook()) for student in ("ada", "bo", "cy")]
+        call("chmod", "-R", "a+rX", top, cwd=top)
+        call("chmod", "700", "ada", "bo", cwd=top)
+        call(*lacking(*CONTAINER), BIN / "autograder", "grade", *files, "--json=out.json", cwd=top, status=3)
+        for result in json.loads((top / "out.json").read_bytes())["submissions"]:
+            assert result["score"] is None and str(top / "cy") in result["error"].split()
