@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import io
 import sys
 import traceback
 
 from autograder.errors import GraderError, UsageError
+from autograder.outputs.terminal import tolerate_any_console
 
 COMMANDS = {
     "demo": "make a course and grade an example class",
@@ -16,6 +16,7 @@ COMMANDS = {
     "release": "build the students' handout",
     "collect": "unpack a Canvas or Moodle download into submitted/",
     "grade": "grade notebooks, .py files or folders",
+    "extend": "give one student a later deadline",
     "report": "write the class page",
     "export": "fill a Canvas or Moodle roster with the grades",
     "gradescope": "build the autograder zip for Gradescope",
@@ -26,8 +27,7 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    tolerate_any_console()
     parser = argparse.ArgumentParser(prog="autograder", description="Grade numerical assignments.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
-from autograder.course.converter import locked
 from autograder.course.layout import Course
 from autograder.errors import Unreadable, UsageError
 from autograder.lms.collect import collect
@@ -23,10 +22,10 @@ def run(args: argparse.Namespace) -> int:
     if not args.download.is_file():
         raise UsageError(f"{args.download} is not a file: give the zip as it was downloaded")
     course = Course.here(args.assignment)
-    if shared := course.directory.groupshared:
+    if course.directory.groupshared:
         os.umask(0o002)
     try:
-        with open_download(args.download) as download, locked(course.root, shared, course.directory.log):
+        with open_download(args.download) as download, course.locked():
             done = collect(course, download, args.force)
     except Unreadable as error:
         raise UsageError(plain(f"{args.download}: {error}")) from error

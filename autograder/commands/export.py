@@ -1,19 +1,19 @@
 """`autograder export`: the grades into the LMS's roster, and the feedback into a zip."""
 
 import argparse
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
+from autograder.course.feedback import current_pages
 from autograder.course.layout import Course
 from autograder.course.standings import Class, read_class
 from autograder.errors import UsageError
+from autograder.files import replacing
 from autograder.lms.export import fill, match, read_roster
-from autograder.lms.feedback import Pages, write_zip
+from autograder.lms.feedback import write_zip
 from autograder.lms.listing import plain, show
 from autograder.lms.receipts import read_receipts
+from autograder.targets import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,9 +27,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.roster.is_file():
         raise UsageError(f"{args.roster} is not a file")
-    if args.out.is_dir() or not args.out.parent.is_dir():
-        raise UsageError(f"--out {args.out} must name a file in a folder that exists")
     course = Course.here(args.assignment)
+    check_target(args.out, [args.roster, *course.private_paths])
+    if not args.no_feedback:
+        check_target(_feedback_zip(args.out), [args.roster, *course.private_paths])
+    with course.locked():
+        return _export(course, args)
+
+
+def _export(course: Course, args: argparse.Namespace) -> int:
     try:
         system, table, roster = read_roster(args.roster.read_bytes(), course.assignment, args.column)
     except UsageError as error:
@@ -37,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     group = read_class(course)
     receipts = read_receipts(course, group.standings, {id: p.lms_user_id for id, p in group.people.items()})
     done = fill(roster, group, match(system, roster, group, receipts))
-    with _replacing(args.out) as file:
+    with replacing(args.out) as file:
         file.write_bytes(table.to_bytes())
 
     print(
@@ -57,30 +63,19 @@ def run(args: argparse.Namespace) -> int:
     uploads = {student: receipt.upload for student, receipt in receipts.items()}
     names = {s: system.feedback_name(row, uploads.get(s, 0)) for s, row in done.filled.items()}
     show(f"No feedback page: nothing was uploaded to {system.NAME}", [s for s in names if not names[s]])
-    out = args.out.with_name(f"{args.out.stem}-feedback.zip")
+    out = _feedback_zip(args.out)
     return _write_feedback(course, group, {student: name for student, name in names.items() if name}, out)
 
 
+def _feedback_zip(out: Path) -> Path:
+    return out.with_name(f"{out.stem}-feedback.zip")
+
+
 def _write_feedback(course: Course, group: Class, names: dict[str, str], out: Path) -> int:
-    pages = Pages(course, group)
-    if stale := [student for student in names if not pages.current(student)]:
-        print(f"\nMaking the feedback pages that are missing or out of date ({len(stale)})...", flush=True)
-        pages.generate(stale)
-    found = {name: page for student, name in names.items() if (page := pages.current(student))}
-    with _replacing(out) as file:
-        write_zip(file, found)
-    print(f"\nWrote {out}: {len(found)} of {len(names)} feedback pages.")
-    failed = [student for student, name in names.items() if name not in found]
-    show(f"No feedback page; `nbgrader generate_feedback {course.assignment} --force` shows why", failed)
+    pages = current_pages(course, names, group)
+    with replacing(out) as file:
+        write_zip(file, {names[student]: page for student, page in pages.items()})
+    print(f"\nWrote {out}: {len(pages)} of {len(names)} feedback pages.")
+    failed = [student for student in names if student not in pages]
+    show("No feedback page could be made", failed)
     return 3 if failed else 0
-
-
-@contextmanager
-def _replacing(out: Path) -> Iterator[Path]:
-    """Half a roster must never be there to upload."""
-    draft = out.with_name(f".{out.name}.{os.getpid()}")
-    try:
-        yield draft
-        draft.replace(out)
-    finally:
-        draft.unlink(missing_ok=True)

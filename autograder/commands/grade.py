@@ -9,6 +9,7 @@ from pathlib import Path
 from autograder.commands import add_assignment_option
 from autograder.errors import UsageError
 from autograder.results import Result, to_json
+from autograder.targets import check_harmless
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,9 +47,10 @@ def run(args: argparse.Namespace) -> int:
     for path in args.paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist")
+    if args.json and args.junit and args.json.resolve() == args.junit.resolve():
+        raise UsageError(f"--json and --junit both name {args.json}")
     for file in filter(None, (args.json, args.junit)):
-        if file.is_dir() or any(file.resolve() == path.resolve() for path in args.paths):
-            raise UsageError(f"cannot write the results to {file}: it is a folder or a submission")
+        check_harmless(file, [*args.paths, *filter(None, [args.rubric])])
         file.parent.mkdir(parents=True, exist_ok=True)
 
     # Before NumPy loads: its threads would only compete with the workers.

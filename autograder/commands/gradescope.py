@@ -5,7 +5,8 @@ from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.gradescope import bundle_files
-from autograder.course.release import assignment_here, check_target, verify, write_zip
+from autograder.course.release import assignment_here, verify, write_zip
+from autograder.targets import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    check_target(args.out)
+    check_target(args.out, suffix=".zip")
     assignment = assignment_here(args.assignment)
     verify(assignment)
     write_zip(args.out, bundle_files(assignment))

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from autograder.course.converter import our_assignments
 from autograder.course.create import DEFAULT, init_course
+from autograder.course.layout import our_assignments
 from autograder.grading.assignment import KIT
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.layout import Course
-from autograder.course.standings import write_report
-from autograder.errors import UsageError
+from autograder.course.report import write_report
+from autograder.targets import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.out and (args.out.is_dir() or not args.out.parent.is_dir()):
-        raise UsageError(f"--out {args.out} must name a file in a folder that exists")
-    print(f"Wrote {write_report(Course.here(args.assignment), args.out)}")
+    course = Course.here(args.assignment)
+    out = args.out or course.root / "report.html"
+    check_target(out, course.private_paths)
+    write_report(course, out)
+    print(f"Wrote {out}")
     return 0

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache, partial
-from pathlib import Path
 
 from nbgrader import converters
-from nbgrader.preprocessors import AssignLatePenalties, Execute
-from sqlalchemy.engine import make_url
+from nbgrader.preprocessors import Execute
 from traitlets import Bool, Integer, TraitError, Unicode
 from traitlets.config import Configurable
 
 from autograder.course.converter import Converter
+from autograder.course.generate import update_gradebook
 from autograder.course.gradebook import Change, Entry, Ledger
+from autograder.course.inputs import submission_digest
+from autograder.course.lateness import LatePolicy
 from autograder.course.layout import Course
-from autograder.course.store import Arrival, Store, read_arrival
+from autograder.course.records import Record, engine_version, read_arrival
+from autograder.course.standings import Class, load_assignment, read_class
+from autograder.course.store import Store
 from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.pool import Options, grade_all
@@ -41,83 +45,64 @@ class Autograder(Configurable):
     unconfined = Bool(False, help="Run students' code without confinement.").tag(config=True)
 
 
+@dataclass(frozen=True)
+class _Arrival:
+    """A submission as it was just before grading: its digest, its ARRIVAL_FILES and its time."""
+
+    digest: str
+    files: dict[str, bytes]
+    timestamp: datetime | None
+
+
 class Autograde(Converter, converters.Autograde):
-    def convert_ours(self, course: Course, assignment: Assignment) -> None:
+    def convert_ours(self, course: Course) -> None:
         if not Execute(parent=self).enabled:
             raise UsageError(
-                f"--no-execute cannot grade {assignment.name}: its points come from running code"
+                f"--no-execute cannot grade {course.assignment}: its points come from running code"
             )
         options = self._options(course)
-        store = Store(course, assignment, int(str(self.permissions), 8))
-        late = AssignLatePenalties(parent=self)
-        late.init_plugin()
-        penalty = late.plugin_inst.late_submission_penalty if late.enabled else lambda *_: None
+        assignment, digests = load_assignment(course)
+        update_gradebook(course, assignment, digests, self.log)
+        group = read_class(course, set(self.chosen(course)))
         results: dict[str, Result] = {}
-        with course.gradebook() as gradebook, closing(store):
-            ledger = Ledger(gradebook, assignment, penalty)
-            waiting = dict(self._waiting(course, assignment, store, ledger, results))
-            for batch in self._grade(course, assignment, options, store, waiting, results):
-                for change in store.publish(
-                    [entry.student for entry in batch], partial(ledger.record, batch)
-                ):
+        with course.gradebook() as gradebook, closing(Store(course, self.mode)) as store:
+            policy = LatePolicy(course, gradebook)
+            ledger = Ledger(gradebook, assignment, policy)
+            arrivals = {}
+            for student in self._waiting(group, store):
+                self.run_hook("pre", course, student)
+                try:
+                    if student not in group.people and not self.create_student:
+                        raise Unreadable("the gradebook has no such student, and create_student is off")
+                    folder = course.submitted(student)
+                    arrivals[student] = _Arrival(
+                        submission_digest(folder), read_arrival(folder), policy.timestamp(student)
+                    )
+                except (Unreadable, OSError) as error:
+                    results[student] = Result(student, "unreadable", assignment.max_score, error=str(error))
+            for batch in _grade(course, assignment, digests, options, store, arrivals, results):
+                students = [entry.student for entry in batch]
+                for change in store.publish(students, partial(ledger.record, batch)):
                     self._tell(change)
                     self.run_hook("post", course, change.student)
         self._summarise(assignment, results)
 
-    def _waiting(
-        self, course: Course, assignment: Assignment, store: Store, ledger: Ledger, results: dict[str, Result]
-    ) -> Iterator[tuple[str, Arrival]]:
-        current = 0
-        for student in self.chosen(course.students(self.coursedir.student_id)):
-            try:
-                if student not in ledger.enrolled and not self.create_student:
-                    raise Unreadable("the gradebook has no such student, and create_student is off")
-                arrival = read_arrival(course, student, ledger.due)
-            except (Unreadable, OSError) as error:
-                results[student] = Result(student, "unreadable", assignment.max_score, error=str(error))
-                store.refuse(student, results[student])
-                continue
-            if not self.force and student in ledger.submitted and store.is_current(student, arrival):
-                current += 1
-                continue
-            if self.force:
-                store.owe(student)
-            self.run_hook("pre", course, student)
-            yield student, arrival
+    def _waiting(self, group: Class, store: Store) -> list[str]:
+        """The students to grade: those whose grade is not current, or with --force all."""
+        if self.force:
+            for student in group.standings:
+                store.force(student)
+            return list(group.standings)
+        current = {student for student in group.current if not store.is_forced(student)}
         if current:
-            self.log.info("%s: %d already graded; --force grades them again", assignment.name, current)
-
-    def _grade(
-        self,
-        course: Course,
-        assignment: Assignment,
-        options: Options,
-        store: Store,
-        waiting: dict[str, Arrival],
-        results: dict[str, Result],
-    ) -> Iterator[list[Entry]]:
-        """Batches of students whose folders are staged."""
-        students = list(waiting)
-        batch: list[Entry] = []
-        since = time.monotonic()
-        with closing(
-            grade_all(assignment, list(map(course.submitted, students)), options, rebuild)
-        ) as graded:
-            for index, result, autograded in terminal.progress(graded, len(students)):
-                student = students[index]
-                arrival, result = waiting[student], replace(result, path=student)
-                if result.status == "graded":
-                    store.stage(student, arrival, result, autograded)
-                    earlier, dated = store.earlier_work(student), bool(arrival.records)
-                    batch.append(Entry(student, result, autograded.work, earlier, arrival.timestamp, dated))
-                else:
-                    store.refuse(student, result)
-                results[student] = result if len(students) == 1 else _brief(result)
-                if len(batch) >= BATCH_STUDENTS or (batch and time.monotonic() > since + BATCH_SECONDS):
-                    yield batch
-                    batch, since = [], time.monotonic()
-        if batch:
-            yield batch
+            self.log.info("%s: %d already graded", group.assignment.name, len(current))
+        if older := sum(group.standings[student].engine != engine_version() for student in current):
+            self.log.info(
+                "%d of those by another version of the autograder. They stand; --force would apply %s",
+                older,
+                engine_version(),
+            )
+        return [student for student in group.standings if student not in current]
 
     def _options(self, course: Course) -> Options:
         if unknown := set(self.config.get("Autograder", ())) - set(Autograder.class_trait_names(config=True)):
@@ -128,12 +113,7 @@ class Autograde(Converter, converters.Autograde):
             settings = Autograder(parent=self)
         except TraitError as error:
             raise UsageError(str(error)) from None
-        directory = self.coursedir
-        steps = directory.submitted_directory, directory.autograded_directory, directory.feedback_directory
-        private = [course.root / step for step in (*steps, "ungraded")]
-        if (url := make_url(directory.db_url)).get_backend_name() == "sqlite" and url.database:
-            private.append(Path(url.database))
-        return Options(settings.jobs, settings.scheduler, settings.unconfined, private)
+        return Options(settings.jobs, settings.scheduler, settings.unconfined, course.private_paths)
 
     def _tell(self, change: Change) -> None:
         student = printable(change.student)
@@ -156,6 +136,38 @@ class Autograde(Converter, converters.Autograde):
             self.log.error("%s", printable(f"{result.path} was not graded ({result.status}): {result.error}"))
         if failed:
             raise GraderError(f"{assignment.name}: {len(failed)} not graded; the next run tries them again")
+
+
+def _grade(
+    course: Course,
+    assignment: Assignment,
+    digests: Mapping[str, str],
+    options: Options,
+    store: Store,
+    arrivals: Mapping[str, _Arrival],
+    results: dict[str, Result],
+) -> Iterator[list[Entry]]:
+    """Grade the students, adding to `results`, and yield batches of those whose folders are staged."""
+    students = list(arrivals)
+    batch: list[Entry] = []
+    since = time.monotonic()
+    with closing(grade_all(assignment, list(map(course.submitted, students)), options, rebuild)) as graded:
+        for index, result, autograded in terminal.progress(graded, len(students)):
+            student = students[index]
+            arrival, result = arrivals[student], replace(result, path=student)
+            record = Record(result, digests, arrival.digest, dated=bool(arrival.files))
+            if result.status == "graded":
+                record = replace(record, work=autograded.work)
+                store.stage(student, record, arrival.files | {assignment.notebook.name: autograded.notebook})
+                batch.append(Entry(student, record, store.marked_record(student), arrival.timestamp))
+            else:
+                store.refuse(student, record)
+            results[student] = result if len(students) == 1 else _brief(result)
+            if len(batch) >= BATCH_STUDENTS or (batch and time.monotonic() > since + BATCH_SECONDS):
+                yield batch
+                batch, since = [], time.monotonic()
+    if batch:
+        yield batch
 
 
 def _brief(result: Result) -> Result:

@@ -4,35 +4,29 @@ from __future__ import annotations
 
 import glob
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import chdir, closing, contextmanager, suppress
+from contextlib import chdir, contextmanager
 from fnmatch import fnmatchcase
 from logging import Logger
 from pathlib import Path
 from typing import Literal
 
 from nbgrader.converters import BaseConverter, NbGraderException
-from sqlalchemy.exc import DBAPIError
 
-from autograder.course.layout import Course
+from autograder.course.layout import Course, our_assignments
 from autograder.errors import GraderError, UsageError
-from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.outputs.text import printable
-
-LOCK_FILE = ".autograder.lock"
-
-
-def our_assignments(root: Path, pattern: str = "*") -> list[str]:
-    names = sorted(file.parent.name for file in root.glob(f"*/{RUBRIC}"))
-    return [name for name in names if fnmatchcase(name, pattern.rstrip("/")) and not name.startswith(".")]
 
 
 class Converter(BaseConverter):
     """Hands each assignment of ours to `convert_ours`, and every other to nbgrader's own code."""
 
-    def convert_ours(self, course: Course, assignment: Assignment) -> None:
+    def convert_ours(self, course: Course) -> None:
         raise NotImplementedError
+
+    def has_input(self, course: Course) -> bool:
+        """Whether there is anything to convert for the students who were asked for."""
+        return bool(course.students(self.coursedir.student_id))
 
     def start(self) -> None:
         directory, root = self.coursedir, Path(self.coursedir.root)
@@ -41,14 +35,15 @@ class Converter(BaseConverter):
         others = not names or bool(self._folders(directory.assignment_id) - self._ours)
         failures, matched = [], others
         for name in names:
-            try:
-                with chdir(root), reported(self.log), locked(root, directory.groupshared, self.log):
-                    assignment = Assignment.load(root, name)
-                    if self._folders(name) and fnmatchcase(assignment.notebook.stem, directory.notebook_id):
-                        matched = True
-                        self.convert_ours(Course(directory, name, self.config), assignment)
-            except NbGraderException as failure:
-                failures.append(failure)
+            course = Course(directory, name, self.config)
+            stems = [file.stem for file in (root / name).glob("*.ipynb")] or [directory.notebook_id]
+            if self.has_input(course) and any(fnmatchcase(stem, directory.notebook_id) for stem in stems):
+                matched = True
+                try:
+                    with chdir(root), reported(self.log), course.locked():
+                        self.convert_ours(course)
+                except NbGraderException as failure:
+                    failures.append(failure)
         if others:
             super().start()
         if failures:
@@ -65,9 +60,15 @@ class Converter(BaseConverter):
             folder: files for folder, files in found.items() if os.path.normpath(folder) not in self._ours
         }
 
-    def chosen(self, students: list[str]) -> list[str]:
+    @property
+    def mode(self) -> int:
+        """The mode of the files to write. nbgrader's setting spells an octal number in decimal."""
+        return int(str(self.permissions), 8)
+
+    def chosen(self, course: Course) -> list[str]:
+        """The students who were asked for, and are not excluded."""
         excluded = self.coursedir.student_id_exclude.split(",")
-        return [student for student in students if student not in excluded]
+        return [student for student in course.students(self.coursedir.student_id) if student not in excluded]
 
     def run_hook(self, when: Literal["pre", "post"], course: Course, student: str) -> None:
         if getattr(self, f"{when}_convert_hook"):
@@ -83,39 +84,17 @@ class Converter(BaseConverter):
 
 @contextmanager
 def reported(log: Logger) -> Iterator[None]:
-    """nbgrader's commands exit quietly on their own exception, so the cause is logged first."""
+    """Log a failure's cause, and turn it into the exception on which nbgrader's commands exit quietly."""
     try:
         yield
-    except (UsageError, GraderError, OSError, DBAPIError, sqlite3.Error) as error:
+    except (UsageError, GraderError, OSError) as error:
         message = str(error)
-        if not isinstance(error, UsageError | GraderError):
+        if isinstance(error, OSError):
             message = (
-                f"stopped: {getattr(error, 'orig', error)}. What was finished is kept; "
-                "mend the cause and run the command again."
+                f"stopped: {error}. What was finished is kept; mend the cause and run the command again."
             )
         log.error("%s", printable(message))
         raise NbGraderException(message) from None
     except KeyboardInterrupt:
         log.error("interrupted. What was finished is kept; run the command again for the rest.")
         raise SystemExit(130) from None
-
-
-@contextmanager
-def locked(root: Path, shared: bool, log: Logger) -> Iterator[None]:
-    """One run at a time in a course. SQLite's lock works wherever the gradebook does, and dies with us."""
-    with closing(sqlite3.connect(root / LOCK_FILE, timeout=0.5)) as lock:
-        if shared:
-            with suppress(PermissionError):  # a colleague made it
-                (root / LOCK_FILE).chmod(0o664)
-        waiting = False
-        while True:
-            try:
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-                break
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
-                if not waiting:
-                    log.info("Waiting for another run in this course to finish")
-                waiting = True
-        yield

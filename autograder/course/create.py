@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import shutil
@@ -10,19 +9,17 @@ import sysconfig
 from contextlib import chdir
 from pathlib import Path
 
-from nbgrader.apps.baseapp import NbGrader
 from nbgrader.converters import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 
 from autograder.cifar10.batch import SAMPLE
-from autograder.course.converter import our_assignments
-from autograder.course.files import write_whole
 from autograder.course.generate import GenerateAssignment
 from autograder.course.handout import course_files, read_files
+from autograder.course.layout import CONFIG_FILE, load_config, our_assignments
 from autograder.errors import UsageError
+from autograder.files import write_whole
 from autograder.grading.assignment import KIT
 
-CONFIG_FILE = "nbgrader_config.py"
 DEFAULT = "assignment1"
 
 _NEW_CONFIG = """\
@@ -55,7 +52,7 @@ def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / CONFIG_FILE
     with chdir(folder):
-        app = _configured() if config.is_file() else None
+        app = load_config() if config.is_file() else None
         directory = CourseDirectory(parent=app)
         root = Path(directory.root)
         ours = our_assignments(root)
@@ -106,17 +103,8 @@ def _configure(config: Path) -> None:
             file.write(b"\n" * (not text.endswith(b"\n")) + _OUR_CONFIG.encode())
 
 
-def _configured() -> NbGrader:
-    app = NbGrader(raise_config_file_errors=True, log_level=logging.ERROR)
-    try:
-        app.load_config_file()
-    except Exception as error:
-        raise UsageError(f"{CONFIG_FILE} cannot be loaded: {type(error).__name__}: {error}") from None
-    return app
-
-
 def _generate(name: str) -> None:
-    app = _configured()
+    app = load_config()
     directory = CourseDirectory(parent=app)
     directory.assignment_id, directory.notebook_id = name, "*"
     converter = GenerateAssignment(coursedir=directory, parent=app)

@@ -7,9 +7,9 @@ from pathlib import Path
 from nbgrader.exchange.default import ExchangeReleaseAssignment
 
 from autograder.cifar10.locate import POINTER
-from autograder.course.converter import our_assignments
-from autograder.course.files import write_whole
 from autograder.course.handout import dataset_files
+from autograder.course.layout import our_assignments
+from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
 
 

@@ -1,9 +1,10 @@
-"""`nbgrader generate_feedback`: nbgrader's own pages, without doing again what a class has in common."""
+"""`nbgrader generate_feedback`: a page for each current grade, made again whenever what it shows changes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import pass_context
@@ -14,86 +15,133 @@ from nbgrader import api, converters
 from nbgrader.preprocessors import GetGrades
 
 from autograder.course.converter import Converter
-from autograder.course.files import make_folder, write_whole
+from autograder.course.inputs import digest, file_digest
 from autograder.course.layout import Course
-from autograder.course.standings import cell_rows, feedback_page
-from autograder.course.store import RECORD_FILES, read_records
+from autograder.course.records import ARRIVAL_FILES, read_arrival
+from autograder.course.standings import Class, cell_rows, read_class
 from autograder.errors import GraderError, Unreadable
-from autograder.grading.assignment import Assignment
+from autograder.files import make_folder, write_whole
+from autograder.outputs.notebook import cell_points
 from autograder.outputs.terminal import progress
 from autograder.outputs.text import printable
+from autograder.results import total
+
+# Beside a page: a digest of the page, and of the work, marks and comments that it shows.
+STAMP_FILE = ".shows"
+
+
+def page_file(course: Course, group: Class, student: str) -> Path:
+    return course.feedback(student) / f"{group.assignment.notebook.stem}.html"
+
+
+def current_pages(course: Course, students: Collection[str], group: Class | None = None) -> dict[str, Path]:
+    """The pages of those of these students whose grades are current, made first if missing or out of date."""
+    converter = GenerateFeedback(coursedir=course.directory, parent=course.directory.parent, force=False)
+    with course.locked():
+        return converter.refresh(course, group or read_class(course, set(students)), students)
 
 
 class GenerateFeedback(Converter, converters.GenerateFeedback):
-    def convert_ours(self, course: Course, assignment: Assignment) -> None:
-        marks, name = _Marks(course), assignment.notebook.stem
+    def convert_ours(self, course: Course) -> None:
+        students = self.chosen(course)
+        group = read_class(course, set(students))
+        for student, standing in group.standings.items():
+            if standing.problem:
+                self.log.warning("%s", printable(f"{student} was passed over. {standing.problem}"))
+        if failed := len(group.current) - len(self.refresh(course, group, students)):
+            raise GraderError(f"{course.assignment}: {failed} feedback pages could not be made")
+
+    def refresh(self, course: Course, group: Class, students: Collection[str]) -> dict[str, Path]:
+        """Bring these students' pages up to date, and return them. A stale grade's page is removed."""
+        marks, current = _Marks(course, group), set(group.current)
         kind = _Exporter if self.exporter_class is HTMLExporter else self.exporter_class
         exporter = kind(parent=self, config=self.config)
         for step in self.preprocessors:
             exporter.register_preprocessor(marks if step is GetGrades else step)
-        students = self.chosen(course.students(self.coursedir.student_id, self._input_directory))
-        # A page from before a regrade is out of date, with or without --force.
-        waiting = [student for student in students if self.force or not feedback_page(course, student, name)]
-        mode, failed = int(str(self.permissions), 8), 0
-        for student in progress(waiting, len(waiting), "Feedback"):
+        pages, waiting = {}, {}
+        for student in students:
+            page = page_file(course, group, student).with_suffix(exporter.file_extension)
+            if student not in current:
+                page.unlink(missing_ok=True)
+            elif self.force or not marks.are_on(student, page):
+                waiting[student] = page
+            else:
+                pages[student] = page
+        unchanged = len(pages)
+        for student, page in progress(waiting.items(), len(waiting), "Feedback"):
             self.run_hook("pre", course, student)
-            notebook, folder = course.autograded(student) / assignment.notebook.name, course.feedback(student)
-            ids = {"student": student, "assignment": course.assignment, "notebook": name}
             try:
-                records = read_records(notebook.parent)
-                page, _ = exporter.from_filename(
-                    str(notebook), {"nbgrader": ids | {"db_url": self.coursedir.db_url}}
-                )
-            except (Unreadable, FileNotFoundError, ValueError, ValidationError) as error:
-                self.log.error("%s", printable(f"{student} got no feedback: {str(error)[:300]}"))
-                failed += 1
+                self._write(course, group, student, page, exporter)
+            except (Unreadable, ValueError, ValidationError) as error:
+                page.unlink(missing_ok=True)
+                advice = f"Delete {course.autograded(student)}, and run `nbgrader autograde`"
+                self.log.error("%s", printable(f"{student} got no feedback: {str(error)[:300]}. {advice}"))
                 continue
-            make_folder(folder, self.coursedir.groupshared)
-            for stale in set(RECORD_FILES) - records.keys():
-                (folder / stale).unlink(missing_ok=True)
-            for file, data in (records | {name + exporter.file_extension: page.encode()}).items():
-                write_whole(folder / file, data, mode)
             self.run_hook("post", course, student)
-        self.log.info("%s: %d feedback pages written", course.assignment, len(waiting) - failed)
-        if current := len(students) - len(waiting):
-            self.log.info("%d were there already; after marking, write them again with --force", current)
-        if failed:
-            raise GraderError(f"run `nbgrader autograde {course.assignment} --force` for those students")
+            write_whole(page.with_name(STAMP_FILE), marks.stamp(student, page), self.mode)
+            pages[student] = page
+        written = len(pages) - unchanged
+        self.log.info("%s: %d feedback pages written, %d up to date", course.assignment, written, unchanged)
+        return pages
+
+    def _write(self, course: Course, group: Class, student: str, page: Path, exporter: Any) -> None:
+        notebook = course.autograded(student) / group.assignment.notebook.name
+        ids = {"student": student, "assignment": course.assignment, "notebook": notebook.stem}
+        arrival = read_arrival(notebook.parent)
+        text, _ = exporter.from_filename(str(notebook), {"nbgrader": ids | {"db_url": self.coursedir.db_url}})
+        make_folder(page.parent, self.coursedir.groupshared)
+        for stale in set(ARRIVAL_FILES) - arrival.keys():
+            page.with_name(stale).unlink(missing_ok=True)
+        for name, data in (arrival | {page.name: text.encode()}).items():
+            write_whole(page.with_name(name), data, self.mode)
 
 
 class _Marks:
-    """Puts scores and comments into a notebook, from three queries for the whole class."""
+    """The class's scores and comments as they stood at one time. As a preprocessor, it puts them in."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: Course, group: Class) -> None:
+        self._course, self._group, self._points = course, group, cell_points(group.assignment)
         with course.gradebook() as gradebook:
-            self._grades = cell_rows(course, gradebook, api.Grade, api.Grade.score, api.Grade.max_score)
             self._comments = cell_rows(course, gradebook, api.Comment, api.Comment.comment)
-            submission, notebook = api.SubmittedAssignment, api.SubmittedNotebook
-            self._penalties = dict(
-                gradebook.db.query(submission.student_id, notebook.late_submission_penalty)
-                .join(submission.notebooks)
-                .join(submission.assignment)
-                .filter(api.Assignment.name == course.assignment)
-                .all()
-            )
+
+    def stamp(self, student: str, page: Path) -> bytes:
+        folder, group = self._course.autograded(student), self._group
+        files = [
+            file_digest(page),
+            file_digest(folder / group.assignment.notebook.name),
+            read_arrival(folder),
+        ]
+        scores = {cell: float(grade.score) for cell, grade in group.grades[student].items()}
+        return digest(
+            [files, scores, self._comments[student], float(group.standings[student].penalty)]
+        ).encode()
+
+    def are_on(self, student: str, page: Path) -> bool:
+        """Whether a page shows the student's present work and marks."""
+        stamp = page.with_name(STAMP_FILE)
+        return page.is_file() and stamp.is_file() and stamp.read_bytes() == self.stamp(student, page)
 
     def __call__(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
         student = resources["nbgrader"]["student"]
-        if student not in self._penalties:
-            raise Unreadable("the gradebook has no grades for this submission")
-        grades = {name: {"score": score, "points": points} for name, score, points in self._grades[student]}
-        comments = {name: {"comment": comment} for name, comment in self._comments[student]}
+        grades, comments = self._group.grades[student], self._comments[student]
         for cell in notebook.cells:
-            if metadata := cell.metadata.get("nbgrader"):
-                metadata.update(grades.get(metadata.get("grade_id"), {}))
-                metadata.update(comments.get(metadata.get("grade_id"), {}))
-        penalty = self._penalties[student] or 0
+            metadata = cell.metadata.get("nbgrader", {})
+            if (id := metadata.get("grade_id")) in grades:
+                metadata.update(score=_shown(grades[id].score), points=float(self._points[id]))
+            if id in comments:
+                (metadata["comment"],) = comments[id]
+        standing = self._group.standings[student]
         resources["nbgrader"].update(
-            score=sum(grade["score"] for grade in grades.values()) - penalty,
-            max_score=sum(grade["points"] for grade in grades.values()),
-            late_penalty=penalty,
+            score=_shown(standing.points),
+            max_score=float(total(self._points.values())),
+            late_penalty=_shown(standing.penalty),
         )
         return notebook, resources
+
+
+def _shown(points: float) -> float:
+    """A mark that kept its share through a change of points may be a third."""
+    return round(float(points), 3)
 
 
 class _Exporter(HTMLExporter):

@@ -1,92 +1,156 @@
-"""`nbgrader generate_assignment`: derives source/ from an assignment of ours, and releases it unchanged."""
+"""`nbgrader generate_assignment`: derives source/, release/ and the gradebook's cells from an assignment."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from logging import Logger
 from pathlib import Path
 from typing import Any
 
+import nbformat
 from nbgrader import converters, preprocessors
+from nbgrader.nbgraderformat import ValidationError
+from nbgrader.utils import find_all_files
 
-from autograder.course.converter import locked, our_assignments, reported
-from autograder.course.files import write_whole
-from autograder.course.gradebook import synchronise
+from autograder.course.cells import synchronise
+from autograder.course.converter import Converter
 from autograder.course.handout import assignment_files
+from autograder.course.inputs import file_digest
 from autograder.course.layout import Course
+from autograder.course.notebooks import student_notebook
+from autograder.course.standings import load_assignment
+from autograder.course.store import Store
+from autograder.course.upgrade import Upgrade
 from autograder.errors import UsageError
+from autograder.files import DRAFT_SUFFIX, make_folder, replacing
 from autograder.grading.assignment import Assignment
 
 # The language of the notebook in source/. Left to itself nbgrader would erase the stubs and unseal the
 # gradebook; it stops at a language that it does not know, and prints its name.
 LANGUAGE = "python, released only through the nbgrader_config.py that `autograder init` writes"
 
+_KERNEL = {"name": "python3", "display_name": "Python 3"}
+_GRADED_CONTENT = re.compile(rb'BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)|"(solution|grade)":\s*true')
 
-class GenerateAssignment(converters.GenerateAssignment):
+
+class GenerateAssignment(Converter, converters.GenerateAssignment):
     def start(self) -> None:
-        root = Path(self.coursedir.root)
-        self._ours: dict[str, Assignment] = {}
-        if not (names := our_assignments(root, self.coursedir.assignment_id)):
-            return super().start()
-        with reported(self.log), locked(root, self.coursedir.groupshared, self.log):
-            for name in names:
-                self._ours[name] = Assignment.load(root, name)
-                refresh_source(Course(self.coursedir, name, self.config), self._ours[name])
-            return super().start()
+        # As in nbgrader's own, source/ has no folder for each student.
+        student, self.coursedir.student_id = self.coursedir.student_id, "."
+        try:
+            super().start()
+        finally:
+            self.coursedir.student_id = student
 
-    def convert_single_notebook(self, notebook_filename: str) -> None:
-        resources = self.init_single_notebook_resources(notebook_filename)
-        assignment = self._ours.get(resources["nbgrader"]["assignment"])
-        if assignment is None:
-            return super().convert_single_notebook(notebook_filename)
-        exporter = self.exporter_class(parent=self, config=self.config)
-        # None of these changes a cell's source.
-        for step in (
-            _restore_language,
-            preprocessors.LockCells,
-            preprocessors.CheckCellMetadata,
-            preprocessors.ComputeChecksums,
-            preprocessors.SaveCells,
-        ):
-            exporter.register_preprocessor(step, enabled=step is _restore_language)
-        self.write_single_notebook(*exporter.from_filename(notebook_filename, resources=resources))
-        if not self.no_database:
-            with Course(self.coursedir, assignment.name, self.config).gradebook() as gradebook:
-                synchronise(gradebook, assignment)
+    def has_input(self, course: Course) -> bool:
+        return True
+
+    def convert_ours(self, course: Course) -> None:
+        """Nothing takes the place of an old file until every new one is written and the gradebook agrees."""
+        source = course.folder(course.directory.source_directory)
+        release = course.folder(course.directory.release_directory)
+        assignment, digests = load_assignment(course)
+        derived, notebook = _source_files(assignment), released_notebook(course, assignment)
+        obsolete = _obsolete_files(course, assignment, derived)
+        if release.exists() and not self.force:
+            self.log.info("Skipping existing assignment: %s; `autograder init .` refreshes it", release)
+            return
+        released = derived | _added_files(course, {*derived, *obsolete})
+        released[assignment.notebook.name] = (nbformat.writes(notebook) + "\n").encode()
+        listing = {name: hashlib.sha256(data).hexdigest() for name, data in derived.items()}
+        files = {
+            course.derived_list: json.dumps(listing, indent=1).encode(),
+            **{source / name: data for name, data in derived.items()},
+            **{release / name: data for name, data in released.items()},
+        }
+        self.run_hook("pre", course, ".")
+        with ExitStack() as drafts:
+            for file, data in files.items():
+                make_folder(file.parent, course.directory.groupshared)
+                draft = drafts.enter_context(replacing(file))
+                draft.write_bytes(data)
+                draft.chmod(self.mode if release in file.parents else 0o664 & (self.mode | 0o644))
+            if not self.no_database:
+                with course.gradebook() as gradebook:
+                    if self.create_assignment:
+                        gradebook.update_or_create_assignment(course.assignment)
+                update_gradebook(course, assignment, digests, self.log)
+            for name in obsolete:
+                (source / name).unlink()
+        for file in release.rglob("*"):
+            if not file.is_dir() and file not in files:
+                file.unlink()
+        self.log.info("%s is released in %s", course.assignment, release)
+        self.run_hook("post", course, ".")
 
 
-def refresh_source(course: Course, assignment: Assignment) -> None:
-    """Only a file that is still as we wrote it is replaced or removed."""
-    folder = course.folder(course.directory.source_directory)
-    files = assignment_files(assignment)
-    notebook = json.loads(files[assignment.notebook.name])
-    notebook["metadata"].setdefault("kernelspec", {"name": "python3", "display_name": "Python 3"})
-    notebook["metadata"]["kernelspec"]["language"] = LANGUAGE
-    files[assignment.notebook.name] = json.dumps(notebook, indent=1).encode()
+def update_gradebook(course: Course, assignment: Assignment, digests: Mapping[str, str], log: Logger) -> None:
+    """Give the gradebook the assignment's cells and points, and say what that does to the marks."""
+    store, notebook = Store(course), released_notebook(course, assignment)
 
-    # Beside the folder, since all that is in it goes to students.
-    record = folder.with_name(f".{folder.name}.derived.json")
-    written = json.loads(record.read_bytes()) if record.is_file() else {}
-    wanted = {name: _digest(data) for name, data in files.items()}
-    names = {*wanted, *written, *(file.name for file in folder.glob("*.ipynb"))}
-    found = {name: _digest((folder / name).read_bytes()) for name in names if (folder / name).is_file()}
-    if edited := [name for name in sorted(found) if found[name] not in (written.get(name), wanted.get(name))]:
-        raise UsageError(
-            f"{folder / edited[0]} was changed by hand, but that folder is derived from {assignment.folder}. "
-            "Make the change there, then delete this copy"
+    def graded_from(student: str) -> str:
+        record = store.marked_record(student)
+        return record.submission if record else ""
+
+    Upgrade(course, assignment, digests).rewrite_all()
+    with course.gradebook() as gradebook:
+        changes = synchronise(
+            gradebook, course.entry(gradebook), assignment.notebook.stem, notebook, graded_from
         )
-    for name in found.keys() - wanted.keys():
-        (folder / name).unlink()
-    for name, data in files.items():
-        if found.get(name) != wanted[name]:
-            write_whole(folder / name, data)
-    write_whole(record, json.dumps(wanted, indent=1).encode())
+    for change in changes:
+        log.warning("%s: %s", course.assignment, change)
 
 
-def _restore_language(notebook: Any, resources: Any) -> tuple[Any, Any]:
-    notebook.metadata.kernelspec.language = "python"
-    return notebook, resources
+def released_notebook(course: Course, assignment: Assignment) -> Any:
+    """The student's notebook with nbgrader's locks and checksums. No cell's source changes."""
+    notebook = nbformat.reads(json.dumps(_with_language(student_notebook(assignment), "python")), 4)
+    for step in preprocessors.LockCells, preprocessors.CheckCellMetadata, preprocessors.ComputeChecksums:
+        try:
+            notebook, _ = step(config=course.config)(notebook, {})
+        except ValidationError as error:
+            raise UsageError(f"{assignment.notebook} has bad nbgrader metadata: {error}") from None
+    return notebook
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def _source_files(assignment: Assignment) -> dict[str, bytes]:
+    files = assignment_files(assignment)
+    notebook = _with_language(json.loads(files[assignment.notebook.name]), LANGUAGE)
+    return files | {assignment.notebook.name: json.dumps(notebook, indent=1).encode()}
+
+
+def _with_language(notebook: dict[str, Any], language: str) -> dict[str, Any]:
+    kernel = notebook["metadata"].get("kernelspec", _KERNEL) | {"language": language}
+    return notebook | {"metadata": notebook["metadata"] | {"kernelspec": kernel}}
+
+
+def _obsolete_files(course: Course, assignment: Assignment, derived: Mapping[str, bytes]) -> list[str]:
+    """The files of source/ that are no longer derived. One that was edited by hand stops the refresh."""
+    folder, listed = course.folder(course.directory.source_directory), course.derived_files()
+    names = [name for name in sorted({*derived, *listed}) if (folder / name).is_file()]
+    for name in names:
+        if file_digest(folder / name) != listed.get(name) and (folder / name).read_bytes() != derived.get(
+            name
+        ):
+            raise UsageError(
+                f"{folder / name} was changed by hand, but that folder is derived from {assignment.folder}. "
+                "Make the change there, then delete this copy"
+            )
+    return [name for name in names if name not in derived]
+
+
+def _added_files(course: Course, ours: set[str]) -> dict[str, bytes]:
+    """The files that the instructor has put in source/, which are released as they are."""
+    folder, files = course.folder(course.directory.source_directory), {}
+    for file in map(Path, find_all_files(str(folder), [*course.directory.ignore, f"*{DRAFT_SUFFIX}"])):
+        if (name := file.relative_to(folder).as_posix()) not in ours:
+            files[name] = file.read_bytes()
+            if file.suffix == ".ipynb" and _GRADED_CONTENT.search(files[name]):
+                raise UsageError(
+                    f"{file} has solutions or graded cells, which students would get as they are: "
+                    "take those out, or make that notebook an assignment of its own"
+                )
+    return files

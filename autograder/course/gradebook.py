@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from nbgrader import api
 from sqlalchemy import bindparam
 
-from autograder.errors import UsageError
+from autograder.course.lateness import Lateness, LatePolicy
+from autograder.course.records import Record
 from autograder.grading.assignment import Assignment
-from autograder.outputs.notebook import cell_points
-from autograder.results import Result, total
-
-# Stands for the checksum of a check cell. nbgrader's own grading prints it, fails to match it, and stops.
-SEAL = "graded only through the nbgrader_config.py that `autograder init` writes"
+from autograder.results import total
 
 Row = dict[str, Any]
-# (student, score, seconds late) -> points to take off
-Penalty = Callable[[str, float, float], float | None]
 
 _STUDENTS, _SUBMISSIONS, _NOTEBOOKS, _GRADES, _COMMENTS = _TABLES = [
     model.__table__
@@ -31,17 +26,19 @@ _STUDENTS, _SUBMISSIONS, _NOTEBOOKS, _GRADES, _COMMENTS = _TABLES = [
 
 @dataclass(frozen=True)
 class Entry:
-    """`work` has a digest of each answer, and `earlier` those that the last grading saw, if known.
-
-    `dated` is false when the submission says nothing of its time, so that the gradebook's stands.
-    """
+    """A student's new record, the one that markers last saw, and the time that the submission gives."""
 
     student: str
-    result: Result
-    work: Mapping[str, str]
-    earlier: Mapping[str, str] | None
+    record: Record
+    earlier: Record | None
     timestamp: datetime | None
-    dated: bool
+
+    def changed(self, cell: str) -> bool:
+        """Whether a mark on this cell may be for other work than the student's present one."""
+        earlier, record = self.earlier, self.record
+        if earlier is None:
+            return True
+        return earlier.submission != record.submission and earlier.work.get(cell) != record.work.get(cell)
 
 
 @dataclass(frozen=True)
@@ -55,40 +52,25 @@ class Change:
     review: list[str]
 
 
-def synchronise(gradebook: api.Gradebook, assignment: Assignment) -> api.Notebook:
-    """Give the gradebook the rubric's points, and close the check cells to nbgrader's own grading."""
-    points = cell_points(assignment)
-    try:
-        notebook = gradebook.find_notebook(assignment.notebook.stem, assignment.name)
-    except api.MissingEntry:
-        raise UsageError(f"{assignment.name} is not in the gradebook: run `autograder init .`") from None
-    if differing := points.keys() ^ {cell.name for cell in notebook.grade_cells}:
-        raise UsageError(
-            f"the gradebook and the rubric differ in {', '.join(sorted(differing))}: run `autograder init .`"
-        )
-    for cell in notebook.grade_cells:
-        cell.max_score = points[cell.name]
-    for cell in notebook.source_cells:
-        if cell.name in points and cell.name not in assignment.rubric.written:
-            # Without a source, `add_missing_cells` cannot put a deleted check back and pass it unrun.
-            cell.checksum, cell.source, cell.locked = SEAL, None, True
-    gradebook.db.commit()
-    return notebook
+def automatic_scores(assignment: Assignment, record: Record) -> dict[str, float | None]:
+    """What a grading gives each cell of the gradebook. A written answer has no score, unless it is blank."""
+    checks = record.result.checks
+    functions = {
+        task.function: total(check.score for check in checks if check.function == task.function)
+        for task in assignment.tasks
+    }
+    return functions | {id: None if id in record.work else 0 for id in assignment.rubric.written}
 
 
 class Ledger:
     """One assignment's rows. nbgrader's own calls would commit, and so wait for the disk, for each cell."""
 
-    def __init__(self, gradebook: api.Gradebook, assignment: Assignment, penalty: Penalty) -> None:
-        notebook = synchronise(gradebook, assignment)
-        self._engine, self._penalty, self._written = gradebook.engine, penalty, assignment.rubric.written
-        self._notebook, self._assignment = notebook.id, notebook.assignment_id
-        self._graded = {cell.id: cell.name for cell in notebook.grade_cells}
+    def __init__(self, gradebook: api.Gradebook, assignment: Assignment, policy: LatePolicy) -> None:
+        notebook = gradebook.find_notebook(assignment.notebook.stem, assignment.name)
+        self._engine, self._assignment, self._policy = gradebook.engine, assignment, policy
+        self._notebook_id, self._assignment_id = notebook.id, notebook.assignment_id
+        self._graded = {cell.name: cell.id for cell in notebook.grade_cells}
         self._commented = {cell.id: cell.name.removesuffix("_code") for cell in notebook.solution_cells}
-        self.due: datetime | None = notebook.assignment.duedate
-        self.enrolled = {id for (id,) in gradebook.db.query(api.Student.id)}
-        submitted = gradebook.db.query(api.SubmittedAssignment.student_id)
-        self.submitted = {id for (id,) in submitted.filter_by(assignment_id=self._assignment)}
         gradebook.db.rollback()
 
     def record(self, entries: Sequence[Entry]) -> list[Change]:
@@ -100,7 +82,7 @@ class Ledger:
                 return [row._asdict() for row in connection.execute(query)]
 
             students = [entry.student for entry in entries]
-            submissions = rows(_SUBMISSIONS, "student_id", students, assignment_id=self._assignment)
+            submissions = rows(_SUBMISSIONS, "student_id", students, assignment_id=self._assignment_id)
             notebooks = rows(_NOTEBOOKS, "assignment_id", [row["id"] for row in submissions])
             batch = _Batch()
             batch.know(_STUDENTS, rows(_STUDENTS, "id", students))
@@ -119,41 +101,42 @@ class Ledger:
 
     def _enter(self, entry: Entry, batch: _Batch) -> Change:
         batch.put(_STUDENTS, (entry.student,))
-        key = entry.student, self._assignment
-        old = batch.get(_SUBMISSIONS, key)
-        timestamp = entry.timestamp if entry.dated else old.get("timestamp")
-        due = self.due and self.due + (old.get("extension") or timedelta())
-        late = max(0, (timestamp - due).total_seconds()) if timestamp and due else 0
-        key = batch.put(_SUBMISSIONS, key, timestamp=timestamp), self._notebook
-        earlier = batch.get(_NOTEBOOKS, key)
-        notebook = earlier.get("id") or api.new_uuid()
+        submission_key = entry.student, self._assignment_id
+        submission = batch.get(_SUBMISSIONS, submission_key)
+        submission_id = submission.get("id") or api.new_uuid()
+        notebook_key = submission_id, self._notebook_id
+        notebook = batch.get(_NOTEBOOKS, notebook_key)
+        notebook_id = notebook.get("id") or api.new_uuid()
 
         before, after, review = [], [], []
-        for cell, name in self._graded.items():
-            old = batch.get(_GRADES, (notebook, cell))
-            score: float | None = total(
-                check.score for check in entry.result.checks if check.function == name
-            )
-            if name in self._written and name in entry.work:
-                score = None
-            waits = score is None
+        for name, score in automatic_scores(self._assignment, entry.record).items():
+            key = notebook_id, self._graded[name]
+            old, waits = batch.get(_GRADES, key), score is None
             if old.get("manual_score") is not None:
-                changed = entry.earlier is None or entry.earlier.get(name) != entry.work.get(name)
-                review += [name] * changed
-                waits = changed or old["needs_manual_grade"]
-            batch.put(_GRADES, (notebook, cell), auto_score=score, needs_manual_grade=waits)
+                waits = old["needs_manual_grade"] or entry.changed(name)
+                if entry.changed(name):
+                    review.append(name)
+            batch.put(_GRADES, key, auto_score=score, needs_manual_grade=waits)
             before.append(_points(old))
             after.append(_points(old | {"auto_score": score}))
         for cell, name in self._commented.items():
-            batch.put(
-                _COMMENTS, (notebook, cell), auto_comment=None if name in entry.work else "No response."
-            )
+            comment = None if name in entry.record.work else "No response."
+            batch.put(_COMMENTS, (notebook_id, cell), auto_comment=comment)
 
-        penalty = self._penalty(entry.student, total(after), late) if late else None
-        penalty = penalty and min(max(penalty, 0), total(after))
-        batch.put(_NOTEBOOKS, key, notebook, late_submission_penalty=penalty)
-        was = total([*before, -(earlier["late_submission_penalty"] or 0)]) if earlier else None
-        return Change(entry.student, was, total([*after, -(penalty or 0)]), late, review)
+        stored = Lateness(submission.get("timestamp"), penalty=notebook.get("late_submission_penalty"))
+        # A time in the gradebook that never came from the submission is the instructor's, and stands.
+        dated = entry.record.dated or (entry.earlier and entry.earlier.dated)
+        timestamp = entry.timestamp if dated else stored.timestamp
+        late = self._policy.apply(entry.student, total(after), timestamp, submission.get("extension"), stored)
+        batch.put(_SUBMISSIONS, submission_key, submission_id, timestamp=late.timestamp)
+        batch.put(_NOTEBOOKS, notebook_key, notebook_id, late_submission_penalty=late.penalty)
+        return Change(
+            student=entry.student,
+            before=total([*before, -(stored.penalty or 0)]) if notebook else None,
+            after=total([*after, -(late.penalty or 0)]),
+            seconds_late=late.seconds,
+            review=review,
+        )
 
 
 class _Batch:

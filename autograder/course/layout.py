@@ -9,20 +9,43 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from nbgrader.api import Gradebook
+from filelock import FileLock, Timeout
+from nbgrader import api
 from nbgrader.apps.baseapp import NbGrader
 from nbgrader.coursedir import CourseDirectory
+from sqlalchemy.engine import make_url
+from sqlalchemy.exc import DBAPIError
 from traitlets.config import Config
 
-from autograder.errors import UsageError
-from autograder.results import Result
+from autograder.errors import GraderError, UsageError
+from autograder.files import DRAFT_SUFFIX
+from autograder.grading.assignment import RUBRIC
 
+CONFIG_FILE = "nbgrader_config.py"
+LOCK_FILE = ".autograder.lock"
 RESULT_FILE = "result.json"
-# Written into a submission's folder by `autograder collect`: {"late": bool, ...}. A change to it
-# makes the next `nbgrader autograde` grade that student again.
-RECEIPT_FILE = "collected.json"
+
+# Folders of ours, Jupyter's and Git's, which some layouts put where a student's would be.
+_NO_STUDENT = re.compile(rf"\.(replaced|collecting-.*|ipynb_checkpoints|git|.*{re.escape(DRAFT_SUFFIX)})")
+
+
+def our_assignments(root: Path, pattern: str = "*") -> list[str]:
+    """The names of a course's assignments that have a rubric."""
+    names = sorted(file.parent.name for file in root.glob(f"*/{RUBRIC}"))
+    return [name for name in names if fnmatchcase(name, pattern.rstrip("/")) and not name.startswith(".")]
+
+
+def load_config() -> NbGrader:
+    """nbgrader with its settings for the working directory."""
+    app = NbGrader(raise_config_file_errors=True)
+    try:
+        app.load_config_file()
+    except Exception as error:
+        raise UsageError(f"{CONFIG_FILE} cannot be loaded: {type(error).__name__}: {error}") from None
+    return app
 
 
 @dataclass(frozen=True)
@@ -36,18 +59,27 @@ class Course:
     @classmethod
     def here(cls, assignment: str) -> Course:
         """The course in the working directory, found as nbgrader's own commands find it."""
-        if not Path("nbgrader_config.py").is_file():
+        if not Path(CONFIG_FILE).is_file():
             raise UsageError("this folder is not a course: go to one, or make one with `autograder init DIR`")
-        app = NbGrader(raise_config_file_errors=True)
-        app.load_config_file()
+        app = load_config()
         course = cls(CourseDirectory(parent=app), assignment, app.config)
-        if not (course.root / assignment / "rubric.toml").is_file():
-            raise UsageError(f"this course has no assignment {assignment!r}: no {assignment}/rubric.toml")
+        if not (course.root / assignment / RUBRIC).is_file():
+            raise UsageError(f"this course has no assignment {assignment!r}: no {assignment}/{RUBRIC}")
         return course
 
     @property
     def root(self) -> Path:
         return Path(self.directory.root)
+
+    @property
+    def private_paths(self) -> list[Path]:
+        """Where the students' work and grades are."""
+        directory = self.directory
+        steps = directory.submitted_directory, directory.autograded_directory, directory.feedback_directory
+        paths = [self.root / step for step in (*steps, "ungraded")]
+        if (url := make_url(directory.db_url)).get_backend_name() == "sqlite" and url.database:
+            paths.append(Path(url.database))
+        return paths
 
     def submitted(self, student: str) -> Path:
         return self.folder(self.directory.submitted_directory, student)
@@ -65,22 +97,58 @@ class Course:
     def folder(self, step: str, student: str = ".") -> Path:
         return Path(self.directory.format_path(step, student, self.assignment))
 
+    @property
+    def derived_list(self) -> Path:
+        """The file that lists what was derived into source/. All that lies inside would be released."""
+        source = self.folder(self.directory.source_directory)
+        return source.with_name(f".{source.name}.derived.json")
+
+    def derived_files(self) -> dict[str, str]:
+        """The SHA-256 of each file that was last derived into source/, by its name there."""
+        return json.loads(self.derived_list.read_bytes()) if self.derived_list.is_file() else {}
+
     def students(self, pattern: str = "*", step: str = "") -> list[str]:
-        """Who has a folder in submitted/, or in that of another step."""
+        """Who has a folder in submitted/, or in that of another step. `pattern` is an id, or else a glob."""
         mark = "\0"
         layout = str(self.folder(step or self.directory.submitted_directory, mark))
         name = re.compile(re.escape(layout).replace(mark, "(.*)"), re.DOTALL)
-        folders = glob.glob(glob.escape(layout).replace(mark, pattern))
-        return sorted(found[1] for path in folders if os.path.isdir(path) and (found := name.fullmatch(path)))
-
-    def result(self, student: str) -> Result | None:
-        """What `nbgrader autograde` last made of a student's submission, if it has seen it."""
-        for file in self.ungraded(student), self.autograded(student) / RESULT_FILE:
-            if file.is_file():
-                return Result.from_dict(json.loads(file.read_bytes())["submissions"][0])
-        return None
+        folders = glob.glob(glob.escape(layout).replace(mark, "*"), include_hidden=True)
+        ids = [found[1] for path in folders if os.path.isdir(path) and (found := name.fullmatch(path))]
+        if pattern in ids:
+            return [pattern]
+        return sorted(id for id in ids if fnmatchcase(id, pattern) and not _NO_STUDENT.fullmatch(id))
 
     @contextmanager
-    def gradebook(self) -> Iterator[Gradebook]:
-        with Gradebook(self.directory.db_url, self.directory.course_id) as gradebook:
-            yield gradebook
+    def gradebook(self) -> Iterator[api.Gradebook]:
+        try:
+            with api.Gradebook(self.directory.db_url, self.directory.course_id) as gradebook:
+                yield gradebook
+        except DBAPIError as error:
+            raise GraderError(
+                f"the gradebook cannot be used: {error.orig}. What was finished is kept; "
+                "mend the cause and run the command again."
+            ) from None
+
+    def entry(self, gradebook: api.Gradebook) -> api.Assignment:
+        """The assignment's row in the gradebook."""
+        try:
+            return gradebook.find_assignment(self.assignment)
+        except api.MissingEntry:
+            raise UsageError(f"{self.assignment} is not in the gradebook: run `autograder init .`") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out of the course. The lock may be taken again by its holder, and dies with it."""
+        if not os.access(self.root, os.W_OK):  # an archive, which is only read
+            yield
+            return
+        lock = FileLock(self.root / LOCK_FILE, mode=0o664, is_singleton=True)
+        try:
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            self.directory.log.warning("Waiting for another run in this course to finish")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,14 +1,17 @@
-"""The seam: a course's nbgrader_config.py calls `install`, and nbgrader then uses our converters."""
+"""The seam: a course's nbgrader_config.py calls `install`, and nbgrader then uses our code."""
 
 from __future__ import annotations
 
-from nbgrader.apps import api, autogradeapp, generateassignmentapp, generatefeedbackapp
+from nbgrader.apps import api, autogradeapp, exportapp, generateassignmentapp, generatefeedbackapp
 from traitlets.config import Config
 
+from autograder.course import duedates, export, formgrader
 from autograder.course.autograde import Autograde
 from autograder.course.exchange import ReleaseAssignment
 from autograder.course.feedback import GenerateFeedback
 from autograder.course.generate import GenerateAssignment
+from autograder.course.methods import replace_method
+from autograder.outputs.terminal import tolerate_any_console
 
 
 def install(c: Config) -> None:
@@ -17,4 +20,8 @@ def install(c: Config) -> None:
     api.Autograde = autogradeapp.Autograde = Autograde
     api.GenerateAssignment = generateassignmentapp.GenerateAssignment = GenerateAssignment
     api.GenerateFeedback = generatefeedbackapp.GenerateFeedback = GenerateFeedback
+    replace_method(exportapp.ExportApp, "start", export.start)
+    formgrader.install()
+    duedates.install()
+    tolerate_any_console()
     c.ExchangeFactory.setdefault("release_assignment", ReleaseAssignment)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from autograder.course.notebooks import solved_notebook, student_notebook
 from autograder.errors import GraderError, UsageError
+from autograder.files import replacing
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.outputs.text import checks_text
@@ -63,18 +64,11 @@ def _grade_both(assignment: Assignment) -> list[Result]:
     return results
 
 
-def check_target(out: Path) -> None:
-    if out.suffix.lower() != ".zip" or out.is_dir() or not out.parent.is_dir():
-        raise UsageError(f"--out {out} must name a .zip file in a folder that exists")
-
-
 def write_zip(out: Path, files: dict[str, bytes]) -> None:
-    """The same files always give the same bytes, and a failure leaves no half zip."""
-    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        with zipfile.ZipFile(draft := Path(folder, out.name), "w") as archive:
-            for name, data in sorted(files.items()):
-                entry = zipfile.ZipInfo(name)
-                entry.create_system = 3  # Unix, or the mode would be ignored
-                entry.external_attr = (stat.S_IFREG | (0o755 if data.startswith(b"#!") else 0o644)) << 16
-                archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-        draft.replace(out)
+    """Write a zip. The same files always give the same bytes, and a failure leaves the old zip whole."""
+    with replacing(out) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, data in sorted(files.items()):
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, or the mode would be ignored
+            entry.external_attr = (stat.S_IFREG | (0o755 if data.startswith(b"#!") else 0o644)) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)

@@ -1,22 +1,27 @@
-"""Reads the whole class at once from the gradebook and the stored results, and writes its page."""
+"""Says of each student's stored grade whether it is current. Every command and page asks `read_class`."""
 
 from __future__ import annotations
 
-import json
-import os
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from nbgrader import api
 
-from autograder.course.layout import RECEIPT_FILE, Course
-from autograder.errors import UsageError
-from autograder.outputs.report import to_html
+from autograder.course.gradebook import automatic_scores
+from autograder.course.inputs import assignment_digests, submission_digest
+from autograder.course.lateness import Lateness, LatePolicy
+from autograder.course.layout import CONFIG_FILE, Course
+from autograder.course.records import Record, read_arrival, read_record
+from autograder.course.upgrade import Upgrade
+from autograder.errors import Unreadable
+from autograder.grading.assignment import Assignment
+from autograder.outputs.notebook import cell_points
 from autograder.outputs.report_records import Standing
-from autograder.results import total
+from autograder.outputs.text import printable
+from autograder.results import Result, total
 
 
 @dataclass(frozen=True)
@@ -26,147 +31,214 @@ class Person:
     lms_user_id: str | None
 
 
+class Grade(NamedTuple):
+    """One cell of one student's, in the gradebook. With a mark, `flagged` says that the answer changed."""
+
+    score: float
+    automatic: float | None
+    mark: float | None
+    flagged: bool
+
+
 @dataclass(frozen=True)
 class Class:
     """`people` is everyone in the gradebook; `standings` has those who submitted this assignment."""
 
+    assignment: Assignment
     people: dict[str, Person]
     standings: dict[str, Standing]
-    max_points: float
-    notebook: str
+    grades: dict[str, dict[str, Grade]]
+
+    @property
+    def max_points(self) -> float:
+        return total(cell_points(self.assignment).values())
+
+    @property
+    def current(self) -> list[str]:
+        """The students whose grades are current, marked or not."""
+        return [student for student, standing in self.standings.items() if not standing.problem]
 
 
-def read_class(course: Course) -> Class:
+class _NotCurrent(Exception):
+    """Why a student has no grade to show, and what to do about it."""
+
+
+class _Row(NamedTuple):
+    """A student's submission in the gradebook."""
+
+    submission_id: str
+    notebook_id: str
+    lateness: Lateness
+    extension: timedelta | None
+    flagged: bool
+
+
+def load_assignment(course: Course) -> tuple[Assignment, dict[str, str]]:
+    """The assignment and its digests. Those come first, so that an edit meanwhile makes grades stale."""
+    digests = assignment_digests(course.root, course.assignment)
+    return Assignment.load(course.root, course.assignment), digests
+
+
+def read_class(course: Course, students: Collection[str] | None = None) -> Class:
+    """Where everyone stands, or these students. A late penalty that has moved is stored again."""
+    assignment, digests = load_assignment(course)
     with course.gradebook() as gradebook:
-        try:
-            assignment = gradebook.find_assignment(course.assignment)
-            notebook, max_points = assignment.notebooks[0].name, assignment.max_score
-        except (api.MissingEntry, IndexError):
-            raise UsageError(
-                f"{course.assignment} is not in the gradebook: run `autograder init .`"
-            ) from None
         people = {
             student.id: Person(
-                " ".join(filter(None, (student.first_name, student.last_name))),
-                student.email,
-                student.lms_user_id,
+                name=" ".join(filter(None, (student.first_name, student.last_name))),
+                email=student.email,
+                lms_user_id=student.lms_user_id,
             )
             for student in gradebook.students
         }
-        marked = _read_marks(course, gradebook)
-    standings = {}
-    for student in sorted({*course.students(), *marked}):
-        standing = marked.get(student) or Standing(student, "")
-        name = people[student].name if student in people else ""
-        standings[student] = _with_result(course, replace(standing, name=name), student in marked)
-    return Class(people, standings, max_points, notebook)
+        reader = _Reader(course, gradebook, assignment, digests)
+        standings = {
+            student: reader.standing(student, people[student].name if student in people else "")
+            for student in sorted({*course.students(), *reader.rows})
+            if students is None or student in students
+        }
+        reader.store_lateness(gradebook)
+    return Class(assignment, people, standings, reader.grades)
 
 
-def cell_rows(course: Course, gradebook: api.Gradebook, table: Any, *columns: Any) -> dict[str, list[Any]]:
-    """Each student's grades or comments, in one query: nbgrader's own totals cost a scan apiece."""
+def cell_rows(
+    course: Course, gradebook: api.Gradebook, table: Any, *columns: Any
+) -> dict[str, dict[str, Any]]:
+    """Each student's grades or comments by cell, in one query: nbgrader's own totals cost a scan apiece."""
     query = (
         gradebook.db.query(api.SubmittedAssignment.student_id, api.BaseCell.name, *columns)
         .select_from(table)
         .join(api.BaseCell, api.BaseCell.id == table.cell_id)
         .join(api.SubmittedNotebook, api.SubmittedNotebook.id == table.notebook_id)
         .join(api.SubmittedAssignment, api.SubmittedAssignment.id == api.SubmittedNotebook.assignment_id)
-        .join(api.Assignment, api.Assignment.id == api.SubmittedAssignment.assignment_id)
-        .filter(api.Assignment.name == course.assignment)
+        .filter(api.SubmittedAssignment.assignment_id == course.entry(gradebook).id)
         .order_by(api.BaseCell.name)
     )
-    rows = defaultdict(list)
-    for student, *row in query.yield_per(5000):
-        rows[student].append(row)
+    rows: dict[str, dict[str, Any]] = defaultdict(dict)
+    for student, cell, *values in query.yield_per(5000):
+        rows[student][cell] = Grade(*values) if table is api.Grade else values
     return rows
 
 
-def read_receipt(course: Course, student: str) -> dict[str, Any]:
-    """What `autograder collect` recorded, or nothing if the submission came another way."""
-    try:
-        receipt = json.loads(_contents(course.submitted(student) / RECEIPT_FILE) or b"{}")
-    except (ValueError, RecursionError):
-        return {}
-    return receipt if isinstance(receipt, dict) else {}
+class _Reader:
+    """Compares each stored grade with what it was made from."""
 
-
-def feedback_page(course: Course, student: str, notebook: str) -> Path | None:
-    """The student's feedback page, if one was made since they were last graded."""
-    page = course.feedback(student) / f"{notebook}.html"
-    return page if modified(page) > modified(course.autograded(student) / f"{notebook}.ipynb") else None
-
-
-def modified(file: Path) -> int:
-    return file.stat().st_mtime_ns if file.is_file() else 0
-
-
-def write_report(course: Course, out: Path | None = None) -> Path:
-    out = out or course.root / "report.html"
-    group = read_class(course)
-    links = {
-        student: quote(os.fsencode(Path(os.path.relpath(page, out.parent)).as_posix()))
-        for student, standing in group.standings.items()
-        if standing.result and (page := feedback_page(course, student, group.notebook))
-    }
-    absent = [person.name or id for id, person in group.people.items() if id not in group.standings]
-    html = to_html(course.assignment, list(group.standings.values()), group.max_points, links, absent)
-    out.write_text(html, "utf-8", errors="replace")
-    return out
-
-
-def _read_marks(course: Course, gradebook: api.Gradebook) -> dict[str, Standing]:
-    # On a cell with a mark, needs_manual_grade says that the answer has changed since.
-    marked = api.Grade.manual_score.is_not(None)
-    unmarked = (marked & api.Grade.needs_manual_grade) | (~marked & api.Grade.auto_score.is_(None))
-    grades = cell_rows(course, gradebook, api.Grade, api.Grade.score, unmarked)
-    submissions = defaultdict(list)
-    for submission, notebook in (
-        gradebook.db.query(api.SubmittedAssignment, api.SubmittedNotebook)
-        .join(api.SubmittedAssignment.notebooks)
-        .join(api.SubmittedAssignment.assignment)
-        .filter(api.Assignment.name == course.assignment)
-    ):
-        submissions[submission].append(notebook)
-    standings = {}
-    for submission, notebooks in submissions.items():
-        student = submission.student_id
-        penalty = total(notebook.late_submission_penalty or 0 for notebook in notebooks)
-        standings[student] = Standing(
-            student,
-            name="",
-            points=max(0, total([*(score for _, score, _ in grades[student]), -penalty])),
-            penalty=penalty,
-            awaiting=tuple(name for name, _, waits in grades[student] if waits),
-            late=bool(submission.assignment.duedate and submission.total_seconds_late),
-            flagged=any(notebook.flagged for notebook in notebooks),
+    def __init__(
+        self, course: Course, gradebook: api.Gradebook, assignment: Assignment, digests: Mapping[str, str]
+    ) -> None:
+        self._course, self._assignment, self._digests = course, assignment, digests
+        self._records = Upgrade(course, assignment, digests)
+        self._policy = LatePolicy(course, gradebook)
+        self._moved: dict[str, Lateness] = {}
+        self._remedy = f"run `nbgrader autograde {course.assignment}`."
+        entry = course.entry(gradebook)
+        points = {cell.name: cell.max_score for notebook in entry.notebooks for cell in notebook.grade_cells}
+        self._same_points = points == cell_points(assignment)
+        grade = api.Grade
+        self.grades = cell_rows(
+            course,
+            gradebook,
+            grade,
+            grade.score,
+            grade.auto_score,
+            grade.manual_score,
+            grade.needs_manual_grade,
         )
-    return standings
+        query = gradebook.db.query(api.SubmittedAssignment, api.SubmittedNotebook)
+        query = query.join(api.SubmittedAssignment.notebooks)
+        self.rows = {
+            submission.student_id: _Row(
+                submission_id=submission.id,
+                notebook_id=notebook.id,
+                lateness=Lateness(submission.timestamp, penalty=notebook.late_submission_penalty),
+                extension=submission.extension,
+                flagged=bool(notebook.flagged),
+            )
+            for submission, notebook in query.filter(api.SubmittedAssignment.assignment_id == entry.id)
+        }
+
+    def standing(self, student: str, name: str) -> Standing:
+        row = self.rows.get(student)
+        standing = Standing(student, name, flagged=bool(row and row.flagged))
+        try:
+            timestamp = self._policy.timestamp(student)
+            record = self._current_record(student)
+            row, grades = self.rows[student], self.grades[student]
+            if not read_arrival(self._course.submitted(student)):
+                timestamp = row.lateness.timestamp  # which only a script can have set
+            score = total(grade.score for grade in grades.values())
+            lateness = self._policy.apply(student, score, timestamp, row.extension, row.lateness)
+            if timestamp and row.lateness.penalty and not self._policy.penalises:
+                raise _NotCurrent(
+                    f"Has a late penalty, and {CONFIG_FILE} sets none: "
+                    f"set it there, or to lift it {self._remedy}"
+                )
+        except _NotCurrent as problem:
+            return replace(standing, problem=str(problem))
+        except (Unreadable, OSError) as error:
+            return replace(standing, problem=f"Unreadable: {error}")
+        if (lateness.timestamp, lateness.penalty or 0) != (row.lateness.timestamp, row.lateness.penalty or 0):
+            self._moved[student] = lateness
+        changed = [cell for cell, grade in grades.items() if grade.mark is not None and grade.flagged]
+        unmarked = [cell for cell, grade in grades.items() if grade.mark is None and grade.automatic is None]
+        return replace(
+            standing,
+            result=_without_evidence(record.result),
+            engine=record.engine,
+            points=max(0, total([score, -(lateness.penalty or 0)])),
+            penalty=lateness.penalty or 0,
+            awaiting=tuple(sorted(changed + unmarked)),
+            changed=tuple(changed),
+            late=bool(lateness.seconds if timestamp else self._policy.reported(student)),
+        )
+
+    def store_lateness(self, gradebook: api.Gradebook) -> None:
+        """Write the times and penalties that have changed, for whoever reads the gradebook by itself."""
+        for student, lateness in self._moved.items():
+            row = self.rows[student]
+            submission = gradebook.db.query(api.SubmittedAssignment).filter_by(id=row.submission_id)
+            submission.update({"timestamp": lateness.timestamp}, synchronize_session=False)
+            notebook = gradebook.db.query(api.SubmittedNotebook).filter_by(id=row.notebook_id)
+            notebook.update({"late_submission_penalty": lateness.penalty}, synchronize_session=False)
+            before, after = row.lateness.penalty or 0, lateness.penalty or 0
+            if before != after:
+                log = self._course.directory.log
+                log.warning("%s's late penalty moved from %g to %g", printable(student), before, after)
+        gradebook.db.commit()
+
+    def _current_record(self, student: str) -> Record:
+        """The record of the student's grade, if the files and the gradebook are as that grading left them."""
+        course, remedy = self._course, self._remedy
+        if not course.submitted(student).is_dir():
+            raise _NotCurrent(f"The submission is gone from {course.directory.submitted_directory}/.")
+        record = read_record(course.ungraded(student)) or self._records.read(student)
+        if record is None:
+            raise _NotCurrent(f"Not graded yet: {remedy}")
+        if record.submission and record.submission != submission_digest(course.submitted(student)):
+            raise _NotCurrent(f"Submitted again, or changed, since it was graded: {remedy}")
+        if changed := [
+            part for part, digest in record.assignment.items() if digest != self._digests.get(part)
+        ]:
+            raise _NotCurrent(f"Graded before a change to the assignment ({', '.join(changed)}): {remedy}")
+        if record.result.status != "graded":
+            kind = "Unreadable" if record.result.status == "unreadable" else "The grader failed"
+            raise _NotCurrent(f"{kind}: {record.result.error}")
+        if (
+            not record.submission
+            or not (course.autograded(student) / self._assignment.notebook.name).is_file()
+        ):
+            raise _NotCurrent(
+                f"Its folder in {course.directory.autograded_directory}/ is not whole: {remedy}"
+            )
+        if student not in self.rows:
+            raise _NotCurrent(f"Missing from the gradebook: {remedy}")
+        stored = {cell: grade.automatic for cell, grade in self.grades[student].items()}
+        if not self._same_points or stored != automatic_scores(self._assignment, record):
+            raise _NotCurrent(f"The gradebook has other points than its grading gave: {remedy}")
+        return record
 
 
-def _with_result(course: Course, standing: Standing, in_gradebook: bool) -> Standing:
-    student = standing.student
-    submitted, autograded = course.submitted(student), course.autograded(student)
-    result = course.result(student)
-    standing = replace(standing, late=standing.late or bool(read_receipt(course, student).get("late")))
-    command = f"run `nbgrader autograde {course.assignment}"
-    records = RECEIPT_FILE, "timestamp.txt"
-    if result is None:
-        return replace(standing, problem=f"Not graded yet: {command}`.")
-    if result.status != "graded":
-        changed = any(modified(submitted / name) > modified(course.ungraded(student)) for name in records)
-    else:
-        sent = {name: _contents(submitted / name) for name in records}
-        changed = any(data and data != _contents(autograded / name) for name, data in sent.items())
-    if changed:
-        return replace(standing, problem=f"Submitted again since it was graded: {command}`.")
-    if result.status != "graded":
-        kind = "Unreadable" if result.status == "unreadable" else "The grader failed"
-        return replace(standing, problem=f"{kind}: {result.error}")
-    if not in_gradebook:
-        return replace(standing, problem=f"Missing from the gradebook: {command} --force`.")
-    # A class's pictures and tracebacks would outweigh all the rest.
+def _without_evidence(result: Result) -> Result:
+    """A class's pictures and tracebacks would outweigh all the rest."""
     checks = tuple(replace(check, message=check.diagnosis, picture=None) for check in result.checks)
-    return replace(standing, result=replace(result, checks=checks))
-
-
-def _contents(file: Path) -> bytes:
-    return file.read_bytes() if file.is_file() else b""
+    return replace(result, checks=checks)

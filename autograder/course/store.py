@@ -2,109 +2,57 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from nbgrader.utils import parse_utc, rmtree
+from nbgrader.utils import rmtree
 
-from autograder.course.files import make_folder, write_whole
-from autograder.course.layout import RECEIPT_FILE, RESULT_FILE, Course
-from autograder.course.standings import read_receipt
-from autograder.errors import Unreadable
-from autograder.grading.assignment import Assignment
-from autograder.outputs.notebook import Autograded
-from autograder.results import FORMAT, Result, to_json
-
-TIMESTAMP_FILE = "timestamp.txt"
-# By the secret, nbgrader's exchange returns feedback to whoever submitted.
-RECORD_FILES = TIMESTAMP_FILE, "submission_secret.txt", RECEIPT_FILE
-MAX_RECORD_BYTES = 1 << 20
+from autograder.course.layout import RESULT_FILE, Course
+from autograder.course.records import Record, read_record
+from autograder.files import DRAFT_SUFFIX, make_folder, write_whole
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """When and how a submission came: the files that record it, and the time that they give."""
-
-    records: dict[str, bytes]
-    timestamp: datetime | None
-
-
-def read_arrival(course: Course, student: str, due: datetime | None) -> Arrival:
-    records = read_records(course.submitted(student))
-    if text := records.get(TIMESTAMP_FILE, b"").decode("utf-8-sig", "replace").strip():
-        try:
-            return Arrival(records, parse_utc(text))
-        except (ValueError, OverflowError):
-            raise Unreadable(
-                f"{TIMESTAMP_FILE} holds {text[:40]!r}, which is no time: mend or delete it"
-            ) from None
-    # Canvas says that work is late, but not by how much.
-    late = due and RECEIPT_FILE in records and read_receipt(course, student).get("late")
-    return Arrival(records, due + timedelta(seconds=1) if due and late else None)
-
-
-def read_records(folder: Path) -> dict[str, bytes]:
-    records = {}
-    for file in map(folder.joinpath, RECORD_FILES):
-        if file.is_symlink() or file.exists():
-            if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_RECORD_BYTES:
-                raise Unreadable(f"{file.name} is not a small, plain file")
-            records[file.name] = file.read_bytes()
-    return records
 
 
 class Store:
     """Folders are written out of sight, and swapped in around the gradebook's commit."""
 
-    def __init__(self, course: Course, assignment: Assignment, mode: int) -> None:
-        self._course, self._assignment, self._mode = course, assignment, mode
+    def __init__(self, course: Course, mode: int = 0o444) -> None:
+        self._course, self._mode = course, mode
         self._shared = course.directory.groupshared
-        self._work = course.root / course.directory.autograded_directory / f".{assignment.name}.partial"
+        self._work = (
+            course.root / course.directory.autograded_directory / f".{course.assignment}{DRAFT_SUFFIX}"
+        )
         # What a killed run left in `old` stays until that student is graded: it says what was marked.
         self._new, self._old = self._work / "new", self._work / "old"
-        self._owed = self._work / "owed"
+        self._forced = self._work / "owed"
 
-    def is_current(self, student: str, arrival: Arrival) -> bool:
-        folder = self._course.autograded(student)
-        return (
-            _stored(folder).items() >= self._stamp(arrival).items()
-            and (folder / self._assignment.notebook.name).is_file()
-            and read_records(folder) == arrival.records
-            and not self._course.ungraded(student).exists()
-            and not (self._owed / student).exists()
-        )
-
-    def owe(self, student: str) -> None:
+    def force(self, student: str) -> None:
         """Remember a forced regrade, which the next run could not otherwise tell was interrupted."""
         if self._course.autograded(student).exists():
-            make_folder(self._owed / student, self._shared)
+            make_folder(self._forced / student, self._shared)
 
-    def earlier_work(self, student: str) -> dict[str, str] | None:
-        return (_stored(self._course.autograded(student)) or _stored(self._old / student)).get("work")
+    def is_forced(self, student: str) -> bool:
+        return (self._forced / student).exists()
 
-    def stage(self, student: str, arrival: Arrival, result: Result, autograded: Autograded) -> None:
-        record = {"format": FORMAT, **self._stamp(arrival), "work": autograded.work}
-        files = {
-            **arrival.records,
-            self._assignment.notebook.name: autograded.notebook,
-            RESULT_FILE: json.dumps(record | {"submissions": [result.to_dict()]}).encode(),
-        }
+    def marked_record(self, student: str) -> Record | None:
+        """The record of the work that markers last saw, even if a killed run has moved it aside."""
+        current = read_record(self._course.autograded(student) / RESULT_FILE)
+        return current or read_record(self._old / student / RESULT_FILE)
+
+    def stage(self, student: str, record: Record, files: Mapping[str, bytes]) -> None:
+        """Write a student's next folder, with the record and these other files."""
         _remove(self._new / student)
         make_folder(self._new / student, self._shared)
-        for name, data in files.items():
+        for name, data in {**files, RESULT_FILE: record.to_bytes()}.items():
             file = self._new / student / name
             file.write_bytes(data)
             file.chmod(self._mode)
 
     def publish(self, students: Sequence[str], commit: Callable[[], T]) -> T:
-        """A kill in here leaves these students without a folder, so the next run grades them again."""
+        """Put staged folders in place around `commit`. A kill leaves their students to be graded again."""
         folders = {student: self._course.autograded(student) for student in students}
         # Whatever needs room on the disk comes first.
         for folder in self._old, *(folder.parent for folder in folders.values()):
@@ -126,32 +74,21 @@ class Store:
         for student in students:
             self._course.ungraded(student).unlink(missing_ok=True)
             _remove(self._old / student)
-            _remove(self._owed / student)
+            _remove(self._forced / student)
         return outcome
 
-    def refuse(self, student: str, result: Result) -> None:
+    def refuse(self, student: str, record: Record) -> None:
+        """Store why a submission has no score. Its older folder and marks stay."""
         file = self._course.ungraded(student)
         make_folder(file.parent, self._shared)
-        write_whole(file, "".join(to_json([result])).encode(), self._mode)
-        _remove(self._owed / student)
+        write_whole(file, record.to_bytes(), self._mode)
+        _remove(self._forced / student)
 
     def close(self) -> None:
         _remove(self._new)
-        for folder in self._old, self._owed, self._work:
+        for folder in self._old, self._forced, self._work:
             with suppress(OSError):
                 folder.rmdir()
-
-    def _stamp(self, arrival: Arrival) -> dict[str, Any]:
-        timestamp = arrival.timestamp and arrival.timestamp.isoformat()
-        return {"fingerprint": self._assignment.fingerprint, "timestamp": timestamp}
-
-
-def _stored(folder: Path) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RESULT_FILE).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}
-    return record if isinstance(record, dict) else {}
 
 
 def _remove(folder: Path) -> None:

@@ -8,12 +8,13 @@ from contextlib import chdir
 from pathlib import Path
 
 from autograder.course.create import DEFAULT, init_course
-from autograder.course.feedback import GenerateFeedback
-from autograder.course.files import write_whole
-from autograder.course.layout import RESULT_FILE, Course
-from autograder.course.standings import modified, write_report
+from autograder.course.feedback import current_pages
+from autograder.course.layout import Course
+from autograder.course.report import write_report
+from autograder.course.standings import read_class
 from autograder.demo.students import submissions
 from autograder.errors import GraderError, UsageError
+from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
 from autograder.runner.proof import can_confine
 
@@ -40,26 +41,23 @@ def run_demo(folder: Path) -> None:
             f"Grading {len(examples)} example students with `nbgrader autograde {DEFAULT}`.\n"
             "One loops until its time limit. One upload is cut off, which is reported as an error.\n"
         )
-        _autograde(course, list(examples))
+        _autograde()
 
-        course.directory.assignment_id = DEFAULT
-        GenerateFeedback(coursedir=course.directory, config=course.config, force=True).start()
-        page = course.feedback("wrong-true-class") / f"{assignment.notebook.stem}.html"
-        _say(f"\nEach student has a feedback page, for example:\n  {page}")
-        _say(f"Open the class report in a browser:\n  {write_report(course)}")
+        group = read_class(course)
+        # The cut-off upload makes nbgrader exit with 1, so success is told by what it stored.
+        if len(set(group.current) & examples.keys()) < len(examples) - 1:
+            raise GraderError("nbgrader did not grade the class: see its messages above")
+        pages = current_pages(course, list(examples), group)
+        _say(f"\nEach student has a feedback page, for example:\n  {pages['wrong-true-class']}")
+        write_report(course, root / "report.html")
+        _say(f"Open the class report in a browser:\n  {root / 'report.html'}")
 
 
-def _autograde(course: Course, students: list[str]) -> None:
+def _autograde() -> None:
     command = [sys.executable, "-m", "nbgrader", "autograde", DEFAULT, "--force"]
     if not can_confine():
         command.append("--Autograder.unconfined=True")  # the examples are our own code
     subprocess.run(command, check=False)
-    # The cut-off upload makes it exit with 1, so success is told by what it wrote.
-    for student in students:
-        result = course.result(student)
-        written = max(modified(course.ungraded(student)), modified(course.autograded(student) / RESULT_FILE))
-        if not result or result.status == "grader-error" or written < modified(course.root / MARKER):
-            raise GraderError("nbgrader did not grade the class: see its messages above")
 
 
 def _say(text: str) -> None:

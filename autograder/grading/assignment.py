@@ -116,16 +116,6 @@ class Assignment:
             raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
         return names
 
-    @property
-    def sources(self) -> list[Path]:
-        """The files of code that decide a grade."""
-        return sorted({*(self.folder / "checks").rglob("*.py"), self.reference_file, self.solution})
-
-    @cached_property
-    def fingerprint(self) -> str:
-        parts = [repr(self.rubric).encode(), *(file.read_bytes() for file in self.sources)]
-        return hashlib.sha256(b"\0".join(parts)).hexdigest()
-
 
 def load_tasks(folder: Path) -> Sequence[Task]:
     """The list TASKS of the package `checks` in an assignment's folder."""

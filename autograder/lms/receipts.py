@@ -6,9 +6,10 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from autograder.course.layout import RECEIPT_FILE, Course
-from autograder.course.standings import read_receipt
+from autograder.course.layout import Course
+from autograder.course.records import RECEIPT_FILE, read_receipt
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def read_receipts(
     """
     receipts = {}
     for student in students:
-        record = read_receipt(course, student)
+        record: dict[str, Any] = read_receipt(course.submitted(student))
         kinds = {name: type(value).__name__ for name, value in record.items()}
         if kinds == Receipt.__annotations__ | {"files": "list"}:
             receipt = Receipt(**record)

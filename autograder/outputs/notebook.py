@@ -61,12 +61,18 @@ def handout_cells(assignment: Assignment) -> dict[int, Saved]:
 def rebuild(assignment: Assignment, submission: Submission, result: Result) -> Autograded:
     cells = list(_cells(assignment, submission, result))
     notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
-    work = {
+    # A file's name or a message may hold half a character, which no page could be encoded with.
+    return Autograded(
+        json.dumps(notebook, ensure_ascii=False).encode(errors="replace"), work_digests(submission)
+    )
+
+
+def work_digests(submission: Submission) -> dict[str, str]:
+    """A digest of each function and written answer that the student attempted."""
+    return {
         name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
         for name, text in submission.work.items()
     }
-    # A file's name or a message may hold half a character, which no page could be encoded with.
-    return Autograded(json.dumps(notebook, ensure_ascii=False).encode(errors="replace"), work)
 
 
 def _cells(assignment: Assignment, submission: Submission, result: Result) -> Iterator[Saved]:

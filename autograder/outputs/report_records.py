@@ -11,7 +11,8 @@ from autograder.results import Result
 class Standing:
     """One student's latest submission. If it has no score, `problem` says why and `result` is None.
 
-    `points` is the gradebook's total so far, less `penalty`. `awaiting` names the unmarked answers.
+    `points` is the gradebook's total so far, less `penalty`. `awaiting` names the answers to mark;
+    those that were marked and have changed since are also in `changed`. `engine` is the version that graded.
     """
 
     student: str
@@ -21,6 +22,8 @@ class Standing:
     points: float = 0
     penalty: float = 0
     awaiting: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    engine: str = ""
     late: bool = False
     flagged: bool = False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,12 @@ from autograder.outputs.text import checks_text, printable
 from autograder.results import Result
 
 T = TypeVar("T")
+
+
+def tolerate_any_console() -> None:
+    """Have `print` write an escape for a letter that the console lacks, where it would raise an error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def progress(items: Iterable[T], total: int, label: str = "Grading") -> Iterator[T]:

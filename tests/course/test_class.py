@@ -192,7 +192,8 @@ def test_feedback_pages_are_nbgraders_own_and_follow_a_regrade(graded, tmp_path)
         return {file.parts[-3]: BeautifulSoup(file.read_text(), "html.parser").prettify() for file in files}
 
     assert "24 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
-    nbgrader("autograde", "assignment1", "--student", "split", "--force", cwd=course)
+    submit(course, "split", predict("return 0"))
+    nbgrader("autograde", "assignment1", "--student", "split", cwd=course)
     assert ": 1 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
     ours = pages()
     assert "Score: 18.5 / 26.0" in ours["experiments"] and "Nearly." in ours["experiments"]

@@ -20,7 +20,7 @@ from support import (
     write,
 )
 
-from autograder.course.gradebook import SEAL
+from autograder.course.cells import SEAL
 
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(1)"}
 
@@ -51,11 +51,11 @@ def test_who_is_graded(course):
     autograde(course, "--student", "a*", "--notebook", "svm")
     assert scores(course) == {"ada": 20}
 
-    submit(course, "ada", notebook(WRONG))
     printed = autograde(course, "--Autograde.create_student=False", status=1)
     assert "bob was not graded" in printed and "1 already graded" in printed
     assert scores(course) == {"ada": 20}
-    assert "ada's score moved from 20 to 19" in autograde(course, "--force")
+    submit(course, "ada", notebook(WRONG))
+    assert "ada's score moved from 20 to 19" in autograde(course)
     assert scores(course) == {"ada": 19, "bob": 20}
     assert not list((course / "ungraded").rglob("*.json"))
 

@@ -13,7 +13,6 @@ def test_a_second_file_changes_only_its_keys(tmp_path, assignment):
     changed = load(tmp_path, '\ufeff[points]\r\n"naive.loss" = 0.5\r\n[limits]\r\ncpu_seconds = 9\r\n')
     assert changed.rubric.points == assignment.rubric.points | {"naive.loss": 0.5}
     assert (changed.max_score, changed.rubric.limits.cpu_seconds) == (18.5, 9)
-    assert changed.fingerprint != assignment.fingerprint
 
 
 @pytest.mark.parametrize(

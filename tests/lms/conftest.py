@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 from lms.examples import bare_course, zipped
-from nbgrader.converters import GenerateFeedback
 
 from autograder.cli import main
 
@@ -12,8 +11,6 @@ def bare(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # For a new gradebook nbgrader would start `alembic`, which takes seconds.
     monkeypatch.setattr("nbgrader.api.get_alembic_version", lambda: "0")
-    # Another test's course may have put our converter there, and this course is too bare for it.
-    monkeypatch.setattr("nbgrader.apps.generatefeedbackapp.GenerateFeedback", GenerateFeedback)
     return bare_course()
 
 

@@ -1,15 +1,23 @@
-"""Example downloads and rosters, and a stand-in for grading that writes only what export reads."""
+"""Example downloads and rosters, and a stand-in for grading that runs no code."""
 
 import io
-import shutil
+import json
+import logging
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
-import nbformat
-from nbgrader.utils import rmtree
+import tiny
 
-from autograder.course.layout import RESULT_FILE, Course
-from autograder.results import CheckResult, Result, to_json
+from autograder.course.generate import update_gradebook
+from autograder.course.gradebook import Entry, Ledger
+from autograder.course.inputs import submission_digest
+from autograder.course.lateness import LatePolicy
+from autograder.course.layout import Course
+from autograder.course.records import Record, read_arrival
+from autograder.course.standings import load_assignment
+from autograder.course.store import Store
+from autograder.results import CheckResult, Result
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Quiz (76),Assignment 1 (77),Current Score
@@ -56,37 +64,34 @@ def tree(folder):
 def bare_course():
     """A course in the working directory: eight automatic points, and two for a written answer."""
     Path("nbgrader_config.py").write_text("")
-    Path("assignment1").mkdir()
-    Path("assignment1/rubric.toml").write_text("")
+    tiny.write_assignment(".", {"double": 8}, {"essay": 2})
     course = Course.here("assignment1")
     with course.gradebook() as gradebook:
         gradebook.add_assignment("assignment1")
-        gradebook.add_notebook("work", "assignment1")
-        gradebook.add_grade_cell("code", "work", "assignment1", max_score=8, cell_type="code")
-        gradebook.add_grade_cell("essay", "work", "assignment1", max_score=2, cell_type="markdown")
-        gradebook.add_solution_cell("essay", "work", "assignment1")
+    update_gradebook(course, *load_assignment(course), logging.getLogger())
     return course
 
 
 def grade(course, student, score=8, essay=0, message="", penalty=None):
-    """`essay=None` is an answer that awaits marking."""
-    check = CheckResult("code", "Code", "f", "passed" if score == 8 else "failed", score, 8, (), message)
-    folder = course.autograded(student)
-    if folder.exists():
-        rmtree(folder)
-    course.submitted(student).mkdir(parents=True, exist_ok=True)
-    shutil.copytree(course.submitted(student), folder)
-    (folder / RESULT_FILE).write_text("".join(to_json([Result(student, "graded", 8, (check,))])))
-    marked = {"grade": True, "solution": True, "locked": False, "grade_id": "essay", "points": 2}
-    cell = nbformat.v4.new_markdown_cell("An answer.", metadata={"nbgrader": marked})
-    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), folder / "work.ipynb")
-    with course.gradebook() as gradebook:
-        gradebook.update_or_create_student(student)
-        (notebook,) = gradebook.update_or_create_submission("assignment1", student).notebooks
-        notebook.late_submission_penalty = penalty
-        for cell in notebook.grades:
-            cell.auto_score = score if cell.name == "code" else essay
-        gradebook.db.commit()
+    """Store a grade without running anything. `essay=None` is an answer that awaits marking."""
+    check = CheckResult("code", "Code", "double", "passed" if score == 8 else "failed", score, 8, (), message)
+    folder = course.submitted(student)
+    folder.mkdir(parents=True, exist_ok=True)
+    assignment, digests = load_assignment(course)
+    work = {"essay": "an answer"} if essay is None else {}
+    arrival, result = read_arrival(folder), Result(student, "graded", 8, (check,))
+    record = Record(result, digests, submission_digest(folder), work, dated=bool(arrival))
+    shown = tiny.notebook({"double": f"return {score}"}, {"essay": "An answer."})
+    with course.gradebook() as gradebook, closing(Store(course, 0o644)) as store:
+        policy = LatePolicy(course, gradebook)
+        entry = Entry(student, record, store.marked_record(student), policy.timestamp(student))
+        store.stage(student, record, arrival | {"work.ipynb": json.dumps(shown).encode()})
+        store.publish([student], lambda: Ledger(gradebook, assignment, policy).record([entry]))
+        if penalty:
+            gradebook.find_submission_notebook(
+                "work", "assignment1", student
+            ).late_submission_penalty = penalty
+            gradebook.db.commit()
 
 
 def mark(course, student, cell="essay", notebook="work", comment=None, **scores):

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import os
 import re
 import shutil
 import zipfile
@@ -123,24 +122,27 @@ def test_a_diagnosis_is_text_and_replaces_only_our_earlier_one(moodle, export):
 def test_feedback_is_made_when_missing_and_again_only_for_changed_marks(canvas, export):
     grade(canvas, "zoe_1001")
     grade(canvas, "yi_1002", score=5)
-    assert "out of date (2)" in export(CANVAS, feedback=True)[1]
+    export(CANVAS, feedback=True)
     assert "Score: 5.0 / 10.0" in pages()["例一_1002_6_feedback.html"]
-    assert "out of date" not in export(CANVAS, feedback=True)[1]
 
+    def versions():
+        return [(canvas.feedback(student) / "work.html").stat().st_ino for student in ("zoe_1001", "yi_1002")]
+
+    before = versions()
+    export(CANVAS, feedback=True)
+    assert versions() == before
     mark(canvas, "zoe_1001", comment="A new remark")
-    assert "out of date (1)" in export(CANVAS, feedback=True)[1]
+    export(CANVAS, feedback=True)
+    assert [new == old for new, old in zip(versions(), before, strict=True)] == [False, True]
     assert "A new remark" in pages()["exämplezoë_1001_5_feedback.html"]
 
 
-def test_a_page_made_after_the_last_mark_is_taken_as_it_is(moodle, export):
+def test_a_page_from_elsewhere_is_not_trusted_however_new(moodle, export):
     grade(moodle, "zoe_31")
-    moodle.feedback("zoe_31").mkdir(parents=True)
-    page = moodle.feedback("zoe_31") / "work.html"
-    page.write_text("made earlier")
-    later = Path("gradebook.db").stat().st_mtime + 1
-    os.utime(page, (later, later))
     export(MOODLE, feedback=True)
-    assert pages() == {"Zoë Exämple_31_assignsubmission_file_feedback.html": "made earlier"}
+    (moodle.feedback("zoe_31") / "work.html").write_text("another total")
+    export(MOODLE, feedback=True)
+    assert "Score: 8.0 / 10.0" in pages()["Zoë Exämple_31_assignsubmission_file_feedback.html"]
 
 
 def test_a_page_that_cannot_be_made_is_listed(moodle, capsys):
@@ -148,7 +150,7 @@ def test_a_page_that_cannot_be_made_is_listed(moodle, capsys):
     (moodle.autograded("zoe_31") / "work.ipynb").write_text("{")
     Path("roster.csv").write_bytes(MOODLE.encode())
     assert main(["export", "roster.csv", "--out", "grades.csv"]) == 3
-    assert "shows why (1):\n  - zoe_31" in capsys.readouterr().out
+    assert "could be made (1):\n  - zoe_31" in capsys.readouterr().out
     assert pages() == {}
 
 
@@ -163,4 +165,5 @@ def test_the_report_links_to_feedback_from_wherever_it_is_put(canvas, export):
 
     grade(canvas, "zoe_1001", score=2)
     assert main(["report"]) == 0
-    assert "href" not in Path("report.html").read_text("utf-8")
+    assert 'href="feedback/zoe_1001/' in Path("report.html").read_text("utf-8")
+    assert "Score: 2.0 / 10.0" in Path("feedback/zoe_1001/assignment1/work.html").read_text("utf-8")

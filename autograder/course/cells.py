@@ -1,0 +1,166 @@
+"""Makes the gradebook's cells those of the assignment, also after grading has begun, and loses no mark."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from nbgrader import api, utils
+
+from autograder.course.notes import Notes
+
+# Stands for the checksum of a check cell. nbgrader's own grading prints it, fails to match it, and stops.
+SEAL = "graded only through the nbgrader_config.py that `autograder init` writes"
+
+# For each kind of cell: its students' rows, and the columns of those that are kept while it is dropped.
+_ROWS = {
+    api.GradeCell: (api.Grade, ("auto_score", "manual_score", "extra_credit", "needs_manual_grade")),
+    api.SolutionCell: (api.Comment, ("auto_comment", "manual_comment")),
+}
+
+
+def synchronise(
+    gradebook: api.Gradebook,
+    assignment: api.Assignment,
+    notebook_name: str,
+    notebook: Any,
+    graded_from: Callable[[str], str],
+) -> list[str]:
+    """Give an assignment the cells and points of the released `notebook`, in one transaction.
+
+    `graded_from` gives the digest of the submission that a student's marks are for. Returns a line for the
+    log about each change to marks.
+    """
+    if not assignment.notebooks:
+        assignment.notebooks.append(api.Notebook(name=notebook_name))
+    entry = next(
+        (each for each in assignment.notebooks if each.name == notebook_name), assignment.notebooks[0]
+    )
+    entry.name, entry.kernelspec = notebook_name, json.dumps(notebook.metadata.get("kernelspec", {}))
+    gradebook.db.flush()
+
+    cells = {cell.metadata.nbgrader.grade_id: cell for cell in notebook.cells if _is_tracked(cell)}
+    editor = _Editor(gradebook, entry, graded_from)
+    graded = {id: cell for id, cell in cells.items() if utils.is_grade(cell)}
+    for id, row in editor.match(api.GradeCell, entry.grade_cells, graded).items():
+        row.cell_type = cells[id].cell_type
+        editor.set_points(row, cells[id].metadata.nbgrader.points)
+    answers = {id: cell for id, cell in cells.items() if utils.is_solution(cell)}
+    editor.match(api.SolutionCell, entry.solution_cells, answers)
+    _set_sources(gradebook, entry, cells)
+    gradebook.db.commit()
+    return editor.log
+
+
+def _is_tracked(cell: Any) -> bool:
+    return utils.is_grade(cell) or utils.is_solution(cell) or utils.is_locked(cell)
+
+
+def _set_sources(gradebook: api.Gradebook, entry: api.Notebook, cells: dict[str, Any]) -> None:
+    """Store the cells as nbgrader's own grading would restore them, but close the check cells to it."""
+    rows = {row.name: row for row in entry.source_cells}
+    for id in rows.keys() - cells.keys():
+        gradebook.db.delete(rows[id])
+    for id, cell in cells.items():
+        if id not in rows:
+            rows[id] = api.SourceCell(name=id, notebook_id=entry.id)
+            gradebook.db.add(rows[id])
+        row = rows[id]
+        row.cell_type, row.locked = cell.cell_type, utils.is_locked(cell)
+        if utils.is_grade(cell) and not utils.is_solution(cell):
+            # Without a source, `add_missing_cells` cannot put a deleted check back and pass it unrun.
+            row.checksum, row.source = SEAL, None
+        else:
+            row.checksum, row.source = utils.compute_checksum(cell), cell.source
+
+
+class _Editor:
+    """Adds, drops and re-weights cells. Marks that have no place for now wait in the gradebook's notes."""
+
+    def __init__(
+        self, gradebook: api.Gradebook, entry: api.Notebook, graded_from: Callable[[str], str]
+    ) -> None:
+        self._session, self._entry, self._graded_from = gradebook.db, entry, graded_from
+        self._notes = Notes(gradebook.db, entry.assignment_id)
+        self.log: list[str] = []
+
+    def match(self, kind: Any, present: list[Any], wanted: dict[str, Any]) -> dict[str, Any]:
+        """Drop and add cells of one kind until they are the wanted ones, and return those by name."""
+        cells = {cell.name: cell for cell in present}
+        for name in sorted(cells.keys() - wanted.keys()):
+            self._drop(cells[name])
+        return {name: cells.get(name) or self._add(kind, name, wanted[name]) for name in wanted}
+
+    def set_points(self, cell: api.GradeCell, points: float) -> None:
+        """Change what a cell is worth. Each mark keeps its share, also through a time at no points."""
+        before, note = cell.max_score, f"shares {cell.name}"
+        if before == points:
+            return
+        cell.max_score = points
+        marked = [grade for grade in self._rows(cell) if grade.manual_score is not None]
+        shares = {} if before else self._notes.pop(note)
+        for grade in marked:
+            submission = self._submission(grade)
+            if before:
+                shares[grade.notebook_id] = grade.manual_score / before, submission
+                grade.manual_score = round(grade.manual_score * points / before, 12)
+                continue
+            share, marked_on = shares.get(grade.notebook_id, (0, None))
+            if grade.manual_score or marked_on != submission:
+                grade.needs_manual_grade = True
+            grade.manual_score = grade.manual_score or round(share * points, 12)
+        if not points:
+            self._notes.put(note, shares)
+        if marked:
+            self.log.append(
+                f"{cell.name} is now worth {points:g} and not {before:g}: "
+                f"its marks ({len(marked)}) keep their share"
+            )
+
+    def _drop(self, cell: Any) -> None:
+        kept = {}
+        for row in self._rows(cell):
+            values = {column: getattr(row, column) for column in _ROWS[type(cell)][1]}
+            kept[row.notebook_id] = values, self._submission(row)
+            self._session.delete(row)
+        if kept:
+            self._notes.put(
+                f"{cell.type} {cell.name}", {"points": getattr(cell, "max_score", 0), "rows": kept}
+            )
+            if isinstance(cell, api.GradeCell):
+                self.log.append(
+                    f"{cell.name} was dropped: its marks and comments return if a cell gets that id again"
+                )
+        self._session.delete(cell)
+
+    def _add(self, kind: Any, name: str, source: Any) -> Any:
+        cell = kind(id=api.new_uuid(), name=name, notebook_id=self._entry.id)
+        kept = self._notes.pop(f"{cell.type} {name}")
+        if kind is api.GradeCell:
+            cell.cell_type = source.cell_type
+            cell.max_score = kept.get("points", source.metadata.nbgrader.points)
+            if kept:
+                self.log.append(f"{name} is back, with its marks and comments")
+        self._session.add(cell)
+        for notebook_id, (values, marked_on) in kept.get("rows", {}).items():
+            if notebook_id in self._students:
+                row = _ROWS[kind][0](cell_id=cell.id, notebook_id=notebook_id, **values)
+                if values.get("manual_score") is not None and marked_on != self._submission(row):
+                    row.needs_manual_grade = True
+                self._session.add(row)
+        return cell
+
+    def _rows(self, cell: Any) -> list[Any]:
+        return self._session.query(_ROWS[type(cell)][0]).filter_by(cell_id=cell.id).all()
+
+    def _submission(self, row: Any) -> str:
+        return self._graded_from(self._students[row.notebook_id])
+
+    @cached_property
+    def _students(self) -> dict[str, str]:
+        """Whose each submitted notebook is."""
+        notebook, submission = api.SubmittedNotebook, api.SubmittedAssignment
+        query = self._session.query(notebook.id, submission.student_id).join(submission.notebooks)
+        return dict(query.filter(notebook.notebook_id == self._entry.id).all())

@@ -1,0 +1,110 @@
+"""Makes nbgrader's API, and so the formgrader, show a grade of ours only while it is current."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from nbgrader.apps.api import NbGraderAPI
+
+from autograder.course.lateness import LatePolicy
+from autograder.course.layout import Course, our_assignments
+from autograder.course.methods import replace_method
+from autograder.course.standings import read_class
+from autograder.errors import Unreadable, UsageError
+from autograder.outputs.text import printable
+from autograder.results import total
+
+Row = dict[str, Any]
+
+
+def install() -> None:
+    """Replace methods in the class itself, which the formgrader and users' scripts have already imported."""
+    for method in (
+        get_submitted_students,
+        get_submitted_timestamp,
+        get_autograded_students,
+        get_submissions,
+        _filter_existing_notebooks,
+    ):
+        replace_method(NbGraderAPI, method.__name__, _for_our_assignments(method))
+    replace_method(NbGraderAPI, "get_students", lambda api, original: _without_stale_scores(api, original()))
+    replace_method(NbGraderAPI, "get_student", _get_student)
+
+
+def get_submitted_students(course: Course, original: Callable[[], set[str]]) -> set[str]:
+    return set(course.students())
+
+
+def get_submitted_timestamp(
+    course: Course, original: Callable[[], object], student_id: str
+) -> datetime | None:
+    try:
+        with course.gradebook() as gradebook:
+            return LatePolicy(course, gradebook).timestamp(student_id)
+    except (Unreadable, UsageError):
+        return None
+
+
+def get_autograded_students(course: Course, original: Callable[[], set[str]]) -> set[str]:
+    return _current(course)
+
+
+def get_submissions(course: Course, original: Callable[[], list[Row]]) -> list[Row]:
+    """nbgrader lists a grade whose submission is gone as if it were current."""
+    submitted = set(course.students())
+    return [row for row in original() if row["student"] in submitted]
+
+
+def _filter_existing_notebooks(
+    course: Course, original: Callable[[], list[Any]], notebooks: Any
+) -> list[Any]:
+    """The notebooks to mark. A stale one may show other work, or other points, than would be marked."""
+    current = _current(course)
+    return [notebook for notebook in original() if notebook.student.id in current]
+
+
+def _get_student(
+    api: NbGraderAPI, original: Callable[..., Row | None], *args: Any, **named: Any
+) -> Row | None:
+    student = original(*args, **named)
+    return student and _without_stale_scores(api, [student])[0]
+
+
+def _without_stale_scores(api: NbGraderAPI, students: list[Row]) -> list[Row]:
+    """Take grades that are not current out of the students' totals, to count as ungraded work does."""
+    rows = {row["id"]: row for row in students}
+    for name in our_assignments(Path(api.coursedir.root)):
+        try:
+            group = read_class(Course(api.coursedir, name, api.config), rows)
+        except UsageError:
+            continue
+        for student in group.standings.keys() - group.current:
+            stale = [-grade.score for grade in group.grades[student].values()]
+            rows[student]["score"] = total([rows[student]["score"], *stale])
+    return students
+
+
+def _current(course: Course) -> set[str]:
+    """While the assignment cannot be loaded, nobody's grade is known to be current."""
+    try:
+        return set(read_class(course).current)
+    except UsageError as error:
+        course.directory.log.error("%s", printable(str(error)))
+        return set()
+
+
+def _for_our_assignments(ours: Callable[..., Any]) -> Callable[..., Any]:
+    """Call `ours` for an assignment with a rubric, with nbgrader's own answer to fall back on."""
+
+    def method(
+        api: NbGraderAPI, original: Callable[..., Any], assignment_id: str, *args: Any, **named: Any
+    ) -> Any:
+        if assignment_id not in our_assignments(Path(api.coursedir.root)):
+            return original(assignment_id, *args, **named)
+        course = Course(api.coursedir, assignment_id, api.config)
+        return ours(course, lambda: original(assignment_id, *args, **named), *args, **named)
+
+    return method

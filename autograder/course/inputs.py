@@ -1,0 +1,121 @@
+"""What a grade is made from, as digests: the assignment's files and the submission's.
+
+They are taken from the files alone, so that a new version of the engine changes none of them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import time
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from autograder.errors import Unreadable
+from autograder.grading.assignment import RUBRIC
+from autograder.intake.notebook import read_notebook
+
+# A submission past either of these is never read further, so no grade depends on the rest.
+MAX_FILE_BYTES = 100 << 20
+MAX_FILES = 100_000
+
+# A file's times move in ticks, so one that was written this recently could change again unseen.
+_SETTLED_NS = 3_000_000_000
+
+
+def assignment_digests(root: Path, name: str) -> dict[str, str]:
+    """A digest of each part of an assignment. Comments in the rubric and a notebook's outputs are no part."""
+    folder = root / name
+    notebooks = sorted(folder.glob("*.ipynb"))
+    checks = list(_walk(folder / "checks"))
+    others = [file for file in _walk(folder) if file not in {folder / RUBRIC, *notebooks, *checks}]
+    datasets = [file for file in _walk(root / "datasets") if _is_graded_data(file.relative_to(root))]
+    return {
+        "rubric": _rubric_digest(folder / RUBRIC),
+        "notebook": digest([_notebook_digest(file) for file in notebooks]),
+        "checks": _files_digest(root, checks),
+        "solutions": _files_digest(root, _solution_files(root, {file.stem for file in notebooks})),
+        "data": _files_digest(root, others + datasets),
+    }
+
+
+def submission_digest(folder: Path) -> str:
+    """A digest of a submission's files. As in grading, links are not followed."""
+    entries: list[tuple[str, str | int]] = []
+    for file in islice(_walk(folder, follow_links=False), MAX_FILES):
+        size = file.lstat().st_size
+        plain = not file.is_symlink() and file.is_file() and size <= MAX_FILE_BYTES
+        entries.append((file.relative_to(folder).as_posix(), file_digest(file) if plain else size))
+    return digest(entries)
+
+
+def digest(value: object) -> str:
+    """A short digest of plain data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def file_digest(file: Path) -> str:
+    """The SHA-256 of a file. It is kept while the file stays as it is, since the formgrader asks often."""
+    status = file.stat()
+    if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+        return _hash.__wrapped__(file)
+    return _hash(file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(1 << 16)
+def _hash(file: Path, version: tuple[int, ...] = ()) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _walk(root: Path, follow_links: bool = True) -> Iterator[Path]:
+    """The files below a folder, in a fixed order, without hidden ones and Python's caches."""
+    folders = [root] if root.is_dir() else []
+    for folder in folders:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name == "__pycache__":
+                continue
+            if entry.is_dir(follow_symlinks=follow_links):
+                folders.append(Path(entry))
+            elif entry.is_file() or not follow_links:
+                yield Path(entry)
+
+
+def _files_digest(root: Path, files: Iterable[Path]) -> str:
+    return digest([(file.relative_to(root).as_posix(), file_digest(file)) for file in files])
+
+
+def _rubric_digest(file: Path) -> str:
+    try:
+        return digest(tomllib.loads(file.read_text("utf-8-sig")))
+    except (OSError, ValueError, RecursionError):
+        return ""  # loading the assignment says what is wrong
+
+
+def _notebook_digest(file: Path) -> str:
+    try:
+        cells = read_notebook(file.name, file.read_bytes())
+    except Unreadable:
+        return ""  # as above
+    return digest([file.name, *((cell.kind, cell.source, cell.nbgrader.get("grade_id")) for cell in cells)])
+
+
+def _solution_files(root: Path, own: set[str]) -> list[Path]:
+    """All of solutions/ but the model answers, and the files that are named for another assignment."""
+    stems = {file.stem for rubric in root.glob(f"*/{RUBRIC}") for file in rubric.parent.glob("*.ipynb")}
+    files = []
+    for file in _walk(root / "solutions"):
+        name = Path(file.relative_to(root).parts[1]).stem
+        owners = [stem for stem in stems if name == stem or name.startswith(f"{stem}_")]
+        if file.suffix != ".md" and (not owners or own.intersection(owners)):
+            files.append(file)
+    return files
+
+
+def _is_graded_data(path: Path) -> bool:
+    """Whether a file of datasets/ can bear on a grade. A download of all of CIFAR-10 is for the lesson."""
+    return path.name != "README.md" and not path.parts[1].startswith("cifar-10-")

@@ -1,0 +1,93 @@
+"""The stored record of one grading: its result, and what that was made from."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from autograder.errors import Unreadable
+from autograder.results import FORMAT, Result
+
+TIMESTAMP_FILE = "timestamp.txt"
+# Written into a submission's folder by `autograder collect`.
+RECEIPT_FILE = "collected.json"
+# The files that say when and how a submission came. By the secret, the exchange returns its feedback.
+ARRIVAL_FILES = TIMESTAMP_FILE, "submission_secret.txt", RECEIPT_FILE
+MAX_ARRIVAL_BYTES = 1 << 20
+
+
+@cache
+def engine_version() -> str:
+    return importlib.metadata.version("svm-assignment-kit")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A result with the digests of its inputs (see inputs.py).
+
+    `work` has a digest of each answer, by which a mark is known to be for an earlier one. `dated` says
+    whether the submission had a time of its own. Only a record of version 0.1.0 has a `fingerprint`,
+    in place of the digests; upgrade.py reads those.
+    """
+
+    result: Result
+    assignment: Mapping[str, str]
+    submission: str
+    work: Mapping[str, str] = field(default_factory=dict)
+    dated: bool = False
+    engine: str = field(default_factory=engine_version)
+    fingerprint: str = ""
+
+    def to_bytes(self) -> bytes:
+        """The documented result file, with our own keys beside its list of submissions."""
+        document = {
+            "format": FORMAT,
+            "engine": self.engine,
+            "made_from": {"assignment": self.assignment, "submission": self.submission},
+            "dated": self.dated,
+            "work": self.work,
+            "submissions": [self.result.to_dict()],
+        }
+        return json.dumps(document).encode()
+
+
+def read_record(file: Path) -> Record | None:
+    """The record in a file. One that is missing or damaged is none, so that its student is graded again."""
+    try:
+        document = json.loads(file.read_bytes())
+        made_from = document.get("made_from", {"assignment": {}, "submission": ""})
+        return Record(
+            result=Result.from_dict(document["submissions"][0]),
+            assignment=dict(made_from["assignment"]),
+            submission=made_from["submission"],
+            work=dict(document.get("work", {})),
+            dated=document.get("dated", bool(document.get("timestamp"))),
+            engine=document.get("engine", "0.1.0"),
+            fingerprint=document.get("fingerprint", ""),
+        )
+    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def read_arrival(folder: Path) -> dict[str, bytes]:
+    """Those of the ARRIVAL_FILES that a folder holds."""
+    files = {}
+    for file in map(folder.joinpath, ARRIVAL_FILES):
+        if file.is_symlink() or file.exists():
+            if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_ARRIVAL_BYTES:
+                raise Unreadable(f"{file.name} is not a small, plain file")
+            files[file.name] = file.read_bytes()
+    return files
+
+
+def read_receipt(folder: Path) -> dict[str, object]:
+    """What `autograder collect` recorded, or nothing if the submission came another way."""
+    try:
+        receipt = json.loads(read_arrival(folder).get(RECEIPT_FILE, b"{}"))
+    except (Unreadable, ValueError, RecursionError):
+        return {}
+    return receipt if isinstance(receipt, dict) else {}

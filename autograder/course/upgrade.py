@@ -1,0 +1,121 @@
+"""Reads the records of version 0.1.0, which have no digests, and finds out whether their grades still hold.
+
+Such a record has a fingerprint of the rubric, the checks and the reference. The other inputs are compared
+with the copies that were made of them: the autograded notebook, and the files derived into source/.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from autograder.course.inputs import file_digest, submission_digest
+from autograder.course.layout import RESULT_FILE, Course
+from autograder.course.records import Record, read_arrival, read_record
+from autograder.errors import Unreadable
+from autograder.files import write_whole
+from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.intake.files import is_script, read_upload
+from autograder.intake.notebook import Cell, read_notebook, read_script
+from autograder.intake.submission import read_submission
+from autograder.intake.template import squeeze
+from autograder.outputs.notebook import work_digests
+
+# Stands for the digest of an input that is known to have changed.
+_CHANGED = "changed"
+
+
+class Upgrade:
+    """Gives an old record the digests that its inputs have now, where they can be shown to be the same."""
+
+    def __init__(self, course: Course, assignment: Assignment, digests: Mapping[str, str]) -> None:
+        self._course, self._assignment, self._digests = course, assignment, digests
+
+    def read(self, student: str) -> Record | None:
+        """The record of a student's last grading, in today's form."""
+        record = read_record(self._course.autograded(student) / RESULT_FILE)
+        return self._upgrade(student, record) if record and record.fingerprint else record
+
+    def rewrite_all(self) -> None:
+        """Store every old record in today's form, before the copies that vouch for it are replaced."""
+        for student in self._course.students(step=self._course.directory.autograded_directory):
+            file = self._course.autograded(student) / RESULT_FILE
+            if (record := read_record(file)) and record.fingerprint:
+                write_whole(file, self._upgrade(student, record).to_bytes(), file.stat().st_mode)
+
+    def _upgrade(self, student: str, record: Record) -> Record:
+        digests = dict(self._digests)
+        if record.fingerprint != self._fingerprint:
+            digests |= dict.fromkeys(("rubric", "checks", "solutions"), _CHANGED)
+        if self._data_changed:
+            digests["data"] = _CHANGED
+        try:
+            submission = submission_digest(self._course.submitted(student))
+            if not self._same_submission(student, record):
+                submission = _CHANGED
+        except (Unreadable, OSError):
+            submission = _CHANGED
+        return replace(record, assignment=digests, submission=submission, fingerprint="")
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        """The fingerprint as 0.1.0 took it, from the `repr` of its rubric and with its defaults."""
+        assignment = self._assignment
+        given = tomllib.loads((assignment.folder / RUBRIC).read_text("utf-8-sig"))
+        tolerance = {"loss": 1e-5, "gradient": 1e-5} | given.get("tolerance", {})
+        limits = {"cpu_seconds": 5, "wall_seconds": 15, "memory_mb": 1024} | given.get("limits", {})
+        rubric = (
+            f"Rubric(arrays={given.get('arrays', 'numpy')!r}, "
+            f"accept_half_penalty={given.get('accept_half_penalty', False)}, "
+            f"handout={given.get('handout', [])}, "
+            f"points={assignment.rubric.points}, written={assignment.rubric.written}, "
+            f"tolerance={tolerance}, min_speedup={given.get('speed', {}).get('min_speedup', 2.0)}, "
+            f"limits=Limits({', '.join(f'{name}={value}' for name, value in limits.items())}))"
+        )
+        code = {*(assignment.folder / "checks").rglob("*.py"), assignment.reference_file, assignment.solution}
+        parts = [rubric.encode(), *(file.read_bytes() for file in sorted(code) if file.is_file())]
+        return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+    @cached_property
+    def _data_changed(self) -> bool:
+        derived = self._course.derived_files()
+        files = {name: self._assignment.folder / name for name in self._assignment.rubric.handout}
+        return any(
+            name in derived and file.is_file() and file_digest(file) != derived[name]
+            for name, file in files.items()
+        )
+
+    def _same_submission(self, student: str, record: Record) -> bool:
+        submitted, autograded = self._course.submitted(student), self._course.autograded(student)
+        if read_arrival(submitted) != read_arrival(autograded):
+            return False
+        upload, template = read_upload(submitted), self._assignment.template
+        submission = read_submission(upload, template)
+        work = work_digests(submission)
+        if any(work.get(id) != record.work.get(id) for id in template.questions):
+            return False
+        read = read_script if is_script(submission.name) else read_notebook
+        theirs = read(submission.name, upload.files[submission.name])
+        shown = read_notebook(template.name, (autograded / template.name).read_bytes())
+        return _same_code(theirs, shown, {f"{name}_code" for name in record.work})
+
+
+def _same_code(theirs: list[Cell], shown: list[Cell], attempted: set[str]) -> bool:
+    """Whether the autograded notebook shows all of the student's code, and none that they no longer have.
+
+    A function that was split over cells, or turned into Markdown, is shown in one piece.
+    """
+    all_shown = "\n".join(cell.source for cell in shown)
+    if any(cell.source.strip() not in all_shown for cell in theirs if cell.kind == "code"):
+        return False
+    all_theirs = squeeze("".join(cell.source for cell in theirs))
+    for cell in shown:
+        own = cell.kind == "code" and cell.saved.get("id", "").startswith("student-cell-")
+        if own or cell.nbgrader.get("grade_id") in attempted:
+            labelled = own or cell.source.startswith("# From ")
+            if squeeze(cell.source.partition("\n")[2] if labelled else cell.source) not in all_theirs:
+                return False
+    return True

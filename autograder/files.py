@@ -1,0 +1,39 @@
+"""Writes files so that a failure or an interruption leaves none of them half done."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+DRAFT_SUFFIX = ".partial"
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """Yield a hidden draft to write, which takes the file's place if the block ends without an error."""
+    draft = file.with_name(f".{uuid.uuid4().hex}{DRAFT_SUFFIX}")
+    try:
+        yield draft
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(file: Path, data: bytes, mode: int | None = None) -> None:
+    """Write a file in one step, making its folder if need be."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(file) as draft:
+        draft.write_bytes(data)
+        if mode is not None:
+            draft.chmod(mode)
+
+
+def make_folder(folder: Path, shared: bool) -> None:
+    """Make a folder and its parents. A `shared` one is the group's to write in, and passes its group on."""
+    if not folder.is_dir():
+        make_folder(folder.parent, shared)
+        folder.mkdir(exist_ok=True)
+        if shared:
+            folder.chmod(folder.stat().st_mode | 0o2770)
