@@ -1,5 +1,6 @@
 """What tests of every stage share: notebooks to grade, and the installed commands."""
 
+import io
 import json
 import multiprocessing
 import os
@@ -7,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
 
@@ -141,3 +143,26 @@ def scores(course, assignment="assignment1", name="gradebook.db"):
 
 def snapshot(folder):
     return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def autograder(*args, cwd, status=0):
+    """Run our command in this process, which has nbgrader loaded already, and return all that it printed."""
+    from autograder.cli import main
+
+    with chdir(cwd), redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
+        code = main(list(map(str, args)))
+    assert status in (None, code), f"exit {code}\n{printed.getvalue()}"
+    return printed.getvalue()
+
+
+def formgrader(course):
+    """nbgrader's API for a course, set up as the formgrader does it."""
+    from nbgrader.apps import NbGraderAPI
+    from nbgrader.coursedir import CourseDirectory
+
+    from autograder.course.layout import load_config
+
+    with chdir(course):
+        app = load_config()
+        app.config.Exchange.root = str(course / "no exchange")
+        return NbGraderAPI(CourseDirectory(parent=app, root=str(course)), parent=app, log_level="CRITICAL")

@@ -104,7 +104,8 @@ class _Editor:
         for grade in marked:
             submission = self._submission(grade)
             if before:
-                shares[grade.notebook_id] = grade.manual_score / before, submission
+                marked_on = None if grade.needs_manual_grade else submission
+                shares[grade.notebook_id] = grade.manual_score / before, marked_on
                 grade.manual_score = round(grade.manual_score * points / before, 12)
                 continue
             share, marked_on = shares.get(grade.notebook_id, (0, None))
