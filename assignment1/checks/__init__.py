@@ -9,7 +9,7 @@ from .predict import PREDICT
 from .train import TRAIN
 
 TASKS = [
-    loss_task("svm_loss_naive", "naive", HINGE),
+    loss_task("svm_loss_naive", "naive", HINGE, loops=True),
     loss_task("svm_loss_vectorized", "vectorized", HINGE, faster_than="svm_loss_naive"),
     L1_PENALTY,
     TRAIN,

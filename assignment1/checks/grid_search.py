@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from autograder.authoring import (
     Images,
     Mistake,
+    Raised,
     Task,
     Trial,
     Wrong,
@@ -24,6 +26,11 @@ from autograder.authoring import (
 
 Pair = tuple[float, float]
 
+RATES, REGS = [1e-8, 3e-8, 1e-7], [0.5, 1e3, 3e4]
+# A stand-in model is this plus a number of its own: not square, of both signs, and with many digits.
+WEIGHTS = np.array([[1, -2], [-3, 4], [5, -6]]) / 7
+TIES = Mistake("ties", "Your function goes wrong when two pairs have the same accuracy.")
+
 
 def grid(rates: int, regs: int, best: list[int], rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     """The best is at one of the places `best`. The last is the runner-up, and the first is not the worst."""
@@ -31,40 +38,55 @@ def grid(rates: int, regs: int, best: list[int], rng: np.random.Generator, _: Im
     first, *others = rng.permutation(middle)
     accuracies = [first, *rng.permutation([low, *others]), second]
     accuracies.insert(rng.choice(best), top)
-    return [0.1, 0.2, 0.3][:rates], [10.0, 20.0, 30.0][:regs], np.reshape(accuracies, (rates, regs))
+    return RATES[:rates], REGS[:regs], np.reshape(accuracies, (rates, regs))
 
 
-# In one of the two, the best is last in neither of the loops.
-PROBLEMS = {"wide": partial(grid, 2, 3, [1, 2, 3]), "tall": partial(grid, 3, 2, [2])}
+def fixed(table: list[list[float]], rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    return RATES[: len(table)], REGS[: len(table[0])], np.array(table)
+
+
+# In one of the first two, the best is last in neither of the loops. Only they tell what is kept instead.
+ORDINARY = {"wide": partial(grid, 2, 3, [1, 2, 3]), "tall": partial(grid, 3, 2, [2])}
+PROBLEMS = {
+    **ORDINARY,
+    "low, and the last just wins": partial(fixed, [[0.031232, 0.031234]]),
+    "high, and the first just wins": partial(fixed, [[0.999234], [0.999232]]),
+    "tied": partial(fixed, [[0.21, 0.37], [0.37, 0.21]]),
+}
 
 
 @check("grid_search")
 def search(trial: Trial) -> None:
     """Trying every pair, and keeping the best model"""
     for name in PROBLEMS:
-        if found := list(_mistakes(trial, *trial.problem(name))):
-            raise Wrong(*(mistake for mistake, _ in found), evidence=found[0][1])
+        cause = [TIES] if name == "tied" else []
+        try:
+            found = list(_mistakes(trial, name))
+        except Raised as raised:
+            raise Raised(raised.outcome, *cause) from None
+        if found:
+            raise Wrong(*(cause or [mistake for mistake, _ in found]), evidence=found[0][1])
 
 
-def _mistakes(
-    trial: Trial, rates: list[float], regs: list[float], table: np.ndarray
-) -> Iterator[tuple[Mistake, str]]:
+def _mistakes(trial: Trial, name: str) -> Iterator[tuple[Mistake, str]]:
+    rates, regs, table = trial.problem(name)
     accuracies = {
         (rate, reg): float(table[i, j]) for i, rate in enumerate(rates) for j, reg in enumerate(regs)
     }
     fitted: list[Pair] = []
 
     def fit(rate: Any = None, reg: Any = None, *, learning_rate: Any = None) -> np.ndarray:
-        """The model is just the pair that it was fitted with."""
-        fitted.append(
-            _as_pair([learning_rate if rate is None else rate, reg], "fit(rate, reg) takes two numbers")
-        )
-        return np.array(fitted[-1])
+        fitted.append(_as_pair(learning_rate if rate is None else rate, reg))
+        return _model(fitted.index(fitted[-1]))
 
     def evaluate(model: Any) -> float:
-        return accuracies.get(_as_pair(model, "evaluate(model) takes what fit returned"), 0.01)
+        if (key := _fitted_with(model, fitted)) is None:
+            raise TypeError("evaluate(model) takes what fit returned")
+        return accuracies.get(key, 0.01)
 
-    model, reported = pair(trial.call(fit, evaluate, rates, regs), "the pair (best_model, accuracies)")
+    model, reported = pair(
+        trial.call(fit, evaluate, list(rates), list(regs)), "the pair (best_model, accuracies)"
+    )
     inputs = {"learning_rates": rates, "regs": regs, "accuracy, a row for each rate": table}
     if missed := [key for key in accuracies if key not in fitted]:
         if fitted and all(key[::-1] in accuracies for key in fitted):
@@ -79,11 +101,11 @@ def _mistakes(
         yield mistake, example(inputs, "calls of fit", list(accuracies), fitted[:12])
         return
 
-    yield from _kept(model, accuracies, fitted, inputs)
+    yield from _kept(model, accuracies, fitted, inputs, ordinary=name in ORDINARY)
     if isinstance(reported, dict):
         if set(reported) != set(accuracies):
             text = "`accuracies` should have one key `(rate, reg)` for each pair."
-            yield Mistake("wrong-keys", text), example({}, "keys", list(accuracies), list(reported)[:12])
+            yield Mistake("wrong-keys", text), example(inputs, "keys", list(accuracies), list(reported)[:12])
             return
         reported = [[reported[rate, reg] for reg in regs] for rate in rates]
     if not close(returned := array(reported, table.shape, "accuracies"), table, 1e-6):
@@ -92,14 +114,14 @@ def _mistakes(
 
 
 def _kept(
-    model: Any, accuracies: dict[Pair, float], fitted: list[Pair], inputs: dict[str, Any]
+    model: Any, accuracies: dict[Pair, float], fitted: list[Pair], inputs: dict[str, Any], ordinary: bool
 ) -> Iterator[tuple[Mistake, str]]:
     worst, *_, best = sorted(accuracies, key=accuracies.__getitem__)
-    # The pair itself, as a tuple, is not the model.
-    if not isinstance(model, np.ndarray) or model.shape != (2,) or model.dtype.kind != "f":
-        text = f"`best_model` is {describe(model)}; it should be one of the models that `fit` returned."
-        yield Mistake("wrong-return", text), ""
-    elif (kept := _as_pair(model, "")) != best:
+    kept = _fitted_with(model, fitted)
+    if kept is None:
+        text = f"`best_model` is {describe(model)}; it should be a model that `fit` returned, unchanged."
+        yield Mistake("wrong-return", text), example(inputs, "best_model", _model(fitted.index(best)), model)
+    elif accuracies.get(kept) != accuracies[best]:
         known = {
             fitted[0]: Mistake("keeps-first", "You keep the first model, though a later one does better."),
             fitted[-1]: Mistake(
@@ -109,16 +131,31 @@ def _kept(
             ),
             worst: Mistake("keeps-worst", "You keep the model with the lowest accuracy."),
         }
-        mistake = known.get(kept, Mistake("", "The model that you keep is not the best."))
-        yield mistake, example(inputs, "model's (rate, reg)", best, kept)
+        mistake = known.get(kept) if ordinary else None
+        unnamed = Mistake("", "The model that you keep is not the best.")
+        yield mistake or unnamed, example(inputs, "model's (rate, reg)", best, kept)
 
 
-def _as_pair(value: Any, complaint: str) -> Pair:
+def _model(number: int) -> np.ndarray:
+    return WEIGHTS + number / 100
+
+
+def _fitted_with(model: Any, fitted: list[Pair]) -> Pair | None:
+    """The pair for which `fit` returned this model, if it did."""
+    with suppress(Wrong):
+        weights = array(model, WEIGHTS.shape, "model")
+        number = np.rint((weights[0, 0] - WEIGHTS[0, 0]) * 100)
+        if 0 <= number < len(fitted) and close(weights, _model(number), 1e-6):
+            return fitted[int(number)]
+    return None
+
+
+def _as_pair(rate: Any, reg: Any) -> Pair:
     try:
-        rate, reg = array(value, (2,), "").tolist()
+        rate, reg = array([rate, reg], (2,), "").tolist()
     except Wrong:
-        raise TypeError(complaint) from None
-    return round(rate, 5), round(reg, 5)  # a tensor of float32 blurs them
+        raise TypeError("fit(rate, reg) takes two numbers") from None
+    return float(f"{rate:.5g}"), float(f"{reg:.5g}")  # a tensor of float32 blurs them
 
 
 GRID_SEARCH = Task("grid_search", [search], PROBLEMS, compared=False)

@@ -26,8 +26,13 @@ def away_from_kinks(scores: np.ndarray, y: np.ndarray) -> bool:
 
 
 def shows_every_case(scores: np.ndarray, y: np.ndarray) -> bool:
-    """Classes that win, that come close and that stay behind; given room, an image with no violation."""
+    """Classes that win, that come close and that stay behind; given room, an image with no violation.
+
+    Margins near zero are left to their own problem.
+    """
     gap = gaps(scores, y)
+    if np.abs(gap + 1).min() < 0.02:
+        return False
     behind = (gap < -1).sum(1)
     wrong_classes = gap.shape[1] - 1
     if not (behind.any() and (behind <= wrong_classes - 2).any() and ((gap > -1) & (gap < 0)).any()):
@@ -36,8 +41,26 @@ def shows_every_case(scores: np.ndarray, y: np.ndarray) -> bool:
 
 
 def all_tied(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    X = np.triu(rng.integers(1, 4, (2, 4))).astype(float)
-    return np.zeros((4, 3)), X, rng.permutation(3)[:2], 0.0
+    X = np.triu(rng.integers(1, 4, (2, 3))).astype(float)
+    return np.zeros((3, 4)), X, rng.permutation(4)[:2], 0.0
+
+
+def with_scores(scores: list[list[float]], brightness: float, rng: np.random.Generator) -> tuple[Any, ...]:
+    """Two images with these scores times `brightness`. Each true class's comes first, and is then moved."""
+    order = np.array([rng.permutation(4), rng.permutation(4)])
+    signs = rng.choice([-1.0, 1.0], (2, 1))
+    W = np.vstack([signs * np.take_along_axis(np.array(scores), order, 1), rng.permutation(4) / 4])
+    return W, signs * brightness * np.eye(2, 3), order.argmin(1), 0.0
+
+
+def small_margins(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """Margins on both sides of zero, in powers of two, which even float32 computes exactly."""
+    return with_scores([[1, 2**-18, -(2**-11), 0.5], [1, -(2**-18), 2**-11, -0.5]], 1, rng)
+
+
+def large_margins(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """Margins of millions, as after a step that is far too long."""
+    return with_scores([[-1, 1, 0.5, -2], [0.5, 1.5, -0.5, -1]], 1e6, rng)
 
 
 Margins = Callable[[np.ndarray], np.ndarray]  # from the gaps
@@ -236,4 +259,18 @@ TIES = Mistake(
     "Find the true class by `y`, not by the value of its score or margin.",
 )
 
-HINGE = Loss(LOSS_SLIPS, GRADIENT_SLIPS, {"zero": Edge(all_tied, TIES)}, away_from_kinks, shows_every_case)
+SMALL_MARGINS = Mistake(
+    "small-margins",
+    "Your function goes wrong when a margin is close to zero. Only its sign says whether it counts.",
+)
+LARGE_MARGINS = Mistake(
+    "large-margins",
+    "Your function goes wrong when the pixels, scores and margins are very large. None of them has a limit.",
+)
+EDGES = {
+    "zero": Edge(all_tied, TIES),
+    "small margins": Edge(small_margins, SMALL_MARGINS),
+    "large margins": Edge(large_margins, LARGE_MARGINS),
+}
+
+HINGE = Loss(LOSS_SLIPS, GRADIENT_SLIPS, EDGES, fair=away_from_kinks, telling=shows_every_case)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from autograder.authoring import (
     Added,
     Images,
     Mistake,
+    Problem,
+    Raised,
     Task,
     Trial,
     Wrong,
@@ -31,10 +34,23 @@ def by_hand(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
 
 
 def larger(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    return rng.standard_normal((9, 4)) * 1e-3, float(rng.uniform(2.5, 9))
+    """Weights as small as trained ones. Their sizes are always the same, so no verdict rests on luck."""
+    sizes = rng.permutation(np.geomspace(2e-6, 1e-3, 36))
+    return (sizes * rng.permutation([-1, 1] * 18)).reshape(9, 4), float(rng.choice([2.7, 4.3, 6.1]))
 
 
-PROBLEMS = {"by hand": by_hand, "larger": larger}
+def with_zeros(count: int, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    W, reg = by_hand(rng, images)
+    W.flat[rng.permutation(W.size)[:count]] = 0
+    return W, reg
+
+
+ORDINARY = {"by hand": by_hand, "larger": larger}
+ZEROS = {"some zeros": partial(with_zeros, 2), "all zeros": partial(with_zeros, 6)}
+PROBLEMS: dict[str, Problem] = {**ORDINARY, **ZEROS}
+AT_ZERO = Mistake(
+    "zero-weights", "Your function goes wrong when a weight is exactly 0, as all are at the start."
+)
 
 
 @check("l1_penalty")
@@ -42,7 +58,7 @@ def penalty(trial: Trial) -> None:
     """The L1 penalty and its gradient"""
     trial.prepare(list(PROBLEMS))
     added = []
-    for name in PROBLEMS:
+    for name in ORDINARY:
         W, reg = trial.problem(name)
         loss, dW = pair(trial.answer(name), "the pair (loss, dW)")
         if trial.outcome(name).autograd:
@@ -53,7 +69,7 @@ def penalty(trial: Trial) -> None:
     mistakes: list[Mistake] = []
     evidence = []
     for index, (part, label) in enumerate((("loss", "loss"), ("gradient", "dW"))):
-        right = [trial.expected(name)[index] for name in PROBLEMS]
+        right = [trial.expected(name)[index] for name in ORDINARY]
         for item, expected in zip(added, right, strict=True):
             if not close(item.part(part), expected, trial.rubric.tolerance[part]):
                 mistakes += diagnose_penalty(part, added, right)
@@ -61,6 +77,24 @@ def penalty(trial: Trial) -> None:
                 break
     if mistakes:
         raise Wrong(*mistakes, evidence="\n\n".join(evidence))
+    for name in ZEROS:
+        _judge_zeros(trial, name)
+
+
+def _judge_zeros(trial: Trial, name: str) -> None:
+    """At a weight of zero, any slope from -reg to reg is accepted."""
+    W, reg = trial.problem(name)
+    if trial.outcome(name).error:
+        raise Raised(trial.outcome(name), AT_ZERO)
+    loss, dW = pair(trial.answer(name), "the pair (loss, dW)")
+    unchanged(trial.outcome(name))
+    loss, dW = number(loss, "loss"), array(dW, W.shape, "dW")
+    right_loss, right_dW = trial.expected(name)
+    inputs, tolerance = {"W": W, "reg": reg}, trial.rubric.tolerance
+    if not close(loss, right_loss, tolerance["loss"], max(right_loss, reg)):
+        raise Wrong(AT_ZERO, evidence=example(inputs, "loss", right_loss, loss))
+    if not close(dW, np.where(W == 0, dW.clip(-reg, reg), right_dW), tolerance["gradient"], reg):
+        raise Wrong(AT_ZERO, evidence=example(inputs, "dW", right_dW, dW))
 
 
 L1_PENALTY = Task("l1_penalty", [penalty], PROBLEMS)

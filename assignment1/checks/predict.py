@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograder.authoring import (
+    Edge,
     Images,
     Mistake,
     Problem,
+    Raised,
     Task,
     Trial,
     Wrong,
@@ -44,14 +47,52 @@ def whole_numbers(N: int, rng: np.random.Generator, _: Images) -> tuple[Any, ...
 
 
 def larger(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    """Many images have only negative scores."""
-    return rng.random((7, 12)), rng.standard_normal((40, 7))
+    """Many images have only negative scores. Each best score leads by more than float32 blurs."""
+    while True:
+        W, X = rng.random((7, 12)), rng.standard_normal((40, 7))
+        if np.diff(np.sort(X @ W))[:, -1].min() > 1e-4:
+            return W, X
 
 
+def scaled(factor: float, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    W, X = whole_numbers(4, rng, images)
+    return W * factor, X
+
+
+def tied(rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    """Two classes have the same weights, and share the first image's best score."""
+    W, X = whole_numbers(4, rng, images)
+    best = (X[0] @ W).argmax()
+    W[:, 3 - best] = W[:, best]
+    return W, X
+
+
+def many(rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    """More images than the validation set has. Their best classes differ, since half are negated."""
+    W, X = whole_numbers(4, rng, images)
+    return W, np.vstack([X, -X])[rng.integers(8, size=1100)]
+
+
+TIES = Mistake(
+    "ties", "Your function goes wrong when scores tie, as at W = 0. Give each image one of its best classes."
+)
+# Each special problem, with the mistake of code that is right on the ordinary ones.
+EDGES = {
+    "zero": Edge(partial(scaled, 0), TIES),
+    "tied": Edge(tied, TIES),
+    "small scores": Edge(
+        partial(scaled, 1e-5), Mistake("small-scores", "Your function goes wrong when the scores are tiny.")
+    ),
+    "large scores": Edge(
+        partial(scaled, 1e5), Mistake("large-scores", "Your function goes wrong when the scores are huge.")
+    ),
+    "many": Edge(many, Mistake("fixed-shape", "Your function is right for 40 images, and not for 1100.")),
+}
 PROBLEMS: dict[str, Problem] = {
     "by hand": partial(whole_numbers, 4),
     "one image": partial(whole_numbers, 1),
     "larger": larger,
+    **{name: edge.draw for name, edge in EDGES.items()},
 }
 
 
@@ -61,15 +102,29 @@ def labels(trial: Trial) -> None:
     trial.prepare(list(PROBLEMS))
     for name in PROBLEMS:
         W, X = trial.problem(name)
+        if name in EDGES and trial.outcome(name).error:
+            raise Raised(trial.outcome(name), EDGES[name].mistake)
         answer, expected = trial.answer(name), trial.expected(name)
         unchanged(trial.outcome(name))
-        if not _same(answer, expected):
-            mistake = _slip(trial)
+        if not _all_best(answer, expected, X @ W):
+            mistake = EDGES[name].mistake if name in EDGES else _slip(trial)
             # A known slip is worth showing even where it has the wrong shape.
             if not (mistake and isinstance(answer, np.ndarray | list | int)):
                 answer = array(answer, expected.shape, "labels")
+            with suppress(Wrong):  # a long list is shown as an array is, by its worst entry
+                answer = array(answer, (len(answer),), "labels") if isinstance(answer, list) else answer
             evidence = example({"W": W, "X": X}, "labels", expected, answer)
             raise Wrong(mistake or Mistake("", "Some of your labels are wrong."), evidence=evidence)
+
+
+def _all_best(answer: Any, expected: np.ndarray, scores: np.ndarray) -> bool:
+    """Whether each label is the expected one, or a class that ties with it."""
+    try:
+        found = array(answer, expected.shape, "labels")
+    except Wrong:
+        return False
+    chosen = np.abs(found[:, None] - np.arange(scores.shape[1])) < 1e-6
+    return bool((chosen & (scores == np.take_along_axis(scores, expected[:, None], 1))).any(1).all())
 
 
 def _slip(trial: Trial) -> Mistake | None:

@@ -12,6 +12,7 @@ import numpy as np
 from autograder.authoring import (
     Images,
     Mistake,
+    Stopped,
     Task,
     Trial,
     Wrong,
@@ -50,30 +51,31 @@ def problem(
     return W, X, rng.permutation(N) % 2, float(rng.choice(rates)), steps, batch_size, rng
 
 
-# Batches divide the images evenly, for those who go through them in epochs. Ten steps let
-# progress be printed at every tenth of them. Fair sampling misses one of 8 images in 200 draws
-# once in 50 billion runs.
+# Batches divide the images evenly, for those who go through them in epochs. Ten steps let progress
+# be printed at every tenth of them, and 104 show what is done at every hundredth. Only the long
+# run judges the sampling: a fair one misses one of its images once in 400 million runs.
 PROBLEMS = {
     "by hand": partial(problem, 6, 10, 3, [0.1, 0.2, 0.3]),
-    "other": partial(problem, 8, 11, 4, [0.03, 0.07]),
-    "long": partial(problem, 8, 50, 4, [0.03]),
+    "long": partial(problem, 512, 104, 128, [3e-7, 7e-7]),
 }
-SHORT = "by hand", "other"
-UNSEEN = "same-batch", "sample-range"
+# Factors of the stand-in's gradient and loss. As in the lesson, a tiny rate meets a large gradient.
+SCALES = {"by hand": (1.0, 1.0), "long": (1e5, 1e-4 * np.pi)}
+SIGNS = np.array([[1, -1], [-1, 1], [1, 1]])
 
 
 @check("train")
 def sgd(trial: Trial) -> None:
     """Steps downhill, each on a fresh minibatch"""
-    runs = [list(_findings(trial, name)) for name in SHORT]
-    findings = [finding for run in runs for finding in run if finding.id not in UNSEEN]
-    # A short run can miss an image by chance. If both did, a long one decides.
-    if all(any(finding.id in UNSEEN for finding in run) for run in runs):
-        findings += [finding for finding in _findings(trial, "long") if finding.id in UNSEEN]
+    findings = list(_findings(trial, "by hand"))
+    try:
+        findings += _findings(trial, "long")
+    except (Wrong, Stopped):
+        if not findings:  # else they are the likelier cause, and the smaller example
+            raise
     used = [finding.used for finding in findings]
     mistakes: dict[str, Mistake] = {}
     for id, text, _, value in findings:
-        if value and used.count(value) == len(SHORT):
+        if value and used.count(value) == len(PROBLEMS):
             mistake = Mistake("argument-ignored", f"You use {value[1]:.4g}, whatever `{value[0]}` is.")
         else:
             mistake = Mistake(id, text)
@@ -84,6 +86,8 @@ def sgd(trial: Trial) -> None:
 
 def _findings(trial: Trial, name: str) -> Iterator[Finding]:
     start, images, labels, rate, steps, batch_size, _ = trial.problem(name)
+    gradient_scale, loss_scale = SCALES[name]
+    slopes = gradient_scale * SIGNS
     calls: list[Call] = []
 
     def objective(W: Any, X: Any = None, y: Any = None, *, X_batch: Any = None, y_batch: Any = None) -> Any:
@@ -91,10 +95,11 @@ def _findings(trial: Trial, name: str) -> Iterator[Finding]:
         shapes = [getattr(value, "shape", None) for value in (W, X, y)]
         if shapes[0] != start.shape or not shapes[1] or shapes[1][1:] != (3,) or shapes[2] != shapes[1][:1]:
             raise TypeError(f"objective(W, X, y) takes arrays (D, C), (B, D) and (B,), not {shapes}")
-        # It depends on all that it is given, and has nothing to do with the hinge loss.
-        dW = 0.5 * W + (1 + X.sum() % 5)
-        calls.append(Call(W, X, y, float(dW.sum() + y.sum()), dW))
-        return calls[-1].loss, dW.copy()
+        # It has nothing to do with the hinge loss. It is bounded, so that no wrong step overflows, and
+        # never zero, so that every step moves W.
+        wave = W % 7 + (1 + float(X.sum()) % 5)
+        calls.append(Call(W, X, y, loss_scale * float(wave.sum()) / 8, slopes * wave))
+        return calls[-1].loss, calls[-1].dW.copy()
 
     last, losses = pair(trial.call(objective, *trial.problem(name)), "the pair (W, losses)")
     last = array(last, start.shape, "W")
@@ -106,7 +111,7 @@ def _findings(trial: Trial, name: str) -> Iterator[Finding]:
     if not batches:
         yield Finding("whole-batch", "You pass all the images to `objective`, not a minibatch of them.")
     else:
-        yield from _sampling(batches, images, labels, batch_size, steps)
+        yield from _batches(batches, images, labels, batch_size, steps, judge_sampling=name == "long")
     yield from _descent(batches or calls, start, last, losses, rate, steps)
 
 
@@ -138,9 +143,9 @@ def _descent(
     if len(groups) != steps:
         text = f"You take {len(groups)} steps when `num_iters` is {steps}."
         yield Finding("step-count", text, used=("num_iters", len(groups)))
-    for group, after in zip(groups, visited[1:], strict=True):
+    for number, (group, after) in enumerate(zip(groups, visited[1:], strict=True), 1):
         if not any(close(after, call.W - rate * call.dW, 1e-5) for call in group):
-            yield from _step(group[0], after, rate)
+            yield from _step(number, group[0], after, rate)
             break
     yield from _losses(groups, losses)
 
@@ -150,17 +155,20 @@ def _one_step(call: Call, after: np.ndarray, rate: float) -> str:
     return example(inputs, "next W", call.W - rate * call.dW, after)
 
 
-def _step(call: Call, after: np.ndarray, rate: float) -> Iterator[Finding]:
+def _step(number: int, call: Call, after: np.ndarray, rate: float) -> Iterator[Finding]:
+    """Explain the first wrong step."""
     shown = _one_step(call, after, rate)
-    length = ratio(call.W - after, call.dW)
-    if not length:
-        text = "Your update is not a step from W along the gradient that `objective` gave."
+    moved = call.W - after
+    scale = np.abs(moved).max() / np.abs(call.dW).max()  # taken out, since `ratio` reads a tiny factor as 0
+    length = float(f"{(ratio(moved, scale * call.dW) or 0) * scale:.5g}")
+    if not abs(length) > 0 or length == rate:
+        text = f"Your step {number} does not lead from W along the gradient that `objective` gave."
         yield Finding("wrong-update", text, shown)
         return
     if length < 0:
         yield Finding("steps-uphill", "You step along the gradient, which makes the loss rise.", shown)
-    if not close(abs(length), rate, 1e-4):
-        text = f"Your step is {abs(length):.4g} times dW, and `learning_rate` is {rate:g}."
+    if abs(length) != rate:
+        text = f"Your step {number} is {abs(length):.5g} times dW, and `learning_rate` is {rate:g}."
         yield Finding("step-size", text, shown, ("learning_rate", abs(length)))
 
 
@@ -184,7 +192,9 @@ def _losses(groups: list[list[Call]], losses: Any) -> Iterator[Finding]:
             yield Finding("wrong-losses", rule, shown)
 
 
-def _sampling(calls: list[Call], X: np.ndarray, y: np.ndarray, size: int, steps: int) -> Iterator[Finding]:
+def _batches(
+    calls: list[Call], X: np.ndarray, y: np.ndarray, size: int, steps: int, judge_sampling: bool
+) -> Iterator[Finding]:
     if others := {len(call.X) for call in calls} - {size}:
         text = f"You pass {min(others)} images to `objective` when `batch_size` is {size}."
         yield Finding("batch-size", text, used=("batch_size", min(others)))
@@ -200,13 +210,33 @@ def _sampling(calls: list[Call], X: np.ndarray, y: np.ndarray, size: int, steps:
         shown = example({"y": y, "rows of X in the batch": rows[step]}, "labels", y[rows[step]], labels[step])
         text = "The labels of a batch are not those of its images. Draw the rows once, for both."
         yield Finding("labels-mismatch", text, shown)
-    if len(calls) < steps:
-        return
-    seen = sorted(set(rows.ravel().tolist()))
-    shown = f"len(X) = {len(X)}, batch_size = {size}, num_iters = {steps}\nrows ever used = {seen}"
-    if (rows == rows[0]).all():
-        yield Finding("same-batch", "Every step uses the same images. Draw a new batch in the loop.", shown)
-    elif len(seen) < len(X):
+    if judge_sampling and len(calls) >= steps:
+        yield from _sampling(rows, len(X), steps)
+
+
+def _sampling(rows: np.ndarray, N: int, steps: int) -> Iterator[Finding]:
+    """`rows` holds the row numbers of each batch of a long run."""
+    size = rows.shape[1]
+    ordered = np.sort(rows)
+    changes = np.count_nonzero((ordered[1:] != ordered[:-1]).any(1))
+    different = 1 + np.count_nonzero(np.diff(ordered)) / len(rows)
+    unseen = np.flatnonzero(np.bincount(rows.ravel(), minlength=N) == 0)
+    shown = f"len(X) = {N}, batch_size = {size}, num_iters = {steps}\n"
+    first = f"{shown}the first batch's first rows = {rows[0, :8].tolist()}"
+    if changes < 0.9 * steps:
+        text = f"Your batch changes {changes} times in {steps} steps. Draw a new one at every step."
+        yield Finding("same-batch", text, first)
+    elif (np.diff(rows) % N == 1).all():
+        text = "Each of your batches is a run of neighbouring rows. Draw its images at random."
+        yield Finding("batch-not-random", text, first)
+    # Drawing with replacement fills at least 63% of a batch with different images, from whatever range.
+    elif different < 0.55 * min(size, N - len(unseen)):
+        text = (
+            f"A batch of {size} repeats its images: only about {different:.0f} differ. Draw each separately."
+        )
+        yield Finding("repeated-images", text, first)
+    elif len(unseen):
+        shown += f"{len(unseen)} rows are never used, such as {unseen[-3:].tolist()}"
         yield Finding("sample-range", "Some images are never drawn. Sample from all the rows of X.", shown)
 
 

@@ -7,9 +7,10 @@ from autograder.authoring.losses import loss_task
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import Mistake, Problem, Task, Wrong, check
 from autograder.grading.trial import Raised, Trial
+from autograder.runner.session import Stopped
 
 __all__ = [
-    "Added", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Reading", "Slip", "Task", "Theory",
-    "Trial", "Wrong", "array", "check", "close", "describe", "diagnose_penalty", "example", "loss_task",
-    "number", "pair", "ratio", "unchanged",
+    "Added", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Reading", "Slip", "Stopped", "Task",
+    "Theory", "Trial", "Wrong", "array", "check", "close", "describe", "diagnose_penalty", "example",
+    "loss_task", "number", "pair", "ratio", "unchanged",
 ]  # fmt: skip

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from autograder.authoring.classifier import Loss
-from autograder.authoring.compare import array, number, pair
+from autograder.authoring.classifier import PROBES, Loss
+from autograder.authoring.compare import array, is_rounded, number, pair
 from autograder.grading.checks import Mistake
 from autograder.grading.trial import Raised, Trial
 
@@ -32,6 +32,12 @@ def returned(loss: Loss, trial: Trial, name: str, part: str) -> Any:
 
 def expected(trial: Trial, name: str, part: str) -> Any:
     return trial.expected(name)[PARTS.index(part)]
+
+
+def rounds(loss: Loss, trial: Trial, part: str) -> bool:
+    """Whether the function rounds a loss or a gradient that is otherwise right."""
+    found = [returned(loss, trial, name, part) for name in PROBES]
+    return is_rounded(found, [expected(trial, name, part) for name in PROBES], trial.rubric.tolerance[part])
 
 
 def sizes(trial: Trial, name: str) -> str:

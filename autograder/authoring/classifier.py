@@ -71,7 +71,7 @@ Theory = Sequence[Sequence[Slip]]
 
 @dataclass(frozen=True)
 class Edge:
-    """A special problem (with N <= D), and the mistake of code that goes wrong only there."""
+    """A special problem (with N <= D), and the mistake of code that is right on ordinary ones."""
 
     draw: Problem
     mistake: Mistake
@@ -93,7 +93,7 @@ class Loss:
 
 
 PROBES = ("probe", "second probe")  # what mistakes are identified on
-SHAPES = ("one image", "tall", "real")  # what finds an assumed size
+SHAPES = ("one image", "tall", "real", "many")  # what finds an assumed size
 PENALTIES = ("by hand", "probe")  # each also has a twin "...+reg"
 SPARES = tuple(f"spare {number}" for number in range(8))  # where a small failing example is looked for
 
@@ -109,6 +109,7 @@ def problems(loss: Loss) -> dict[str, Problem]:
         "square": partial(_probe, loss, 6, 6, 6),
         "ten classes": partial(_probe, loss, 7, 12, 10),
         "real": partial(real, loss, 6),
+        "many": partial(_many, loss),
         **{name: edge.draw for name, edge in loss.edges.items()},
     }
     drawn |= {f"{name}+reg": partial(_with_reg, drawn[name]) for name in PENALTIES}
@@ -143,6 +144,18 @@ def _probe(loss: Loss, N: int, D: int, C: int, rng: np.random.Generator, _: Imag
             return W, X, y, 0.0
 
 
+def _many(loss: Loss, rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """520 copies of four small images. Only the last 40 are misclassified, so every part counts."""
+    while True:
+        X, W = rng.standard_normal((4, 2)), rng.standard_normal((2, 3))
+        X = np.vstack([X, X])
+        scores = X @ W
+        y = np.concatenate([scores[:4].argmax(1), scores[4:].argmin(1)])
+        if loss.fair(scores, y) and np.ptp(scores, axis=1).min() > 1:
+            rows = np.concatenate([rng.integers(0, 4, 480), rng.integers(4, 8, 40)])
+            return W, X[rows], y[rows], 0.0
+
+
 def real(loss: Loss, count: int | None, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
     """Some of the CIFAR-10 images, or all of them, with weights near 1e-4 as at the start of training."""
     X, y = images
@@ -164,5 +177,5 @@ def _moved(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any
 
 def _with_reg(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
     W, X, y, _ = draw(rng, images)
-    # Never 0.5, 1 or 2, at which a wrong factor or power of reg could pass; and not the same twice.
-    return W, X, y, float(rng.choice([0.3, 0.4, 0.7] if len(X) < 3 else [1.3, 1.6, 2.3]))
+    # Never 0.5, 1 or 2, at which a wrong factor or power of reg could pass. Training uses large ones.
+    return W, X, y, float(rng.choice([0.3, 0.4, 0.7] if len(X) < 3 else [1.3e5, 1.6e5, 2.3e5]))

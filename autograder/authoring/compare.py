@@ -81,6 +81,20 @@ def common_ratio(returned: Sequence[Any], expected: Sequence[Any]) -> float | No
     return first if first and all(other and close(other, first, 1e-4) for other in others) else None
 
 
+def is_rounded(returned: Sequence[Any], expected: Sequence[Any], tolerance: float) -> bool:
+    """Whether results are the expected ones, cut to so few decimals that it exceeds the tolerance.
+
+    The expected values must have many digits.
+    """
+    found, wanted = (np.concatenate([np.ravel(item) for item in items]) for items in (returned, expected))
+    error = size(found - wanted)
+    return error > 1e-12 and any(
+        error < 10.0**-decimals and size(found - found.round(decimals)) < 1e-12
+        for decimals in range(6)
+        if 10.0**-decimals >= tolerance
+    )
+
+
 def mutations(outcomes: Sequence[Outcome]) -> list[Mistake]:
     changed = list(dict.fromkeys(f"`{name}`" for outcome in outcomes for name in outcome.changed))
     if not changed:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.authoring.classifier import PROBES, Reading, Slip, Theory
+from autograder.authoring.classifier import PROBES, SHAPES, Reading, Slip, Theory
 from autograder.authoring.compare import close, ratio, size
 from autograder.grading.checks import Mistake
 
@@ -38,6 +38,7 @@ class Evidence:
 
     reading: Reading
     returned: Any
+    wrong: bool
     suspect: Mistake | None = None
 
 
@@ -101,20 +102,29 @@ def _test(
                 found.append(Mistake(f"{part}-sign", f"Your {part} has the wrong sign throughout."))
             # A constant factor is known only as closely as it was fitted.
             slack = max(tolerance, FIT) if mistakes else tolerance
-            return found + list(_suspects(part, slips, sign, scale, evidence, slack))
+            return found + _suspects(part, slips, sign, scale, evidence, slack)
     return None
 
 
 def _suspects(
     part: str, slips: list[Slip], sign: float, scale: Scale, evidence: Mapping[str, Evidence], slack: float
-) -> Iterator[Mistake]:
-    """What is blamed for each further problem that a hypothesis leaves unexplained."""
-    for item in evidence.values():
+) -> list[Mistake]:
+    """What is blamed for the further problems that a hypothesis leaves unexplained."""
+    unexplained = {}
+    for name, item in evidence.items():
         N, D, C = _sizes(item.reading)
-        if item.suspect and (N <= D or not slips):
+        if item.wrong and (N <= D or not slips):
             predicted = sign * scale(N, D, C) * _predict(part, slips, item.reading)
             if not close(item.returned, predicted, slack, max(size(predicted), 1e-6)):
-                yield item.suspect
+                unexplained[name] = item.suspect
+    edges = [suspect for name, suspect in unexplained.items() if suspect and name not in SHAPES]
+    if any(name in unexplained for name in PROBES):
+        return []
+    # An edge is to blame only if an ordinary problem of its size is right. And a problem of another
+    # size may hold an edge's values by chance, so its size is to blame only if every edge is right.
+    if edges:
+        return [] if "by hand" in unexplained else edges
+    return [suspect for suspect in unexplained.values() if suspect]
 
 
 def _predict(part: str, slips: list[Slip], reading: Reading) -> Any:

@@ -95,6 +95,8 @@ def _fit(part: str, added: Sequence[Added], right: Sequence[Any]) -> Mistake:
                 if not reg:
                     return Mistake("penalty-ignores-reg", f"{seen}, whatever `reg` is.")
                 if wanted := common_ratio(right, values):
+                    if not suffix and close(factor, wanted, 1e-3):
+                        return Mistake("imprecise", f"What the penalty adds to your {part} is slightly off.")
                     times = f"{factor / wanted:.4g}{suffix} times what it should"
                     return Mistake(f"penalty-{part}-scale", f"{seen}: {times}.")
                 what = "value" if part == "loss" else "derivative"
@@ -103,6 +105,9 @@ def _fit(part: str, added: Sequence[Added], right: Sequence[Any]) -> Mistake:
     # Any number is some multiple of another, so only a gradient can show a right form by itself.
     factors = [ratio(value, wanted) for value, wanted in zip(found, right, strict=True)]
     if part == "gradient" and all(factors) and len({item.N for item in added}) > 1:
-        times = " and ".join(f"{k:.4g} times for N = {a.N}" for k, a in zip(factors, added, strict=True))
+        times = " and ".join(
+            f"{factor:.4g} times for N = {item.N}, reg = {item.reg:g}"
+            for factor, item in zip(factors, added, strict=True)
+        )
         return Mistake("penalty-gradient-scale", f"Your gradient gains its penalty {times}.")
     return Mistake("", f"What the penalty adds to your {part} is wrong.")

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from autograder.authoring.answers import LABELS, expected, returned, sizes
+from autograder.authoring.answers import LABELS, expected, returned, rounds, sizes
 from autograder.authoring.classifier import PENALTIES, PROBES, SHAPES, SPARES, Loss, Reading, problems
-from autograder.authoring.compare import BY_HAND, close, example, mutations
+from autograder.authoring.compare import BY_HAND, close, example, mutations, size
 from autograder.authoring.diagnosis import Evidence, diagnose, locate
+from autograder.authoring.loops import require_loop
 from autograder.authoring.penalties import judge_penalty, l2, stray_strength
 from autograder.authoring.speed import judge_speed
 from autograder.grading.checks import Check, Mistake, Task, Wrong
@@ -22,11 +23,16 @@ from autograder.results import Picture
 _AUTOGRAD = Mistake("autograd", "Your gradient comes from autograd. The task is to derive it yourself.")
 
 
-def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "") -> Task:
-    """Checks named `prefix`.loss, .gradient, .penalty and, given a slow function to beat, .speed."""
+def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loops: bool = False) -> Task:
+    """Checks named `prefix`.loss, .gradient, .penalty and, given a slow function to beat, .speed.
+
+    With `loops`, the loss and the gradient count only if the function has a Python loop.
+    """
     checks = [
-        Check(f"{prefix}.loss", "The value of the loss", partial(_judge_part, "loss", loss)),
-        Check(f"{prefix}.gradient", "The gradient of the loss", partial(_judge_part, "gradient", loss)),
+        Check(f"{prefix}.loss", "The value of the loss", partial(_judge_part, "loss", loss, loops)),
+        Check(
+            f"{prefix}.gradient", "The gradient of the loss", partial(_judge_part, "gradient", loss, loops)
+        ),
         Check(f"{prefix}.penalty", "The L2 penalty", partial(judge_penalty, loss)),
     ]
     if faster_than:
@@ -50,14 +56,21 @@ class _Part:
 
     def is_wrong(self, problem: str) -> bool:
         tolerance = self.trial.rubric.tolerance[self.name]
+        if problem == "many":  # a sum kept in float32 gains an error from each image
+            tolerance *= 50
         return not close(self.value(problem), expected(self.trial, problem, self.name), tolerance)
+
+    def error(self, problem: str) -> float:
+        """The largest error, over the largest expected entry."""
+        right = expected(self.trial, problem, self.name)
+        return size(self.value(problem) - right) / size(right)
 
     def reading(self, problem: str) -> Reading:
         W, X, y, _ = self.trial.problem(problem)
         return Reading(W, X, y, *self.trial.expected(problem))
 
 
-def _judge_part(name: str, loss: Loss, trial: Trial) -> None:
+def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     """At reg = 0, so that a mistake in the penalty costs only the penalty's points."""
     asked = ["by hand", *loss.edges, *PROBES, *SHAPES]
     trial.prepare([*asked, *(f"{problem}+reg" for problem in PENALTIES)])
@@ -73,10 +86,17 @@ def _judge_part(name: str, loss: Loss, trial: Trial) -> None:
     if failed and (stray := stray_strength(loss, trial, name)):
         part = _Part(name, loss, trial, stray)
         failed = list(filter(part.is_wrong, asked))
+    if rounds(loss, trial, name):  # whether or not the digits that it drops happen to be small
+        rounded = Mistake(
+            "rounded", f"Your {name} is rounded. Return every digit; round only what you print."
+        )
+        raise _with_example(part, _smallest(part, failed or list(PROBES)), [rounded, *habits])
     if failed:
         raise _with_example(part, _smallest(part, failed), [*_mistakes(part, asked, failed), *habits])
     if habits:
         raise Wrong(*habits)
+    if loops:
+        require_loop(trial)
 
 
 def _mistakes(part: _Part, asked: list[str], failed: list[str]) -> list[Mistake]:
@@ -85,13 +105,22 @@ def _mistakes(part: _Part, asked: list[str], failed: list[str]) -> list[Mistake]
     for problem in SHAPES:
         text = f"Your {name} goes wrong only for some sizes, such as {sizes(trial, problem)}."
         suspects[problem] = Mistake("fixed-shape", text)
-    evidence = {p: Evidence(part.reading(p), part.value(p), suspects.get(p)) for p in asked}
+    evidence = {
+        problem: Evidence(
+            part.reading(problem), part.value(problem), wrong=problem in failed, suspect=suspects.get(problem)
+        )
+        for problem in asked
+    }
     theory = loss.loss_slips if name == "loss" else loss.gradient_slips
     if mistakes := diagnose(name, theory, evidence, trial.rubric.tolerance[name]):
         return mistakes
 
+    if all(problem in failed and part.error(problem) < 1e-3 for problem in PROBES):
+        error, allowed = max(map(part.error, PROBES)), trial.rubric.tolerance[name]
+        text = f"Your {name} is close, but off by {error:.1g} of its size, where {allowed:g} is allowed."
+        return [Mistake("imprecise", text)]
     with suppress(Wrong):
-        if "real" not in failed and not part.is_wrong("ten classes"):
+        if {"by hand", *PROBES} <= set(failed) and "real" not in failed and not part.is_wrong("ten classes"):
             return [Mistake("fixed-shape", f"Your {name} is right for ten classes, and wrong for fewer.")]
     if not all(np.isfinite(evidence[problem].returned).all() for problem in PROBES):
         return [Mistake("not-finite", f"Your {name} holds NaN or infinity. Look for a division by zero.")]

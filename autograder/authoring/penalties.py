@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.authoring.answers import LABELS, PARTS, expected, returned
+from autograder.authoring.answers import LABELS, PARTS, expected, returned, rounds
 from autograder.authoring.classifier import PENALTIES, PROBES, Loss
 from autograder.authoring.compare import close, common_ratio, example, size, unchanged
 from autograder.authoring.forms import Added, diagnose_penalty
@@ -34,9 +34,6 @@ def stray_strength(loss: Loss, trial: Trial, part: str) -> float:
     It shows when W moves in a direction that changes no score, whatever else the function gets wrong.
     """
     with suppress(Wrong):
-        base = returned(loss, trial, PROBES[0], part)
-        if close(base, expected(trial, PROBES[0], part), trial.rubric.tolerance[part]):
-            return 0.0
         changes, terms = [], []
         for name in PROBES:
             moved = f"{name}+moved"
@@ -49,7 +46,11 @@ def stray_strength(loss: Loss, trial: Trial, part: str) -> float:
 def judge_penalty(loss: Loss, trial: Trial) -> None:
     """By what `reg` adds to each result, so that a mistake elsewhere does not cost these points."""
     added = [_added(loss, trial, name) for name in PENALTIES]
-    strays = {part: stray_strength(loss, trial, part) for part in PARTS}
+    strays = dict.fromkeys(PARTS, 0.0)
+    for part in PARTS:
+        base = returned(loss, trial, PROBES[0], part)
+        if not close(base, expected(trial, PROBES[0], part), trial.rubric.tolerance[part]):
+            strays[part] = stray_strength(loss, trial, part)
     shares = {part: None if strays[part] else _share(loss, trial, part, added) for part in PARTS}
     accepted = (1, 0.5) if trial.rubric.accept_half_penalty else (1,)
     if shares["loss"] == shares["gradient"] and shares["loss"] in accepted:
@@ -70,9 +71,12 @@ def judge_penalty(loss: Loss, trial: Trial) -> None:
     if shares["loss"] == shares["gradient"] == 0.5:
         mistakes = [_HALF]
 
-    part, first = wrong[0], added[0]
-    yours = first.part(part) + strays[part] * l2(part, first.W)
-    evidence = example({"W": first.W, "reg": first.reg}, f"penalty in {LABELS[part]}", right[part][0], yours)
+    part = wrong[0]
+    for item, wanted in zip(added, right[part], strict=True):  # stops at the first that shows the mistake
+        yours = item.part(part) + strays[part] * l2(part, item.W)
+        if not close(yours, wanted, trial.rubric.tolerance[part]):
+            break
+    evidence = example({"W": item.W, "reg": item.reg}, f"penalty in {LABELS[part]}", wanted, yours)
     raise Wrong(*mistakes, evidence=evidence)
 
 
@@ -99,4 +103,9 @@ def _share(loss: Loss, trial: Trial, part: str, added: Sequence[Added]) -> float
         return close(item.part(part), share * wanted, trial.rubric.tolerance[part], scale)
 
     problems = list(zip(PENALTIES, added, strict=True))
-    return next((share for share in (1, 0.5) if all(adds(share, *problem) for problem in problems)), None)
+    for share in 1, 0.5:
+        small, large = (adds(share, *problem) for problem in problems)
+        # Rounding blurs the small penalty, and another check has charged for it.
+        if large and (small or rounds(loss, trial, part)):
+            return share
+    return None

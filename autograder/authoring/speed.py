@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
-
-import numpy as np
 
 from autograder.authoring.answers import PARTS, part_of
 from autograder.authoring.classifier import Loss, real
 from autograder.authoring.compare import close
+from autograder.authoring.loops import forbid_loops
 from autograder.authoring.penalties import l2, stray_strength
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.trial import Args, Race, Trial, value_of
+from autograder.grading.trial import Args, Race, Trial
 from autograder.runner.session import Stopped
-
-# NumPy 1's `choose` takes at most 32 classes.
-FEW_IMAGES, MANY_IMAGES, FEW_CLASSES, MANY_CLASSES = 24, 280, 4, 20
 
 
 def judge_speed(loss: Loss, baseline: str, trial: Trial) -> str:
-    _no_loops(trial)
+    forbid_loops(trial)
     threshold = trial.rubric.min_speedup
     try:
         speedup = trial.speedup(Race(baseline, partial(real, loss, None), partial(_agrees, loss, trial)))
@@ -54,38 +50,3 @@ def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> 
             if not close(found, wanted, tolerance):
                 return False
     return True
-
-
-@cache
-def _sized(N: int, C: int) -> tuple[Any, ...]:
-    rng = np.random.default_rng(0)
-    return rng.standard_normal((3, C)), rng.standard_normal((N, 3)), np.arange(N) % C, 0.1
-
-
-def _no_loops(trial: Trial) -> None:
-    """No time threshold separates a light loop from none; the lines executed at two sizes do."""
-    sizes = (FEW_IMAGES, FEW_CLASSES), (MANY_IMAGES, FEW_CLASSES), (FEW_IMAGES, MANY_CLASSES)
-    base, images, classes = outcomes = trial.function.call([_sized(*size) for size in sizes], "count")
-    for outcome in outcomes:
-        value_of(outcome)
-        if not outcome.lines:
-            raise Wrong(
-                Mistake("tracer-removed", "Your function switches off the tracer that counts its lines.")
-            )
-    for what, outcome in ("images", images), ("classes", classes):
-        grown = [line for line, count in outcome.lines.items() if count > max(base.lines.get(line, 0), 1)]
-        if grown:
-            text = f"Your function loops in Python over the {what}, at {grown[0].partition(': ')[0]}."
-            counts = (
-                f"{line}    ({base.lines.get(line, 0)} -> {outcome.lines[line]} times)" for line in grown[:4]
-            )
-            evidence = f"With more {what}, these lines run more often:\n" + "\n".join(counts)
-            raise Wrong(
-                Mistake("python-loop", f"{text} Do that step for all of them at once."), evidence=evidence
-            )
-    # Only for the images: some of NumPy's own functions step through the classes.
-    if images.library_lines - base.library_lines >= (MANY_IMAGES - FEW_IMAGES) / 2:
-        where = f", at {images.busiest.partition(': ')[0]}" if images.busiest else ""
-        text = f"Your function calls something that loops in Python over the images{where}"
-        text += ", as `np.apply_along_axis` does."
-        raise Wrong(Mistake("python-loop", text), evidence=images.busiest)

@@ -83,6 +83,7 @@ class Trial:
     rubric: Rubric
     speedup: Callable[[Race], Speedup]
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
+    _counted: dict[tuple[str, ...], list[Outcome]] = field(default_factory=dict)
 
     def problem(self, name: str) -> Args:
         return self.key.problem(name)
@@ -102,6 +103,12 @@ class Trial:
         """All that the function did with a problem. Checks share the one call."""
         self.prepare([name])
         return self._outcomes[name]
+
+    def counted(self, *names: str) -> list[Outcome]:
+        """The outcomes of further calls on these problems, in which the executed lines are counted."""
+        if names not in self._counted:
+            self._counted[names] = self.function.call([self.problem(name) for name in names], "count")
+        return self._counted[names]
 
     def answer(self, name: str) -> Any:
         """What the function returns for a problem. An exception fails the check."""

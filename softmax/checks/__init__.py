@@ -70,6 +70,6 @@ SOFTMAX = Loss(
     fair=moderate,
 )
 TASKS = [
-    loss_task("softmax_loss_naive", "naive", SOFTMAX),
+    loss_task("softmax_loss_naive", "naive", SOFTMAX, loops=True),
     loss_task("softmax_loss_vectorized", "vectorized", SOFTMAX, faster_than="softmax_loss_naive"),
 ]
