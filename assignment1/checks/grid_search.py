@@ -12,6 +12,7 @@ import numpy as np
 from autograder.authoring import (
     Images,
     Mistake,
+    Problem,
     Raised,
     Task,
     Trial,
@@ -26,32 +27,30 @@ from autograder.authoring import (
 
 Pair = tuple[float, float]
 
-RATES, REGS = [1e-8, 3e-8, 1e-7], [0.5, 1e3, 3e4]
+RATES, REGS = [1e-8, 3e-8, 1e-7], [0.5, 3e4]
 # A stand-in model is this plus a number of its own: not square, of both signs, and with many digits.
 WEIGHTS = np.array([[1, -2], [-3, 4], [5, -6]]) / 7
 TIES = Mistake("ties", "Your function goes wrong when two pairs have the same accuracy.")
 
 
-def grid(rates: int, regs: int, best: list[int], rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    """The best is at one of the places `best`. The last is the runner-up, and the first is not the worst."""
-    low, *middle, second, top = np.sort(rng.choice(35, rates * regs, replace=False) + 5) / 100
+def by_hand(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """The best is last in neither of the loops. The last is the runner-up, and the first is not the worst."""
+    low, *middle, second, top = np.sort(rng.choice(35, 6, replace=False) + 5) / 100
     first, *others = rng.permutation(middle)
     accuracies = [first, *rng.permutation([low, *others]), second]
-    accuracies.insert(rng.choice(best), top)
-    return RATES[:rates], REGS[:regs], np.reshape(accuracies, (rates, regs))
+    accuracies.insert(2, top)
+    return RATES, REGS, np.reshape(accuracies, (3, 2))
 
 
 def fixed(table: list[list[float]], rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     return RATES[: len(table)], REGS[: len(table[0])], np.array(table)
 
 
-# In one of the first two, the best is last in neither of the loops. Only they tell what is kept instead.
-ORDINARY = {"wide": partial(grid, 2, 3, [1, 2, 3]), "tall": partial(grid, 3, 2, [2])}
-PROBLEMS = {
-    **ORDINARY,
+PROBLEMS: dict[str, Problem] = {
+    "by hand": by_hand,
     "low, and the last just wins": partial(fixed, [[0.031232, 0.031234]]),
     "high, and the first just wins": partial(fixed, [[0.999234], [0.999232]]),
-    "tied": partial(fixed, [[0.21, 0.37], [0.37, 0.21]]),
+    "tied": partial(fixed, [[0.37, 0.37]]),
 }
 
 
@@ -101,7 +100,7 @@ def _mistakes(trial: Trial, name: str) -> Iterator[tuple[Mistake, str]]:
         yield mistake, example(inputs, "calls of fit", list(accuracies), fitted[:12])
         return
 
-    yield from _kept(model, accuracies, fitted, inputs, ordinary=name in ORDINARY)
+    yield from _kept(model, accuracies, fitted, inputs, ordinary=name == "by hand")
     if isinstance(reported, dict):
         if set(reported) != set(accuracies):
             text = "`accuracies` should have one key `(rate, reg)` for each pair."
@@ -131,7 +130,7 @@ def _kept(
             ),
             worst: Mistake("keeps-worst", "You keep the model with the lowest accuracy."),
         }
-        mistake = known.get(kept) if ordinary else None
+        mistake = known.get(kept) if ordinary else None  # of two models, either fits several of these
         unnamed = Mistake("", "The model that you keep is not the best.")
         yield mistake or unnamed, example(inputs, "model's (rate, reg)", best, kept)
 

@@ -33,10 +33,17 @@ def by_hand(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     return sizes * [[1, -1, 1], [-1, 1, 1]], float(rng.choice([0.3, 0.4, 0.7]))
 
 
-def larger(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+def small(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     """Weights as small as trained ones. Their sizes are always the same, so no verdict rests on luck."""
     sizes = rng.permutation(np.geomspace(2e-6, 1e-3, 36))
-    return (sizes * rng.permutation([-1, 1] * 18)).reshape(9, 4), float(rng.choice([2.7, 4.3, 6.1]))
+    return (sizes * rng.permutation([-1, 1] * 18)).reshape(9, 4), float(
+        rng.choice([2.71828, 4.32193, 6.18034])
+    )
+
+
+def large(rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    W, reg = by_hand(rng, images)
+    return W * 1e5, reg * 1e6
 
 
 def with_zeros(count: int, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
@@ -45,7 +52,7 @@ def with_zeros(count: int, rng: np.random.Generator, images: Images) -> tuple[An
     return W, reg
 
 
-ORDINARY = {"by hand": by_hand, "larger": larger}
+ORDINARY = {"by hand": by_hand, "small": small, "large": large}
 ZEROS = {"some zeros": partial(with_zeros, 2), "all zeros": partial(with_zeros, 6)}
 PROBLEMS: dict[str, Problem] = {**ORDINARY, **ZEROS}
 AT_ZERO = Mistake(

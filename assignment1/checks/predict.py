@@ -81,7 +81,7 @@ EDGES = {
     "zero": Edge(partial(scaled, 0), TIES),
     "tied": Edge(tied, TIES),
     "small scores": Edge(
-        partial(scaled, 1e-5), Mistake("small-scores", "Your function goes wrong when the scores are tiny.")
+        partial(scaled, 1e-6), Mistake("small-scores", "Your function goes wrong when the scores are tiny.")
     ),
     "large scores": Edge(
         partial(scaled, 1e5), Mistake("large-scores", "Your function goes wrong when the scores are huge.")

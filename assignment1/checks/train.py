@@ -43,32 +43,36 @@ class Finding(NamedTuple):
 
 
 def problem(
-    N: int, steps: int, batch_size: int, rates: list[float], rng: np.random.Generator, _: Images
+    N: int, steps: int, batch_size: int, rates: list[float], unit: float, rng: np.random.Generator, _: Images
 ) -> tuple[Any, ...]:
     """An image's first pixel is its row number, so that a batch shows where it came from."""
-    X = np.column_stack([np.arange(N), rng.integers(1, 5, (N, 2))]).astype(float)
-    W = rng.integers(1, 9, (3, 2)).astype(float)
+    X = np.column_stack([np.arange(N), rng.integers(-4, 4, (N, 2)) + 0.5])
+    W = rng.integers(1, 9, (3, 2)) * unit
     return W, X, rng.permutation(N) % 2, float(rng.choice(rates)), steps, batch_size, rng
 
 
 # Batches divide the images evenly, for those who go through them in epochs. Ten steps let progress
 # be printed at every tenth of them, and 104 show what is done at every hundredth. Only the long
 # run judges the sampling: a fair one misses one of its images once in 400 million runs.
+LONG = 104
 PROBLEMS = {
-    "by hand": partial(problem, 6, 10, 3, [0.1, 0.2, 0.3]),
-    "long": partial(problem, 512, 104, 128, [3e-7, 7e-7]),
+    "by hand": partial(problem, 6, 10, 3, [0.1, 0.2, 0.3], 1.0),
+    "long": partial(problem, 512, LONG, 128, [3e-7, 7e-7], 1e-4 / 1.1),
 }
-# Factors of the stand-in's gradient and loss. As in the lesson, a tiny rate meets a large gradient.
-SCALES = {"by hand": (1.0, 1.0), "long": (1e5, 1e-4 * np.pi)}
 SIGNS = np.array([[1, -1], [-1, 1], [1, 1]])
+# What the long run's objective gives at each step. The losses fall from huge to tiny, and on the way
+# they rise and stand still. The gradients grow from the size of the lesson's.
+LOSSES = np.geomspace(np.pi * 1e5, np.pi * 1e-4, LONG // 2).repeat(2) * np.resize([1, 1, 3, 3], LONG)
+GRADIENTS = np.geomspace(1e2, 1e6, LONG)[:, None, None] * np.sin(np.arange(LONG * 6)).reshape(LONG, 3, 2)
 
 
 @check("train")
 def sgd(trial: Trial) -> None:
     """Steps downhill, each on a fresh minibatch"""
-    findings = list(_findings(trial, "by hand"))
+    findings = list(_findings(trial, "by hand", *_run(trial, "by hand")))
     try:
-        findings += _findings(trial, "long")
+        if findings or not _passes_when_recorded(trial):
+            findings += _findings(trial, "long", *_run(trial, "long"))
     except (Wrong, Stopped):
         if not findings:  # else they are the likelier cause, and the smaller example
             raise
@@ -84,24 +88,45 @@ def sgd(trial: Trial) -> None:
         raise Wrong(*mistakes.values(), evidence=next((f.evidence for f in findings if f.evidence), ""))
 
 
-def _findings(trial: Trial, name: str) -> Iterator[Finding]:
-    start, images, labels, rate, steps, batch_size, _ = trial.problem(name)
-    gradient_scale, loss_scale = SCALES[name]
-    slopes = gradient_scale * SIGNS
+def _passes_when_recorded(trial: Trial) -> bool:
+    """Try the long run at a quarter of its cost. Only code that calls `objective` once a step can pass so."""
+    W, X, *_, batch_size, _ = arguments = trial.problem("long")
+    value, stacks = trial.record((LOSSES, GRADIENTS), *arguments) or (None, [])
+    shapes = [(LONG, *W.shape), (LONG, batch_size, X.shape[1]), (LONG, batch_size)]
+    if [stack.shape for stack in stacks] != shapes:
+        return False
+    calls = list(map(Call, *stacks, LOSSES.tolist(), GRADIENTS))
+    return not list(_findings(trial, "long", value, calls))
+
+
+def _run(trial: Trial, name: str) -> tuple[Any, list[Call]]:
+    """What the function returns, and its calls of a stand-in objective, which is no hinge loss."""
+    start = trial.problem(name)[0]
     calls: list[Call] = []
+    step = 0
 
     def objective(W: Any, X: Any = None, y: Any = None, *, X_batch: Any = None, y_batch: Any = None) -> Any:
+        nonlocal step
         X, y = X_batch if X is None else X, y_batch if y is None else y
         shapes = [getattr(value, "shape", None) for value in (W, X, y)]
         if shapes[0] != start.shape or not shapes[1] or shapes[1][1:] != (3,) or shapes[2] != shapes[1][:1]:
             raise TypeError(f"objective(W, X, y) takes arrays (D, C), (B, D) and (B,), not {shapes}")
-        # It has nothing to do with the hinge loss. It is bounded, so that no wrong step overflows, and
-        # never zero, so that every step moves W.
-        wave = W % 7 + (1 + float(X.sum()) % 5)
-        calls.append(Call(W, X, y, loss_scale * float(wave.sum()) / 8, slopes * wave))
-        return calls[-1].loss, calls[-1].dW.copy()
+        if calls and not np.array_equal(W, calls[-1].W):
+            step += 1
+        if name == "long":
+            loss, dW = LOSSES[step % LONG], GRADIENTS[step % LONG]
+        else:  # it depends on all that it is given, and is never zero
+            dW = SIGNS * (W % 7 + 1 + X.sum() % 5)
+            loss = np.abs(dW).sum() + y.sum()
+        calls.append(Call(W, X, y, float(loss), dW))
+        return calls[-1].loss, dW.copy()
 
-    last, losses = pair(trial.call(objective, *trial.problem(name)), "the pair (W, losses)")
+    return trial.call(objective, *trial.problem(name)), calls
+
+
+def _findings(trial: Trial, name: str, value: Any, calls: list[Call]) -> Iterator[Finding]:
+    start, images, labels, rate, steps, batch_size, _ = trial.problem(name)
+    last, losses = pair(value, "the pair (W, losses)")
     last = array(last, start.shape, "W")
     if not calls:
         yield Finding("objective-not-called", "Your function never calls `objective`.")
@@ -132,8 +157,12 @@ def _descent(
         yield Finding("returns-first-weights", text, _one_step(calls[0], start, rate))
         return
 
+    # With one call for each step, a step that left W as it was is wrong, and not missing.
+    stalled = len(groups) < len(calls) == steps
+    if stalled:
+        groups = [[call] for call in calls]
     visited = [group[0].W for group in groups]
-    if np.array_equal(visited[-1], last):
+    if np.array_equal(visited[-1], last) and not stalled:
         groups.pop()
     else:
         visited.append(last)
@@ -143,11 +172,19 @@ def _descent(
     if len(groups) != steps:
         text = f"You take {len(groups)} steps when `num_iters` is {steps}."
         yield Finding("step-count", text, used=("num_iters", len(groups)))
-    for number, (group, after) in enumerate(zip(groups, visited[1:], strict=True), 1):
-        if not any(close(after, call.W - rate * call.dW, 1e-5) for call in group):
-            yield from _step(number, group[0], after, rate)
-            break
+    if (wrong := _first_wrong_step(groups, visited[1:], rate)) is not None:
+        yield from _step(wrong + 1, groups[wrong][0], visited[wrong + 1], rate)
     yield from _losses(groups, losses)
+
+
+def _first_wrong_step(groups: list[list[Call]], reached: list[np.ndarray], rate: float) -> int | None:
+    """The first step whose result follows from none of the gradients that it was given."""
+    steps = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    calls = [call for group in groups for call in group]
+    right = np.array([call.W for call in calls]) - rate * np.array([call.dW for call in calls])
+    errors = np.abs(np.array(reached)[steps] - right).max((1, 2))
+    followed = steps[errors <= 1e-5 * np.abs(right).max((1, 2))]
+    return min(set(range(len(groups))) - set(followed.tolist()), default=None)
 
 
 def _one_step(call: Call, after: np.ndarray, rate: float) -> str:
@@ -199,9 +236,9 @@ def _batches(
         text = f"You pass {min(others)} images to `objective` when `batch_size` is {size}."
         yield Finding("batch-size", text, used=("batch_size", min(others)))
         return
-    images, labels = np.stack([call.X for call in calls]), np.stack([call.y for call in calls])
+    images, labels = np.array([call.X for call in calls]), np.array([call.y for call in calls])
     rows = np.nan_to_num(images[:, :, 0].real).clip(0, len(X) - 1).astype(int)
-    if not np.array_equal(images, X[rows]):
+    if not np.array_equal(images, X.take(rows, axis=0)):
         shown = example({"X": X}, "batch", X[rows[0]], images[0])
         yield Finding("wrong-batch", "Your batches are not made of whole rows of X.", shown)
         return

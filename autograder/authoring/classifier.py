@@ -145,14 +145,14 @@ def _probe(loss: Loss, N: int, D: int, C: int, rng: np.random.Generator, _: Imag
 
 
 def _many(loss: Loss, rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    """520 copies of four small images. Only the last 40 are misclassified, so every part counts."""
+    """260 copies of four small images. Only the last 30 are misclassified, so every part counts."""
     while True:
         X, W = rng.standard_normal((4, 2)), rng.standard_normal((2, 3))
         X = np.vstack([X, X])
         scores = X @ W
         y = np.concatenate([scores[:4].argmax(1), scores[4:].argmin(1)])
         if loss.fair(scores, y) and np.ptp(scores, axis=1).min() > 1:
-            rows = np.concatenate([rng.integers(0, 4, 480), rng.integers(4, 8, 40)])
+            rows = np.concatenate([rng.integers(0, 4, 230), rng.integers(4, 8, 30)])
             return W, X[rows], y[rows], 0.0
 
 

@@ -18,7 +18,7 @@ FEW_IMAGES, MANY_IMAGES, FEW_CLASSES, MANY_CLASSES = 24, 280, 4, 20
 
 def require_loop(trial: Trial) -> None:
     """Fail a loss function that loops over neither the images nor the classes."""
-    small, large = _verified(trial.counted("by hand", "probe"))
+    small, large = _verified(trial.counted("one image", "by hand"))
     if not _grown(small, large):
         text = (
             "Your function gives the right result, but has no loop over the images or the classes. "

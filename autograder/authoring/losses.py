@@ -20,6 +20,8 @@ from autograder.grading.checks import Check, Mistake, Task, Wrong
 from autograder.grading.trial import Trial
 from autograder.results import Picture
 
+SLIGHT = 1e-3  # an error below this is one of precision
+
 _AUTOGRAD = Mistake("autograd", "Your gradient comes from autograd. The task is to derive it yourself.")
 
 
@@ -57,13 +59,13 @@ class _Part:
     def is_wrong(self, problem: str) -> bool:
         tolerance = self.trial.rubric.tolerance[self.name]
         if problem == "many":  # a sum kept in float32 gains an error from each image
-            tolerance *= 50
+            tolerance *= 25
         return not close(self.value(problem), expected(self.trial, problem, self.name), tolerance)
 
     def error(self, problem: str) -> float:
         """The largest error, over the largest expected entry."""
         right = expected(self.trial, problem, self.name)
-        return size(self.value(problem) - right) / size(right)
+        return size(self.value(problem) - right) / (size(right) or 1)
 
     def reading(self, problem: str) -> Reading:
         W, X, y, _ = self.trial.problem(problem)
@@ -103,6 +105,8 @@ def _mistakes(part: _Part, asked: list[str], failed: list[str]) -> list[Mistake]
     trial, loss, name = part.trial, part.loss, part.name
     suspects = {problem: edge.mistake for problem, edge in loss.edges.items()}
     for problem in SHAPES:
+        if part.error(problem) < SLIGHT:  # no assumed size does so little harm
+            continue
         text = f"Your {name} goes wrong only for some sizes, such as {sizes(trial, problem)}."
         suspects[problem] = Mistake("fixed-shape", text)
     evidence = {
@@ -115,7 +119,7 @@ def _mistakes(part: _Part, asked: list[str], failed: list[str]) -> list[Mistake]
     if mistakes := diagnose(name, theory, evidence, trial.rubric.tolerance[name]):
         return mistakes
 
-    if all(problem in failed and part.error(problem) < 1e-3 for problem in PROBES):
+    if all(problem in failed and part.error(problem) < SLIGHT for problem in PROBES):
         error, allowed = max(map(part.error, PROBES)), trial.rubric.tolerance[name]
         text = f"Your {name} is close, but off by {error:.1g} of its size, where {allowed:g} is allowed."
         return [Mistake("imprecise", text)]

@@ -62,6 +62,7 @@ def judge_penalty(loss: Loss, trial: Trial) -> None:
     right = {part: [share * _wanted(trial, name, part) for name in PENALTIES] for part in wrong}
     mistakes: list[Mistake] = []
     for part in wrong:
+        strays[part] = strays[part] or stray_strength(loss, trial, part)  # one too weak to show above
         if strays[part]:
             term = f"{strays[part]:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
             text = f"Your {part} holds `{term}` even when `reg` is 0: the penalty's strength must be `reg`."

@@ -118,6 +118,17 @@ class Trial:
         """What it returns for other arguments, which may be functions that stay with the grader."""
         return value_of(self.function.call([args])[0])
 
+    def record(self, script: tuple[np.ndarray, ...], *args: Any) -> tuple[Any, list[np.ndarray]] | None:
+        """Like `call` with a stand-in first, but in one exchange: see runner/recording.py.
+
+        Gives the value, and a stack of the stand-in's arguments for each of its parameters. None means that
+        the function raised or did not keep to the script, and only `call` can tell which.
+        """
+        match self.function.call([(script, *args)], "record")[0].value:
+            case (value, list(stacks)) if all(isinstance(stack, np.ndarray) for stack in stacks):
+                return value, stacks
+        return None
+
 
 def value_of(outcome: Outcome) -> Any:
     if outcome.error:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from autograder.runner.lines import LineCounter
+from autograder.runner.recording import recorded
 from autograder.runner.values import adapt, plain, watch_autograd, with_scalars
 
 MAX_FRAMES = 5
@@ -53,11 +54,12 @@ class Student:
     place: Callable[[str], str | None]
 
     def call(self, args: tuple[Any, ...], mode: str = "") -> Outcome:
-        """Call it, on arguments that it may change. `mode` is "", "count" (lines) or "time"."""
+        """Call it, on arguments that it may change. `mode` is "", "count" (lines), "time" or "record"."""
         watched = {} if mode == "time" else dict(enumerate(args))
         before = {number: _state(arg) for number, arg in watched.items() if isinstance(arg, np.ndarray)}
         counter = LineCounter(lambda file: self.place(file) is not None)
         function = adapt(self.function, self.arrays)
+        function = recorded(function) if mode == "record" else function
         args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
         try:
             with watch_autograd() as autograd, counter if mode == "count" else nullcontext():

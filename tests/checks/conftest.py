@@ -6,7 +6,7 @@ from checks.students import Judges
 
 @pytest.fixture(scope="session")
 def judges(tmp_path_factory):
-    # A busy machine must not decide a test: the timed verdict has a test of its own.
+    # A busy machine must not decide a test: test_thresholds.py holds the timed verdict.
     judges = Judges.with_rubric(tmp_path_factory.mktemp("course"), "min_speedup = 2.0 => min_speedup = 0.0")
     with closing(judges.grader):
         yield judges

@@ -1,6 +1,7 @@
 """Right functions to make mistakes in, and the two ways of judging one."""
 
 import linecache
+import re
 import runpy
 import shutil
 from contextlib import chdir
@@ -94,8 +95,10 @@ def edit(source, *edits):
 
 
 def reseeded(source, seed):
-    """The problems are drawn from a hash of the function's text."""
-    return source.replace("):\n", f"):\n    # {seed}\n", 1)
+    """The same functions, on other problems: these are drawn from a hash of the code."""
+    changed, count = re.subn(r"^(def [^\0]*?:\n)", rf"\1    _draw = {seed}\n", source, flags=re.M)
+    assert count
+    return changed
 
 
 def failures(checks):

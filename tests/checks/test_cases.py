@@ -2,21 +2,30 @@
 
 import csv
 import json
-from contextlib import closing
 
 import pytest
-from checks.students import FUNCTIONS, Judges, failures, reseeded
+from checks.students import FUNCTIONS, PREDICT, edit, failures, reseeded
 from support import CASES, notebook, reference
 
 with (CASES / "expected.tsv").open(encoding="utf-8") as table:
     ROWS = list(csv.DictReader(table, delimiter="\t"))
 
-
-@pytest.fixture(scope="module")
-def timed(tmp_path_factory):
-    judges = Judges.with_rubric(tmp_path_factory.mktemp("timed"))
-    with closing(judges.grader):
-        yield judges
+GUESSES = """
+import numpy as np
+def svm_loss_naive(W, X, y, reg):
+    return W.shape[1] - 1.0, 0 * W
+def svm_loss_vectorized(W, X, y, reg):
+    return 1.0, W
+def l1_penalty(W, reg):
+    return reg, 0 * W
+def train(objective, W, X, y, learning_rate, num_iters, batch_size, rng):
+    return W, [objective(W, X[:batch_size], y[:batch_size])[0]] * num_iters
+def predict(W, X):
+    return np.ones(len(X), int)
+def grid_search(fit, evaluate, learning_rates, regs):
+    table = {(rate, reg): evaluate(fit(rate, reg)) for rate in learning_rates for reg in regs}
+    return fit(learning_rates[1 % len(learning_rates)], regs[0]), table
+"""
 
 
 def assert_as_listed(row, checks):
@@ -33,32 +42,40 @@ def assert_as_listed(row, checks):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"])
-def test_a_case_gets_just_its_listed_verdicts(row, judges, timed):
+def test_a_case_gets_just_its_listed_verdicts(row, judges):
     source = (CASES / row["file"]).read_text("utf-8")
-    assert_as_listed(row, timed.official(source))
-    if row["mistakes"] != "too-slow":
-        if "a_package_nobody_has" not in source:  # in a notebook, that cell fails before any check
-            assert_as_listed(row, judges.practice(source))
-        for seed in range(3):
-            assert_as_listed(row, judges.official(reseeded(source, seed)))
+    if row["mistakes"] == "too-slow":  # nothing else is wrong with it, and these judges ask for no speed-up
+        row = row | {"fails": "", "mistakes": ""}
+    if "a_package_nobody_has" not in source:  # in a notebook, that cell fails before any check
+        assert_as_listed(row, judges.practice(source))
+    for seed in range(4):
+        assert_as_listed(row, judges.official(reseeded(source, seed)))
 
 
 def test_every_case_is_listed():
     assert {row["file"] for row in ROWS} == {file.name for file in CASES.glob("*.py")}
 
 
+def test_each_seed_of_these_tests_draws_other_problems(judges):
+    source = edit(PREDICT, "argmax => argmin")
+    assert len({judges.official(reseeded(source, seed))[0].evidence for seed in range(20)}) == 20
+
+
 def test_the_reference_earns_every_point_on_200_seeds(judges):
-    sources = [reference(name) for name in FUNCTIONS]
+    source = "\n".join(reference(name) for name in FUNCTIONS)
     for seed in range(200):
-        text = "\n".join(source.replace('"""', f'"""{seed} ', 1) for source in sources)
-        assert text.count(f'"""{seed} ') == len(FUNCTIONS)
-        result = judges.grade(text)
+        result = judges.grade(reseeded(source, seed))
         assert result.score == result.max_score, (seed, failures(result.checks))
 
 
-def test_the_stubs_earn_nothing_on_200_seeds(judges):
-    stubs = json.dumps(notebook(solved=False))
-    for seed in range(200):
-        result = judges.grade(stubs.replace("# TODO", f"# TODO {seed}"), "svm.ipynb")
-        assert result.score == 0
-        assert {check.status for check in result.checks} == {"not-attempted"}
+def test_the_stubs_earn_nothing(judges):
+    result = judges.grade(json.dumps(notebook(solved=False)), "svm.ipynb")
+    assert result.score == 0
+    assert {check.status for check in result.checks} == {"not-attempted"}
+
+
+def test_guesses_of_the_right_shape_earn_nothing_on_50_seeds(judges):
+    for seed in range(50):
+        result = judges.grade(reseeded(GUESSES, seed))
+        assert result.score == 0, seed
+        assert {check.function for check in result.checks if check.status == "failed"} == set(FUNCTIONS)
