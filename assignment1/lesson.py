@@ -26,6 +26,7 @@ from autograder.practice import on_arrays
 LossFunction = Callable[[np.ndarray, np.ndarray, np.ndarray, float], tuple[Any, Any]]
 
 AGREEMENT = 1e-5  # of the gradient's largest entry
+ROUNDING = 20 * np.finfo(float).eps  # of a loss's size
 
 
 def load_data(full: bool | str | Path = False) -> splits.Splits:
@@ -43,7 +44,7 @@ class Slope(NamedTuple):
     analytic: float
     numerical: float
     error: float
-    verdict: str  # "agrees", "kink" or "differs"
+    verdict: str  # "agrees", "rounding", "kink" or "differs"
 
 
 def measure_slopes(
@@ -64,7 +65,16 @@ def measure_slopes(
         # Between kinks the loss is a parabola, whose third differences vanish. One kink moves the
         # measured slope by at most 2 * bend, so a much larger gap is a bug even if a kink is near.
         bend = np.abs(np.diff(losses, 3)).max() / h
-        verdict = "agrees" if error <= AGREEMENT else "kink" if gap <= 3 * bend else "differs"
+        # Rounding blurs the loss and the nudged weight, and dividing by h magnifies that.
+        blur = ROUNDING * (abs(losses[2]) + abs(W[entry] * dW[entry])) / h
+        if error <= AGREEMENT:
+            verdict = "agrees"
+        elif gap <= blur:
+            verdict = "rounding"
+        elif gap <= 3 * bend:
+            verdict = "kink"
+        else:
+            verdict = "differs"
         slopes.append(Slope(entry, dW[entry], numerical, error, verdict))
     return slopes
 
@@ -80,11 +90,16 @@ def gradient_check(
     verdicts = {slope.verdict for slope in slopes}
     if verdicts == {"agrees"}:
         print("\nYour gradient is the slope of your loss at every entry tried.")
+    if "rounding" in verdicts:
+        print(
+            f"\nrounding: h = {h:g} is too small to measure this slope with."
+            "\nThat says nothing against your code. Try a larger h."
+        )
     if "kink" in verdicts:
         print(
             f"\nkink: the loss bends within h = {h:g} of this weight, as it does when a margin crosses zero."
             "\nThe measurement mixes the slopes of the two sides, so it says nothing against your code."
-            "\n(With a very small h, or in float32, rounding can look the same.)"
+            "\n(In float32, rounding can look the same.)"
         )
     if "differs" in verdicts:
         print(

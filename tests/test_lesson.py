@@ -11,12 +11,23 @@ import numpy as np
 import pytest
 from nbclient import NotebookClient
 from numpy.testing import assert_allclose, assert_array_equal
+from support import reference
 
 ROOT = Path(__file__).parents[1]
 ASSIGNMENT = ROOT / "assignment1"
 lesson = SimpleNamespace(**runpy.run_path(str(ASSIGNMENT / "lesson.py")))
 svm = SimpleNamespace(**runpy.run_path(str(ROOT / "solutions" / "svm.py")))
 FUNCTIONS = ["svm_loss_naive", "svm_loss_vectorized", "train", "predict", "l1_penalty", "grid_search"]
+
+WITHOUT_PYTORCH = "import sys; sys.modules['torch'] = None"
+PRINT_BEST_CELL = """
+def show_grid(*grid, show=lesson.show_grid):
+    show(*grid)
+    table = lesson.accuracy_table(*grid)
+    edge = max(table[[0, -1]].max(), table[:, [0, -1]].max())
+    print("the best cell is inside:", table.max() > edge)
+lesson.show_grid = show_grid
+"""
 
 X = np.array([[2.0, 0, 1], [1, 1, 1], [1, 2, 1]])
 y = np.array([0, 0, 2])
@@ -27,8 +38,8 @@ def weights(margin):
     return np.array([[2, 0, -1], [0, 1, 1], [0, margin, 0]], dtype=float)
 
 
-def verdicts(loss_function, margin, reg):
-    slopes = lesson.measure_slopes(loss_function, weights(margin), X, y, reg, h=1e-5)
+def verdicts(loss_function, margin, reg, h=1e-5):
+    slopes = lesson.measure_slopes(loss_function, weights(margin), X, y, reg, h=h)
     return np.reshape([slope.verdict for slope in slopes], (3, 3))
 
 
@@ -56,6 +67,25 @@ def test_a_right_gradient_agrees_away_from_kinks(reg):
 @pytest.mark.parametrize("margin", [-9e-6, -5e-6, 0, 1e-6, 1e-5 / 3, 4e-6, 9e-6])
 def test_a_crossed_kink_is_noticed_in_just_the_columns_that_move_its_margin(margin, reg):
     assert_array_equal(verdicts(svm.svm_loss_naive, margin, reg), [["kink", "kink", "agrees"]] * 3)
+
+
+@pytest.mark.parametrize("h", [10.0**-power for power in range(1, 31)])
+def test_right_code_is_not_accused_at_any_h(h):
+    rng = np.random.default_rng(0)
+    pixels = rng.normal(scale=1e-4, size=(300, 10)), rng.normal(scale=60, size=(20, 300)), np.arange(20) % 10
+    for problem in (weights(4e-6), X, y, 0), (weights(0.5), X, y, 2.0), (*pixels, 5e3):
+        slopes = lesson.measure_slopes(svm.svm_loss_naive, *problem, h=h)
+        assert "differs" not in {slope.verdict for slope in slopes}
+
+
+def test_the_h_of_question_2_is_called_too_small(capsys):
+    lesson.gradient_check(svm.svm_loss_naive, weights(4e-6), X, y, reg=0, h=1e-20)
+    printed = capsys.readouterr().out
+    assert "too small" in printed and "kink" not in printed
+
+
+def test_rounding_does_not_excuse_a_mistake_at_a_usable_h():
+    assert (verdicts(doubled_gradient, 0.5, 0, h=1e-10)[:, 1:] == "differs").all()
 
 
 def test_a_kink_does_not_excuse_a_larger_mistake():
@@ -114,10 +144,26 @@ def test_the_notebook_is_valid_and_has_no_saved_outputs(notebook):
 
 
 def test_the_untouched_notebook_fails_only_by_saying_what_to_write_next(notebook):
-    notebook.cells = [cell for cell in notebook.cells if "torch" not in cell.metadata.get("tags", [])]
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(WITHOUT_PYTORCH))
     NotebookClient(notebook, allow_errors=True).execute()
     errors = [out for cell in notebook.cells for out in cell.get("outputs", []) if out.output_type == "error"]
     assert errors
     for error in errors:
         assert error.ename == "NotImplementedError", error.evalue
         assert any(error.evalue.startswith(f"Write {name} in section") for name in FUNCTIONS)
+
+
+def test_the_checkouts_notebook_runs_once_solved_and_its_best_cell_is_inside_the_grid(notebook):
+    cells = {cell.id: cell for cell in notebook.cells}
+    for name in FUNCTIONS:
+        cells[f"{name}_code"].source = reference(name)
+    cells["imports"].source = f"{WITHOUT_PYTORCH}\n{cells['imports'].source}\n{PRINT_BEST_CELL}"
+    notebook.cells.remove(cells["check_saved"])  # it would read the unsolved file
+    NotebookClient(notebook).execute()
+    for name in FUNCTIONS:
+        (shown,) = cells[name].outputs
+        assert "passed" in shown.data["text/plain"] and "failed" not in shown.data["text/plain"]
+    assert "the best cell is inside: True" in "".join(
+        out.get("text", "") for out in cells["main_run"].outputs
+    )
+    assert "This course uses PyTorch" not in nbformat.writes(notebook)

@@ -1,11 +1,15 @@
 """The same checks on tensors."""
 
 import importlib.util
+import json
 import os
 from contextlib import closing
 
 import pytest
 from checks.students import GRID, L1, NAIVE, PREDICT, TRAIN, VECTORIZED, Judges, edit
+
+from autograder.course.notebooks import filled_notebook
+from autograder.grading.assignment import Assignment
 
 pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("torch") and os.environ.get("CI") != "true",
@@ -69,3 +73,9 @@ def tensors(tmp_path_factory):
 )
 def test_tensors_get_the_same_verdicts(tensors, source, edits, expected):
     assert tensors.both("import torch\n" + edit(source, *edits).replace("np.", "torch.")) == expected
+
+
+def test_a_function_may_rely_on_the_notebooks_own_import_of_torch(tensors):
+    functions = {"l1_penalty": L1.replace("np.", "torch.")}
+    saved = filled_notebook(Assignment.load(tensors.root, "assignment1"), functions, {})
+    assert tensors.grade(json.dumps(saved), "svm.ipynb").score == 1
