@@ -28,6 +28,7 @@ MEMORY_MB = 512
 CPU_SECONDS = 5
 OWNERS = ["a_1_2_", "é_b_LATE_1_3_", "LATE_anon_aB3xZ_4_", "李_5_assignsubmission_file/", ""]
 OWNERS += ["A B_6_assignsubmission_file_", "A B_6_assignsubmission_file_/"]
+OWNERS += ["team_1_7_8_", "c9_question_7_5_", "Default group_assignsubmission_file/"]
 PIECES = ["svm.ipynb", "svm-1.ipynb", "a.py", "a.zip", ".zip", "a-unzipped", "collected.json", ".superseded"]
 PIECES += [
     "TIMESTAMP.TXT",

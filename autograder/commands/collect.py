@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.layout import Course
-from autograder.errors import Unreadable, UsageError
+from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.lms.collect import collect
 from autograder.lms.download import open_download
 from autograder.lms.listing import plain, show
@@ -14,7 +14,7 @@ from autograder.lms.listing import plain, show
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("download", type=Path, metavar="FILE.zip", help="all submissions, as downloaded")
-    parser.add_argument("--force", action="store_true", help="take uploads older than those collected too")
+    parser.add_argument("--force", action="store_true", help="also take what is listed as passed over")
     add_assignment_option(parser)
 
 
@@ -29,16 +29,24 @@ def run(args: argparse.Namespace) -> int:
             done = collect(course, download, args.force)
     except Unreadable as error:
         raise UsageError(plain(f"{args.download}: {error}")) from error
+    except OSError as error:
+        if error.filename in (None, args.download):
+            raise
+        raise GraderError(
+            f"cannot write to this course: {error}. "
+            "What was collected is kept; mend the cause and run the command again."
+        ) from error
     print(
         f"{download.system.NAME} submissions: "
         f"{len(done.new)} new, {len(done.replaced)} replaced, {len(done.unchanged)} unchanged."
     )
     show("Late", done.late)
+    show("Unchanged, under a new name", done.renamed)
     show("Replaced", done.replaced)
     show("Passed over, since a later upload is already collected (--force takes these)", done.older)
     show("Notes", done.notes)
     show("Files that could not be placed", download.unplaced)
     show("Students who could not be collected", done.refused)
-    if done.new or done.replaced:
+    if done.new or done.replaced or done.renamed:
         print(f"\nNext: nbgrader autograde {course.assignment}")
     return 1 if done.refused else 0

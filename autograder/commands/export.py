@@ -1,18 +1,24 @@
 """`autograder export`: the grades into the LMS's roster, and the feedback into a zip."""
 
 import argparse
+import re
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.feedback import current_pages
+from autograder.course.lateness import record_lateness
 from autograder.course.layout import Course
 from autograder.course.standings import Class, read_class
 from autograder.errors import UsageError
 from autograder.files import replacing
-from autograder.lms.export import fill, match, read_roster
+from autograder.lms import canvas
+from autograder.lms.export import Filling, fill, read_roster
 from autograder.lms.feedback import write_zip
+from autograder.lms.lateness import Lateness, read_lateness
 from autograder.lms.listing import plain, show
+from autograder.lms.matching import Matching, match
 from autograder.lms.receipts import read_receipts
+from autograder.lms.records import Roster, System
 from autograder.targets import check_target
 
 
@@ -21,16 +27,48 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="the filled copy")
     parser.add_argument("--column", metavar="NAME", help="the column to fill, if it is not found by itself")
     parser.add_argument("--no-feedback", action="store_true", help="do not write FILE-feedback.zip")
+    parser.add_argument("--groups", type=Path, metavar="GROUPS.csv", help="a Canvas group set's members")
+    parser.add_argument(
+        "--match",
+        type=_student_and_ids,
+        action="append",
+        default=[],
+        metavar="STUDENT=ID[,ID...]",
+        help="give this folder's grade to these rows, whatever their names",
+    )
+    parser.add_argument(
+        "--status",
+        type=_status_and_hours,
+        action="append",
+        default=[],
+        metavar="TEXT=HOURS",
+        help="read this Moodle status as submitted, so many hours late",
+    )
     add_assignment_option(parser)
+
+
+def _student_and_ids(text: str) -> tuple[str, list[str]]:
+    student, _, ids = text.rpartition("=")
+    if not (student and ids):
+        raise argparse.ArgumentTypeError("write it like ann_lee_7=7, or team_1_7=12,13")
+    return student, [id.strip() for id in ids.split(",")]
+
+
+def _status_and_hours(text: str) -> tuple[str, float]:
+    status, _, hours = text.rpartition("=")
+    if not (status and re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", hours)):
+        raise argparse.ArgumentTypeError('write it like "Handed in=0", or "Handed in - 2 d late=48"')
+    return status, float(hours)
 
 
 def run(args: argparse.Namespace) -> int:
     if not args.roster.is_file():
         raise UsageError(f"{args.roster} is not a file")
     course = Course.here(args.assignment)
-    check_target(args.out, [args.roster, *course.private_paths])
+    inputs = [args.roster, *filter(None, [args.groups]), *course.private_paths]
+    check_target(args.out, inputs)
     if not args.no_feedback:
-        check_target(_feedback_zip(args.out), [args.roster, *course.private_paths])
+        check_target(_feedback_zip(args.out), inputs)
     with course.locked():
         return _export(course, args)
 
@@ -40,9 +78,18 @@ def _export(course: Course, args: argparse.Namespace) -> int:
         system, table, roster = read_roster(args.roster.read_bytes(), course.assignment, args.column)
     except UsageError as error:
         raise UsageError(plain(f"{args.roster}: {error}")) from error
+    if args.groups:
+        roster = _add_groups(system, roster, args.groups)
     group = read_class(course)
     receipts = read_receipts(course, group.standings, {id: p.lms_user_id for id, p in group.people.items()})
-    done = fill(roster, group, match(system, roster, group, receipts))
+    matching = match(system, roster, group, receipts, chosen=dict(args.match))
+    lateness = read_lateness(
+        system, roster, matching, receipts, saved=args.roster.stat().st_mtime, hours_late=dict(args.status)
+    )
+    if lateness.seconds:
+        record_lateness(course, lateness.seconds)
+        group = read_class(course)
+    done = fill(roster, group, matching, lateness)
     with replacing(args.out) as file:
         file.write_bytes(table.to_bytes())
 
@@ -51,20 +98,64 @@ def _export(course: Course, args: argparse.Namespace) -> int:
         f"{roster.header[roster.grade_column]!r}, out of {float(roster.maximum or group.max_points):g}."
     )
     show("Notes", roster.notes)
+    _show_lists(system, matching, lateness, done)
+    code, pages = 0, None
+    if not args.no_feedback:
+        pages = _feedback_zip(args.out)
+        code = _write_feedback(course, group, _feedback_names(system, matching, done), pages)
+    print(f"\nUpload to {system.NAME}, in this order:")
+    steps = system.upload_steps(str(args.out), str(pages) if pages else None, matching.grouped)
+    for number, step in enumerate(steps, 1):
+        print(f"  {number}. {step}")
+    return code
+
+
+def _add_groups(system: System, roster: Roster, file: Path) -> Roster:
+    if system is not canvas:
+        raise UsageError(f"--groups is for Canvas: {system.NAME}'s roster names the groups itself")
+    if not file.is_file():
+        raise UsageError(f"{file} is not a file")
+    try:
+        return canvas.add_groups(roster, file.read_bytes())
+    except UsageError as error:
+        raise UsageError(plain(f"{file}: {error}")) from error
+
+
+def _show_lists(system: System, matching: Matching, lateness: Lateness, done: Filling) -> None:
     show("Grades that the roster already had, now changed", done.changed)
     show(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
     show("Left alone: awaiting marking in the formgrader", done.awaiting)
     show("Left alone: no score", done.unscored)
     show(f"Left alone: closed in {system.NAME}", done.locked)
+    show(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted)
+    if done.unsubmitted:
+        print(
+            "  If they have submitted since, download the submissions and the worksheet again. "
+            'To grade the work as it is, give --status "TEXT=HOURS", with the hours that it is late.'
+        )
+    show("Left alone: in doubt", done.doubtful)
+    if lateness.unknown:
+        print(
+            "  Such work may be a draft, or late. Download and upload the worksheet with your language set "
+            'to English, or give --status "TEXT=HOURS" for each status of submitted work; 0 is on time.'
+        )
     show("Left alone: in the roster, with no submission", done.absent)
-    show("Submitted, but not found in the roster", done.unlisted)
-    if args.no_feedback:
-        return 0
-    uploads = {student: receipt.upload for student, receipt in receipts.items()}
-    names = {s: system.feedback_name(row, uploads.get(s, 0)) for s, row in done.filled.items()}
-    show(f"No feedback page: nothing was uploaded to {system.NAME}", [s for s in names if not names[s]])
-    out = _feedback_zip(args.out)
-    return _write_feedback(course, group, {student: name for student, name in names.items() if name}, out)
+    show("Submitted, but not found in the roster", matching.unmatched)
+    if matching.unmatched:
+        print(f"  {system.UNMATCHED_ADVICE} Or name the rows yourself, with --match STUDENT=ID[,ID...].")
+
+
+def _feedback_names(system: System, matching: Matching, done: Filling) -> dict[str, str]:
+    """The student whose page goes under each name in the zip."""
+    names, nameless = {}, []
+    for row in done.filled:
+        owner = matching.owners[row.line.number]
+        if name := system.feedback_name(row, owner.label, matching.grouped):
+            names[name] = owner.student
+        else:
+            nameless.append(str(row))
+    show(f"No feedback page: {system.NAME} has no upload of theirs to attach it to", nameless)
+    return names
 
 
 def _feedback_zip(out: Path) -> Path:
@@ -72,10 +163,12 @@ def _feedback_zip(out: Path) -> Path:
 
 
 def _write_feedback(course: Course, group: Class, names: dict[str, str], out: Path) -> int:
-    pages = current_pages(course, names, group)
+    students = sorted(set(names.values()))
+    pages = current_pages(course, students, group)
+    found = {name: pages[student] for name, student in names.items() if student in pages}
     with replacing(out) as file:
-        write_zip(file, {names[student]: page for student, page in pages.items()})
-    print(f"\nWrote {out}: {len(pages)} of {len(names)} feedback pages.")
-    failed = [student for student in names if student not in pages]
+        write_zip(file, found)
+    print(f"\nWrote {out}: {len(found)} of {len(names)} feedback pages.")
+    failed = [student for student in students if student not in pages]
     show("No feedback page could be made", failed)
     return 3 if failed else 0

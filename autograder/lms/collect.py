@@ -5,21 +5,18 @@ from __future__ import annotations
 import errno
 import itertools
 import os
-import re
 import tempfile
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nbgrader.api import Student
-
 from autograder.course.layout import Course
+from autograder.course.records import RECEIPT_FILE
 from autograder.errors import Unreadable
-from autograder.lms.download import Download, Labelled, unpack
-from autograder.lms.receipts import Receipt, read_receipts
-from autograder.lms.records import Label
+from autograder.lms.download import SUPERSEDED, Download, Labelled, unpack
+from autograder.lms.enrolment import enrol
+from autograder.lms.receipts import Receipt
 
 
 @dataclass
@@ -28,6 +25,7 @@ class Collection:
 
     new: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    renamed: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     older: list[str] = field(default_factory=list)
     late: list[str] = field(default_factory=list)
@@ -36,18 +34,30 @@ class Collection:
 
 
 def collect(course: Course, download: Download, force: bool = False) -> Collection:
-    done = Collection()
-    for (student, earlier), uploads in zip(_enrol(course, download).items(), download.students, strict=True):
+    done = Collection(refused=list(download.disputed))
+    excluded = course.directory.student_id_exclude.split(",")
+    for (student, earlier), uploads in zip(enrol(course, download).items(), download.students, strict=True):
+        target = course.submitted(student)
         try:
             with _staging(course, student) as staged:
-                receipt, notes = _stage(download, uploads, staged)
-                if receipt == earlier:
+                receipt, notes = _stage(download, uploads, staged, resubmitted=earlier is not None)
+                # Version 0.1.0 set part-1.py aside for part-2.py.
+                missing = _set_aside(target) - _set_aside(staged)
+                if earlier and _is_same_work(receipt, earlier) and not (force and missing):
                     done.unchanged.append(student)
+                    if missing:
+                        done.notes.append(
+                            f"{student}: an earlier version set part of their work aside in {SUPERSEDED}/, "
+                            "where it is not graded; --force collects it whole"
+                        )
+                    if _owners(download, receipt).isdisjoint(_owners(download, earlier)):
+                        _rename(replace(earlier, files=receipt.files), staged, target)
+                        done.renamed.append(student)
                 elif earlier and 0 < receipt.upload < earlier.upload and not force:
                     done.older.append(student)
                     continue
                 else:
-                    if kept := _swap(staged, course.submitted(student)):
+                    if kept := _swap(staged, target):
                         done.replaced.append(f"{student}: the earlier one is in {os.path.relpath(kept)}")
                     else:
                         done.new.append(student)
@@ -56,9 +66,31 @@ def collect(course: Course, download: Download, force: bool = False) -> Collecti
             if isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
                 raise
             done.refused.append(f"{student}: {error}")
-        else:
-            done.late += [student] if receipt.late else []
+            continue
+        if receipt.late:
+            done.late.append(student)
+        if student in excluded:
+            done.notes.append(f"{student}: will not be graded while student_id_exclude names them")
     return done
+
+
+def _is_same_work(receipt: Receipt, earlier: Receipt) -> bool:
+    # Names such as team_1_503_9005_svm.py may have been read the other way, which gives another digest.
+    return receipt == earlier or (receipt.id != earlier.id and receipt.files == earlier.files)
+
+
+def _owners(download: Download, receipt: Receipt) -> set[tuple[str, str]]:
+    return {(label.name, label.id) for label in receipt.labels(download.system)}
+
+
+def _set_aside(folder: Path) -> set[Path]:
+    return {file.relative_to(folder) for file in (folder / SUPERSEDED).rglob("*")}
+
+
+def _rename(receipt: Receipt, staged: Path, target: Path) -> None:
+    """Replaces only the receipt, so that `export` compares the roster with the owner's present name."""
+    receipt.write(staged)
+    (staged / RECEIPT_FILE).replace(target / RECEIPT_FILE)
 
 
 @contextmanager
@@ -72,11 +104,21 @@ def _staging(course: Course, student: str) -> Iterator[Path]:
         yield Path(scratch, "new")
 
 
-def _stage(download: Download, uploads: list[Labelled], folder: Path) -> tuple[Receipt, list[str]]:
+def _stage(
+    download: Download, uploads: list[Labelled], folder: Path, resubmitted: bool
+) -> tuple[Receipt, list[str]]:
     digest, notes = unpack(download.archive, uploads, folder)
-    label, names = uploads[0][0], sorted(member.filename for _, member in uploads)
+    label = uploads[0][0]
     receipt = Receipt(
-        download.system.NAME, label.id, label.anonymous, label.late, label.upload, digest, names
+        lms=download.system.NAME,
+        id=label.id,
+        anonymous=label.anonymous,
+        late=label.late,
+        upload=label.upload,
+        digest=digest,
+        files=sorted(member.filename for _, member in uploads),
+        downloaded=download.time,
+        resubmitted=resubmitted,
     )
     receipt.write(folder)
     return receipt, notes
@@ -97,44 +139,3 @@ def _swap(staged: Path, target: Path) -> Path | None:
         if not target.exists():
             kept.rename(target)
     return kept
-
-
-def _enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
-    """Each sender's id in nbgrader, with their last receipt.
-
-    The id outlasts a change of name, and the end of anonymous marking, so their marks do too.
-    """
-    students: dict[str, Receipt | None] = {}
-    with course.gradebook() as gradebook:
-        people = {person.id: person for person in gradebook.students}
-        ids = {student: person.lms_user_id for student, person in people.items()}
-        receipts = read_receipts(course, course.students(), ids)
-        receipts = {student: r for student, r in receipts.items() if r.lms == download.system.NAME}
-        by_id = {id: student for student, id in ids.items() if download.system.LASTING_IDS}
-        by_id |= {receipt.id: student for student, receipt in receipts.items()}
-        by_upload = {r.upload: student for student, r in receipts.items() if r.anonymous and r.upload}
-        for (label, _), *_ in download.students:
-            choices = by_upload.get(label.upload), by_id.get(label.id), _new_id(label)
-            student = next(choice for choice in choices if choice and choice not in students)
-            students[student] = receipts.get(student)
-            if student not in people:
-                gradebook.db.add(people.setdefault(student, Student(id=student)))
-            if not label.anonymous:
-                _describe(people[student], label)
-        gradebook.db.commit()
-    return students
-
-
-def _new_id(label: Label) -> str:
-    """Letters and digits only: an id is used in paths, glob patterns, addresses and unquoted CSV."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", label.name).lower())
-    return f"{'_'.join(words)[:40] or 'student'}_{label.id}"
-
-
-def _describe(person: Student, label: Label) -> None:
-    """Fills what the instructor has left blank. nbgrader's CSV export quotes nothing, so names are plain."""
-    person.lms_user_id = person.lms_user_id or label.id
-    if not (person.first_name or person.last_name):
-        kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "'’.-·" else " " for c in label.name)
-        first, _, last = " ".join(filter(None, (word.lstrip("-") for word in kept.split()))).rpartition(" ")
-        person.first_name, person.last_name = first[:128] or None, last[:128] or None

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import re
 import shutil
+import statistics
+import time
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,12 +39,17 @@ Labelled = tuple[Label, zipfile.ZipInfo]
 
 @dataclass(frozen=True)
 class Download:
-    """`students` holds each one's files, newest first. `unplaced` says why the others have no owner."""
+    """`students` holds each one's files, newest first. `unplaced` says why the others have no owner.
+
+    `disputed` names the uploads that have the same id under different names. `time` is when it was saved.
+    """
 
     archive: zipfile.ZipFile
     system: System
     students: list[list[Labelled]]
     unplaced: list[str]
+    disputed: list[str]
+    time: float
 
 
 @contextmanager
@@ -49,18 +57,19 @@ def open_download(path: Path) -> Iterator[Download]:
     allowance = Allowance(**DOWNLOAD_LIMITS)
     with open_archive(path, allowance, names="utf-8") as archive:
         allowance.spend(size=sum(member.file_size for member in archive.infolist()))
-        yield _sort(archive)
+        yield _sort(archive, saved=min(path.stat().st_mtime, time.time()))
 
 
-def _sort(archive: zipfile.ZipFile) -> Download:
+def _sort(archive: zipfile.ZipFile, saved: float) -> Download:
     members, unplaced = [], []
     for member in files(archive):
         try:
             members.append((member_parts(member), member))
         except Unreadable as error:
             unplaced.append(f"{member.filename}: {error}")
-    readings = [(system, [system.read_label(parts) for parts, _ in members]) for system in SYSTEMS]
-    system, labels = max(readings, key=lambda reading: sum(map(bool, reading[1])))
+    readings = {system: [system.read_labels(parts) for parts, _ in members] for system in SYSTEMS}
+    system = max(SYSTEMS, key=lambda system: sum(map(bool, readings[system])))
+    labels = _choose_labels(readings[system])
     if not any(labels):
         known = " or ".join(system.NAME for system in SYSTEMS)
         raise Unreadable("; ".join([f"no file in it is named as {known} names a submission", *unplaced[:3]]))
@@ -71,14 +80,32 @@ def _sort(archive: zipfile.ZipFile) -> Download:
             by_id[label.id].append((label, member))
         else:
             unplaced.append(f"{member.filename}: {system.NAME} does not name a submission so")
-    students = []
+    students, disputed = [], []
     for id, uploads in by_id.items():
         # A name that ends in a number can pass for another student's id.
         if len({label.name for label, _ in uploads}) > 1:
-            unplaced += [f"{member.filename}: two names have the id {id}" for _, member in uploads]
+            disputed += [f"{member.filename}: two names have the id {id}" for _, member in uploads]
         else:
             students.append(sorted(uploads, key=lambda upload: upload[0].upload)[::-1])
-    return Download(archive, system, students, unplaced)
+    return Download(archive, system, students, unplaced=unplaced, disputed=disputed, time=saved)
+
+
+def _choose_labels(readings: list[list[Label]]) -> list[Label | None]:
+    """Picks each file's likeliest reading, by the files that have only one.
+
+    The reading with the owner of such a file wins. Otherwise the nearest upload number does, since one
+    assignment's uploads are numbered at about the same time. `export` tries every reading again.
+    """
+    certain = [labels[0] for labels in readings if len(labels) == 1]
+    owners = {(label.name, label.id) for label in certain}
+    numbers = [label.upload for label in certain if label.upload]
+    typical = statistics.median(numbers) if numbers else None
+
+    def doubt(label: Label) -> tuple[bool, float]:
+        distance = abs(math.log(label.upload / typical)) if label.upload and typical else 0
+        return (label.name, label.id) not in owners, distance
+
+    return [min(labels, key=doubt, default=None) for labels in readings]
 
 
 def unpack(archive: zipfile.ZipFile, uploads: list[Labelled], folder: Path) -> tuple[str, list[str]]:
@@ -86,8 +113,8 @@ def unpack(archive: zipfile.ZipFile, uploads: list[Labelled], folder: Path) -> t
     allowance = Allowance(**STUDENT_LIMITS)
     allowance.spend(len(uploads), sum(member.file_size for _, member in uploads))
     digests, notes, written = [], [], {}
-    for label, member in uploads:
-        parts = split_path(label.path)
+    for (label, member), path in zip(uploads, _paths([label for label, _ in uploads]), strict=True):
+        parts = split_path(path)
         if parts in written:
             notes.append(f"{member.filename} is set aside in {SUPERSEDED}/ for a later upload of that name")
             parts = (SUPERSEDED, *parts)
@@ -100,6 +127,21 @@ def unpack(archive: zipfile.ZipFile, uploads: list[Labelled], folder: Path) -> t
         raise Unreadable(f"it holds more than the limit of {MAX_OWN_ZIPS} zip files")
     notes += [f"{file.name}: {note}" for file in zips for note in _expand(file, allowance)]
     return hashlib.sha256("\n".join(sorted(digests)).encode()).hexdigest(), notes
+
+
+def _paths(labels: list[Label]) -> list[str]:
+    """Where each of a student's files goes. Of those with one path, all but the newest are set aside.
+
+    A suffix such as -1 is dropped unless it tells two files apart, as in part-1.py and part-2.py.
+    But svm-1.ipynb, uploaded after svm.ipynb and handed in with it, is that notebook again.
+    """
+    counts = Counter(label.path for label in labels)
+    oldest = {label.path: label for label in labels}
+    paths = []
+    for label in labels:
+        again = is_notebook(label.path) and not oldest[label.path].full_path
+        paths.append(label.path if counts[label.path] == 1 or again else label.full_path or label.path)
+    return paths
 
 
 def _expand(file: Path, allowance: Allowance) -> list[str]:

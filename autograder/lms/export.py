@@ -4,34 +4,36 @@ from __future__ import annotations
 
 import html
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_HALF_UP, Decimal
 
 from autograder.course.standings import Class
 from autograder.errors import UsageError
 from autograder.lms import SYSTEMS
-from autograder.lms.receipts import Receipt
+from autograder.lms.lateness import Lateness
+from autograder.lms.matching import Matching
 from autograder.lms.records import Roster, Row, System
 from autograder.lms.table import DELIMITERS, Table
 from autograder.outputs.report_records import Standing
 
 COMMENT_LENGTH = 500
+_NOT_UTF8 = 'The roster is not in UTF-8. If a group or a status is not recognised, save it as "CSV UTF-8".'
 _OUR_COMMENT = re.compile(r"\[Autograder: .*?\.\] ?")
 
 
 @dataclass
 class Filling:
-    """`filled` maps nbgrader's ids to their rows. The rest are lines to show the instructor."""
+    """`filled` has the rows that got a grade. The rest are lines to show the instructor."""
 
-    filled: dict[str, Row] = field(default_factory=dict)
+    filled: list[Row] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     capped: list[str] = field(default_factory=list)
     awaiting: list[str] = field(default_factory=list)
     unscored: list[str] = field(default_factory=list)
     locked: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
-    unlisted: list[str] = field(default_factory=list)
+    unsubmitted: list[str] = field(default_factory=list)
+    doubtful: list[str] = field(default_factory=list)
 
 
 def read_roster(data: bytes, assignment: str, column: str | None = None) -> tuple[System, Table, Roster]:
@@ -41,66 +43,58 @@ def read_roster(data: bytes, assignment: str, column: str | None = None) -> tupl
         table = Table(data, delimiter)
         for system in SYSTEMS:
             if roster := system.read_roster(table, assignment, column):
+                if re.search("[\udc80-\udcff]", "".join(cell for line in table.lines for cell in line.cells)):
+                    roster = replace(roster, notes=(*roster.notes, _NOT_UTF8))
                 return system, table, roster
     known = " or ".join(system.NAME for system in SYSTEMS)
     raise UsageError(f"it is not a roster from {known} with its students and columns as downloaded")
 
 
-def match(system: System, roster: Roster, group: Class, receipts: dict[str, Receipt]) -> dict[int, str]:
-    """The student on each line, by the LMS's id or else by a login. Names are never compared."""
-    by_id: dict[str, list[str]] = {}
-    by_login: dict[str, list[str]] = {}
-    for student in group.standings:
-        receipt, person = receipts.get(student), group.people.get(student)
-        if receipt:
-            if receipt.lms == system.NAME and not receipt.anonymous:
-                by_id.setdefault(receipt.id.lstrip("0"), []).append(student)
-            continue
-        if person and person.lms_user_id and system.LASTING_IDS:
-            by_id.setdefault(person.lms_user_id.lstrip("0"), []).append(student)
-        for login in {student.casefold(), ((person and person.email) or student).casefold()}:
-            by_login.setdefault(login, []).append(student)
-    # A value on several lines, such as a group's name, is nobody's login.
-    uses = Counter(login for row in roster.rows for login in set(map(str.casefold, row.logins)))
-    students = {}
-    for row in roster.rows:
-        logins = [login for login in map(str.casefold, row.logins) if uses[login] == 1]
-        found = set(by_id.get(row.id.lstrip("0")) or (s for login in logins for s in by_login.get(login, [])))
-        if len(found) == 1:
-            students[row.line.number] = found.pop()
-    return students
-
-
-def fill(roster: Roster, group: Class, students: dict[int, str]) -> Filling:
+def fill(roster: Roster, group: Class, matching: Matching, lateness: Lateness) -> Filling:
     if not group.max_points:
         raise UsageError("the assignment is worth no points, so there is nothing to scale")
     filling = Filling()
     for row in roster.rows:
-        standing = group.standings.get(students.get(row.line.number, ""))
-        who = f"{row.name} ({row.id})"
+        line, old = row.line.number, row.line[roster.grade_column]
+        owner = matching.owners.get(line)
+        standing = group.standings.get(owner.student) if owner else None
+        kept = f" (the roster's {old} stays)" if old else ""
         if row.locked:
-            filling.locked.append(f"{who}: {row.locked}")
+            filling.locked.append(f"{row}: {row.locked}")
+        elif cause := matching.disputed.get(line) or lateness.doubtful.get(line):
+            filling.doubtful.append(f"{row}: {cause}{kept}")
         elif standing is None:
-            filling.absent.append(who)
+            filling.absent.append(str(row))
+        elif line in lateness.unsubmitted:
+            filling.unsubmitted.append(f"{row}: {lateness.unsubmitted[line]}{kept}")
         elif standing.problem:
-            filling.unscored.append(f"{who}: {standing.problem}")
+            filling.unscored.append(f"{row}: {standing.problem}{kept}")
         elif standing.awaiting:
-            filling.awaiting.append(f"{who}: {', '.join(standing.awaiting)}")
+            filling.awaiting.append(f"{row}: {', '.join(standing.awaiting)}{kept}")
+        elif standing.penalty and line in lateness.less_late:
+            before = scale(standing.points + standing.penalty, group.max_points, roster.maximum)
+            filling.doubtful.append(
+                f"{row}: less late than others in the group, whose work has one penalty. Give them all the "
+                f"same extension, or enter this grade by hand: it is {before} before the penalty{kept}"
+            )
         else:
-            filling.filled[standing.student] = row
-            grade = scale(standing.points, group.max_points, roster.maximum)
-            if roster.capped and roster.maximum and grade > roster.maximum:
-                filling.capped.append(f"{who}: {grade}")
-                grade = roster.maximum
-            old, new = row.line[roster.grade_column], f"{grade:f}".replace(".", roster.decimal_mark)
-            if not (re.fullmatch(r"[0-9]+([.,][0-9]+)?", old) and Decimal(old.replace(",", ".")) == grade):
-                row.line.write(roster.grade_column, new)
-                filling.changed += [f"{who}: {old} to {new}"] if old else []
-            if roster.comment_column is not None:
-                theirs = _OUR_COMMENT.sub("", row.line[roster.comment_column])
-                row.line.write(roster.comment_column, f"{comment(standing)} {theirs}".strip())
-    filling.unlisted = sorted(group.standings.keys() - students.values())
+            _write(roster, row, standing, scale(standing.points, group.max_points, roster.maximum), filling)
     return filling
+
+
+def _write(roster: Roster, row: Row, standing: Standing, grade: Decimal, filling: Filling) -> None:
+    filling.filled.append(row)
+    if roster.capped and roster.maximum and grade > roster.maximum:
+        filling.capped.append(f"{row}: {grade}")
+        grade = roster.maximum
+    old, new = row.line[roster.grade_column], f"{grade:f}".replace(".", roster.decimal_mark)
+    if not (re.fullmatch(r"[0-9]+([.,][0-9]+)?", old) and Decimal(old.replace(",", ".")) == grade):
+        row.line.write(roster.grade_column, new)
+        if old:
+            filling.changed.append(f"{row}: {old} to {new}")
+    if roster.comment_column is not None:
+        theirs = _OUR_COMMENT.sub("", row.line[roster.comment_column])
+        row.line.write(roster.comment_column, f"{comment(standing)} {theirs}".strip())
 
 
 def scale(points: float, max_points: float, maximum: Decimal | None) -> Decimal:

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from autograder.course.layout import Course
 from autograder.course.records import RECEIPT_FILE, read_receipt
+from autograder.errors import Unreadable
+from autograder.intake.archive import split_path
+from autograder.lms.records import Label, System
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """It holds nothing that changes from one download of the same work to the next."""
+    """Two receipts are equal if they are for the same work, whichever download brought it."""
 
     lms: str
     id: str
@@ -24,6 +29,23 @@ class Receipt:
     digest: str
     # These hold the student's name, and a change of name is no reason to collect again.
     files: list[str] = field(compare=False)
+    # When the first download with this work was saved, and whether the work replaced an earlier one.
+    downloaded: float = field(default=0.0, compare=False)
+    resubmitted: bool = field(default=False, compare=False)
+
+    def labels(self, system: System) -> list[Label]:
+        """Each owner that all the files can be read to have, as the label of their newest upload."""
+        readings = []
+        with suppress(Unreadable, UnicodeError):
+            readings = [system.read_labels(split_path(file)) for file in self.files]
+        by_owner = defaultdict(list)
+        for labels in readings:
+            for label in labels:
+                by_owner[label.name, label.id].append(label)
+        if not any(id == self.id for _, id in by_owner):
+            return []
+        whole = [labels for labels in by_owner.values() if len(labels) == len(self.files)]
+        return [max(labels, key=lambda label: label.upload) for labels in whole]
 
     def write(self, folder: Path) -> None:
         (folder / RECEIPT_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n")
@@ -38,9 +60,12 @@ def read_receipts(
     """
     receipts = {}
     for student in students:
-        record: dict[str, Any] = read_receipt(course.submitted(student))
+        # Version 0.1.0 did not write these two.
+        record: dict[str, Any] = {"downloaded": 0.0, "resubmitted": False}
+        record |= read_receipt(course.submitted(student))
         kinds = {name: type(value).__name__ for name, value in record.items()}
-        if kinds == Receipt.__annotations__ | {"files": "list"}:
+        expected = Receipt.__annotations__ | {"files": "list"}
+        if kinds == expected and all(isinstance(file, str) for file in record["files"]):
             receipt = Receipt(**record)
             if ids.get(student) == receipt.id or student.endswith(f"_{receipt.id}"):
                 receipts[student] = receipt

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -36,9 +37,10 @@ class Line:
             value = '"' + value.replace('"', '""') + '"'
         self.cells[column] = value
 
-    def amount(self, column: int) -> Decimal:
+    def amount(self, column: int, thousands: bool = True) -> Decimal:
+        """The cell's number. `thousands` says that its writer may group digits, so 1.000 is ambiguous."""
         found = NUMBER.fullmatch(self[column])
-        if not found or re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", self[column]):
+        if not found or (thousands and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", self[column])):
             raise UsageError(
                 f"line {self.number}: cannot tell which number {self[column]!r} is; write it like 100 or 12.5"
             )
@@ -78,7 +80,17 @@ def decimal_mark(numbers: Iterable[str]) -> str:
 
 def fold(title: str) -> str:
     """A title without case, spaces or punctuation: "Assignment 1" is `assignment1`."""
-    return re.sub(r"[\W_]", "", title).casefold()
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", title).casefold())
+
+
+def same_name(first: str, second: str) -> bool:
+    """Whether two names have the same letters, in any order: "Lee, Ann" is "annlee".
+
+    Letters beyond ASCII do not count if a few others are left, since a spreadsheet may have damaged them.
+    """
+    whole = [sorted(fold(name)) for name in (first, second)]
+    plain = [[letter for letter in letters if letter.isascii()] for letters in whole]
+    return whole[0] == whole[1] or (plain[0] == plain[1] and sum(map(str.isalpha, plain[0])) >= 3)
 
 
 def _split(text: str, delimiter: str) -> Iterator[Line]:

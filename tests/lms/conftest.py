@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from lms.examples import bare_course, zipped
+from lms.examples import bare_course, grade, zipped
 
 from autograder.cli import main
 
@@ -22,6 +22,19 @@ def collect(capsys):
         Path("download.zip").write_bytes(members if isinstance(members, bytes) else zipped(members))
         assert main(["collect", "download.zip", *options]) == code
         return "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def graded(bare, collect):
+    """Collects a download, or uploads that begin so, and gives everyone 8 of 10."""
+
+    def run(*owners, data=None, work=""):
+        said = collect(data or {f"{owner}_work.ipynb": work for owner in owners})
+        for student in bare.students():
+            grade(bare, student)
+        return said
 
     return run
 

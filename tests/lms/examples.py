@@ -1,5 +1,6 @@
 """Example downloads and rosters, and a stand-in for grading that runs no code."""
 
+import csv
 import io
 import json
 import logging
@@ -19,6 +20,10 @@ from autograder.course.standings import load_assignment
 from autograder.course.store import Store
 from autograder.results import CheckResult, Result
 
+INPUTS = Path(__file__).with_name("inputs")
+SUBMITTED = "Submitted for grading"
+ENGLISH = "Identifier,Full name,Status,Grade,Maximum grade\n"
+GROUPS = "Identifier,Full name,Status,Group,Grade,Maximum grade\n"
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Quiz (76),Assignment 1 (77),Current Score
 ,,,,,,Manual Posting,
@@ -41,6 +46,20 @@ Teilnehmer/in31;Zoë Exämple;000123;Abgegeben;;15,00;Ja;Montag, 1. März 2027, 
 Teilnehmer/in32;例 一;000124;Abgegeben;;15,00;Ja;Montag, 1. März 2027, 09:05;-;\r
 Teilnehmer/in33;Absent Example;000125;Keine Abgabe;3,50;15,00;Ja;-;-;\r
 """
+
+
+def worksheet(header, *rows):
+    """Each row is a participant's number, and the cells from there to the grade."""
+    return header + "".join(f"Participant {id},{','.join(cells)},,10\n" for id, *cells in rows)
+
+
+def grades(text, column=-2):
+    return [row[column] for row in csv.reader(io.StringIO(text))][1:]
+
+
+def pages():
+    with zipfile.ZipFile("grades-feedback.zip") as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
 
 
 def zipped(members, compression=zipfile.ZIP_DEFLATED):

@@ -1,9 +1,10 @@
 import errno
 import json
+import shutil
 from pathlib import Path
 
 import pytest
-from lms.examples import tree, zipped
+from lms.examples import INPUTS, grade, tree, zipped
 
 from autograder.lms import download
 
@@ -23,7 +24,7 @@ def test_files_lateness_and_names_are_recorded(bare, collect):
     )
     assert tree(bare.submitted("exämplezoë_11")).keys() == {"svm.ipynb", "collected.json"}
     assert [receipt(bare, student)["late"] for student in bare.students()] == [True, False]
-    assert people(bare) == {"exämplezoë_11": (None, "exämplezoë", "11"), "例一_12": (None, "例一", "12")}
+    assert people(bare) == {"exämplezoë_11": ("", "exämplezoë", "11"), "例一_12": ("", "例一", "12")}
     assert "2 new" in said
     assert "stray\\x1b[2J.txt: Canvas does not name" in said
 
@@ -64,14 +65,15 @@ def test_canvas_ids_find_enrolled_students_and_participant_numbers_do_not(bare, 
         gradebook.add_student("zoe", first_name="Zoë", last_name="Example", lms_user_id="11")
     collect({"examplezoë_11_5_svm.ipynb": ""})
     collect({"Other_11_assignsubmission_file/svm.ipynb": ""})
-    assert people(bare) == {"zoe": ("Zoë", "Example", "11"), "other_11": (None, "Other", "11")}
+    assert people(bare) == {"zoe": ("Zoë", "Example", "11"), "other_11": ("", "Other", "11")}
     assert receipt(bare, "zoe")["lms"] == "Canvas"
 
 
 def test_an_anonymous_student_keeps_their_folder_once_named(bare, collect):
     collect({"anon_aB3xZ_5_svm.ipynb": ""})
+    assert people(bare) == {"anon_aB3xZ": ("", "anon_aB3xZ", None)}
     collect({"example_11_5_svm.ipynb": ""})
-    assert people(bare) == {"anon_aB3xZ": (None, "example", "11")}
+    assert people(bare) == {"anon_aB3xZ": ("", "example", "11")}
     assert receipt(bare, "anon_aB3xZ")["id"] == "11"
 
 
@@ -115,3 +117,92 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_submission_whole(bare, collect
 def test_a_cut_off_download_is_a_wrong_call(bare, collect):
     assert "not a whole zip file" in collect(zipped({"a_1_5_svm.ipynb": ""})[:-30], code=2)
     assert not Path("submitted").exists()
+
+
+def test_a_canvas_quiz_is_collected(bare, collect):
+    assert "2 new" in collect((INPUTS / "canvas_quiz.zip").read_bytes())
+    assert people(bare) == {"leeann_501": ("", "leeann", "501"), "kimbo_502": ("", "kimbo", "502")}
+    assert tree(bare.submitted("leeann_501")).keys() == {"svm.py", "collected.json"}
+
+
+def test_both_parts_are_kept_and_a_groups_number_is_no_id(bare, collect):
+    collect((INPUTS / "canvas_two_parts.zip").read_bytes())
+    assert [receipt(bare, student)["id"] for student in bare.students()] == ["502", "501", "503"]
+    assert tree(bare.submitted("leeann_501")).keys() == {"part-1.py", "part-2.py", "collected.json"}
+    assert tree(bare.submitted("team_1_503")).keys() == {"svm.py", "collected.json"}
+
+
+@pytest.mark.parametrize(
+    ("members", "code"),
+    [
+        ({}, 2),
+        ({"a_1_5_svm.ipynb": "", "b_1_6_svm.ipynb": ""}, 1),
+        ({"A_1_assignsubmission_file/../svm.ipynb": ""}, 2),
+        ({"A_1_assignsubmission_file/": ""}, 2),
+    ],
+)
+def test_collecting_nothing_is_no_success(bare, collect, members, code):
+    collect(members, code=code)
+    assert bare.students() == []
+
+
+@pytest.fixture
+def released(bare):
+    """The course as version 0.1.0 left it after collecting canvas_two_parts.zip."""
+    shutil.unpack_archive(INPUTS / "canvas_two_parts_collected_by_0.1.0.zip", "submitted")
+    with bare.gradebook() as gradebook:
+        for student in bare.students():
+            name, _, id = student.rpartition("_")
+            gradebook.add_student(student, last_name=name, lms_user_id=id)
+    return bare
+
+
+def test_what_the_last_version_collected_is_unchanged_and_its_names_are_mended(released, collect):
+    data, before = (INPUTS / "canvas_two_parts.zip").read_bytes(), tree(Path("submitted"))
+    said = collect(data)
+    assert "0 new, 0 replaced, 3 unchanged" in said
+    assert tree(Path("submitted")) == before
+    assert [first for first, _, _ in people(released).values()] == ["", "", ""]
+
+    assert "leeann_501: an earlier version set part of their work aside" in said
+    assert "0 new, 1 replaced, 2 unchanged" in collect(data, "--force")
+    assert tree(released.submitted("leeann_501")).keys() == {"part-1.py", "part-2.py", "collected.json"}
+
+
+def test_a_group_that_the_last_version_misread_keeps_its_folder_and_finds_its_row(released, collect, export):
+    roster = "Student,ID,Assignment 1 (7)\nPoints Possible,,10\nStranger,1,\nMember,503,\n"
+    Path("groups.csv").write_text("canvas_user_id,group_name\n1,Team 2\n503,Team 1\n")
+    expected = roster.replace("503,", "503,8.00")
+    grade(released, "team_1")
+    assert export(roster, "--groups", "groups.csv")[0] == expected
+    assert "0 new, 1 replaced" in collect({"team_1_503_9010_svm.py": "again"})
+    grade(released, "team_1")
+    assert export(roster, "--groups", "groups.csv")[0] == expected
+
+
+@pytest.mark.parametrize("enrolled", [".dot", "../up", "a/b", " space"])
+def test_an_enrolled_id_that_names_no_visible_folder_is_not_used(bare, collect, enrolled):
+    with bare.gradebook() as gradebook:
+        gradebook.add_student(enrolled, lms_user_id="11")
+    collect({".dot_11_5_svm.ipynb": ""})
+    assert bare.students() == ["dot_11"]
+
+
+def test_a_student_whom_the_course_excludes_is_named(bare, collect):
+    Path("nbgrader_config.py").write_text('c.CourseDirectory.student_id_exclude = "x,a_1"')
+    assert "a_1: will not be graded" in collect({"a_1_5_svm.ipynb": ""})
+
+
+@pytest.mark.parametrize(
+    ("part", "cause"), [("gradebook", "readonly database"), ("folder", "cannot write to")]
+)
+def test_a_course_that_cannot_be_written_says_so(bare, collect, part, cause):
+    # Root may write to any file, so permissions would not do.
+    if part == "gradebook":
+        url = "sqlite:///file:gradebook.db?mode=ro&uri=true"
+        Path("nbgrader_config.py").write_text(f"c.CourseDirectory.db_url = {url!r}")
+    else:
+        Path("submitted").write_text("")
+    said = collect({"a_1_5_svm.ipynb": ""}, code=3)
+    assert cause in said
+    assert "Traceback" not in said

@@ -21,16 +21,32 @@ def read(folder, data):
     with open_download(folder / "in.zip") as found:
         (uploads,) = found.students
         _, notes = unpack(found.archive, uploads, folder / "out")
-    return tree(folder / "out"), "\n".join(found.unplaced + notes)
+    return tree(folder / "out"), "\n".join(found.unplaced + found.disputed + notes)
 
 
 @pytest.mark.parametrize(
     ("name", "label"),
     [
         ("examplezoë_11_52_svm.ipynb", Label("11", "examplezoë", "svm.ipynb", upload=52)),
-        ("de_la_例_LATE_11_52_svm-2.ipynb", Label("11", "de_la_例", "svm.ipynb", late=True, upload=52)),
-        (f"a_11_52_svm-{UUID}.ipynb", Label("11", "a", "svm.ipynb", upload=52)),
-        ("a_11_52_231_7_LATE_3_4_x-2027.py", Label("11", "a", "231_7_LATE_3_4_x-2027.py", upload=52)),
+        (
+            "de_la_例_LATE_11_52_svm-2.ipynb",
+            Label("11", "de_la_例", "svm.ipynb", True, 52, full_path="svm-2.ipynb"),
+        ),
+        (
+            f"a_11_52_svm-{UUID}.ipynb",
+            Label("11", "a", "svm.ipynb", upload=52, full_path=f"svm-{UUID}.ipynb"),
+        ),
+        ("team_1_503_9005_svm.py", Label("503", "team_1", "svm.py", upload=9005)),
+        ("lab_2_team_1_LATE_503_9005_svm.py", Label("503", "lab_2_team_1", "svm.py", True, 9005)),
+        ("team_1_503_text.html", Label("503", "team_1", "text.html")),
+        ("7_503_9005_svm.py", Label("503", "7", "svm.py", upload=9005)),
+        (
+            "de_la_lee501_question_77_9001_a.py",
+            Label("501", "de_la_lee", "a.py", upload=9001, full_path="question-77/a.py"),
+        ),
+        ("_501_question_77_9001_a.py", Label("501", "_", "a.py", upload=9001, full_path="question-77/a.py")),
+        ("a_501_9001_hw1_question_2_3_a.py", Label("501", "a", "hw1_question_2_3_a.py", upload=9001)),
+        ("a_111_52_231_7_LATE_3_4_x-2027.py", Label("111", "a", "231_7_LATE_3_4_x-2027.py", upload=52)),
         ("_11_52_svm.ipynb", Label("11", "", "svm.ipynb", upload=52)),
         ("a_LATE_11_text.html", Label("11", "a", "text.html", late=True)),
         ("LATE_anon_aB3xZ_52_svm.ipynb", Label("aB3xZ", "anon", "svm.ipynb", True, 52, anonymous=True)),
@@ -41,7 +57,7 @@ def read(folder, data):
     ],
 )
 def test_canvas_names(name, label):
-    assert canvas.read_label(tuple(name.split("/"))) == label
+    assert next(iter(canvas.read_labels(tuple(name.split("/")))), None) == label
 
 
 @pytest.mark.parametrize(
@@ -55,7 +71,7 @@ def test_canvas_names(name, label):
     ],
 )
 def test_moodle_names(name, path):
-    assert moodle.read_label(tuple(name.split("/"))) == Label("7", "Zoë 例", path)
+    assert moodle.read_labels(tuple(name.split("/"))) == [Label("7", "Zoë 例", path)]
 
 
 def test_the_last_resubmission_counts_and_the_other_is_set_aside(tmp_path):
@@ -65,8 +81,43 @@ def test_the_last_resubmission_counts_and_the_other_is_set_aside(tmp_path):
     assert "a_1_9_svm.ipynb is set aside" in said
 
 
+@pytest.mark.parametrize(
+    ("names", "kept"),
+    [
+        (["part-1.py", "part-2.py"], {"part-1.py", "part-2.py"}),
+        (["part.py", "part-1.py"], {"part.py", "part-1.py"}),
+        (["part-1-1.ipynb", "part-2-1.ipynb"], {"part-1-1.ipynb", "part-2-1.ipynb"}),
+        (["svm-1.ipynb", "utils-3.py"], {"svm.ipynb", "utils.py"}),
+    ],
+)
+def test_a_suffix_stays_only_where_it_tells_files_apart(tmp_path, names, kept):
+    files, said = read(tmp_path, zipped({f"a_1_{n}_{name}": "" for n, name in enumerate(names, 1)}))
+    assert (set(files), said) == (kept, "")
+
+
+def test_a_quizs_questions_keep_their_own_files(tmp_path):
+    files, _ = read(tmp_path, zipped({"a5_question_7_1_svm.ipynb": "1", "a5_question_8_2_svm-1.ipynb": "2"}))
+    assert files == {"question-7/svm.ipynb": b"1", "question-8/svm-1.ipynb": b"2"}
+
+
+def test_the_other_uploads_show_how_to_read_three_numbers(tmp_path):
+    names = [
+        "ann_11_9001_svm.py",
+        "bo_12_9002_20271234_svm.py",
+        "cs_231_13_9003_svm.py",
+        "ann_11_8990_9001_x.py",
+    ]
+    (tmp_path / "in.zip").write_bytes(zipped(dict.fromkeys(names, "")))
+    with open_download(tmp_path / "in.zip") as found:
+        assert [[(label.id, label.path) for label, _ in uploads] for uploads in found.students] == [
+            [("11", "svm.py"), ("11", "9001_x.py")],
+            [("12", "20271234_svm.py")],
+            [("13", "svm.py")],
+        ]
+
+
 def test_a_name_cannot_claim_another_students_id(tmp_path):
-    members = {"a_1_9_svm.ipynb": "hers", "b_1_22_10_svm.ipynb": "his", "c_3_11_svm.ipynb": "third"}
+    members = {"a_1_9_svm.ipynb": "hers", "b_1_10_svm.ipynb": "his", "c_3_11_svm.ipynb": "third"}
     files, said = read(tmp_path, zipped(members))
     assert files == {"svm.ipynb": b"third"}
     assert said.count("two names have the id 1") == 2

@@ -136,6 +136,21 @@ def test_scaling_rounds_half_up():
     ]
 
 
-def test_the_worksheet_of_a_group_assignment_is_refused():
-    with pytest.raises(UsageError, match="group assignment"):
-        read("Identifier,Full name,Status,Group,Grade,Maximum Grade\nParticipant 3,A,-,Team 1,,100\n")
+@pytest.mark.parametrize(
+    ("maximum", "number", "mark"),
+    [
+        ("100.000", 100, "."),
+        ('"100,000"', 100, ","),
+        ("1.000", 1, "."),
+        ("12.50000", 12.5, "."),
+        ("1000", 1000, "."),
+    ],
+)
+def test_moodles_maximum_has_any_number_of_decimals(maximum, number, mark):
+    roster = read(MOODLE.replace("100.00", maximum))
+    assert (roster.maximum, roster.decimal_mark) == (number, mark)
+
+
+def test_a_grade_is_locked_in_any_language():
+    roster = read(MOODLE_GERMAN.replace(";Ja;", ";Nein;", 1))
+    assert [row.locked for row in roster.rows] == ["locked", "", ""]

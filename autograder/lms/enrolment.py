@@ -1,0 +1,70 @@
+"""Finds or adds the gradebook's student for each upload of a download."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from nbgrader.api import Student
+
+from autograder.course.layout import Course
+from autograder.lms.download import Download
+from autograder.lms.receipts import Receipt, read_receipts
+from autograder.lms.records import Label
+
+# A folder that the course passes over as hidden, or a name that is not one folder.
+_NO_FOLDER = re.compile(r"^[.\s]|\s$|[/\\\0]")
+_ANONYMOUS_ID = re.compile(r"anon_[A-Za-z0-9]{5}")
+
+
+def enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
+    """Each sender's id in nbgrader, with their last receipt.
+
+    The id outlasts a change of name, and the end of anonymous marking, so their marks do too.
+    """
+    system = download.system
+    students: dict[str, Receipt | None] = {}
+    with course.gradebook() as gradebook:
+        people = {person.id: person for person in gradebook.students}
+        ids = {student: person.lms_user_id for student, person in people.items()}
+        receipts = read_receipts(course, course.students(), ids)
+        receipts = {student: r for student, r in receipts.items() if r.lms == system.NAME}
+        by_id = {id: s for s, id in ids.items() if system.LASTING_IDS and not _NO_FOLDER.search(s)}
+        by_id |= {receipt.id: student for student, receipt in receipts.items()}
+        by_owner = {(label.name, label.id): s for s, r in receipts.items() for label in r.labels(system)}
+        by_upload = {r.upload: student for student, r in receipts.items() if r.anonymous and r.upload}
+        for (label, _), *_ in download.students:
+            known = by_upload.get(label.upload), by_owner.get((label.name, label.id)), by_id.get(label.id)
+            choices = *known, _new_id(label), f"student_{len(students)}_{label.id}"
+            student = next(choice for choice in choices if choice and choice not in students)
+            students[student] = earlier = receipts.get(student)
+            if student not in people:
+                gradebook.db.add(people.setdefault(student, Student(id=student)))
+            if not label.anonymous:
+                _describe(people[student], label, earlier)
+        for person in people.values():
+            _complete_name(person)
+        gradebook.db.commit()
+    return students
+
+
+def _new_id(label: Label) -> str:
+    """Letters and digits only: an id is used in paths, glob patterns, addresses and unquoted CSV."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", label.name).lower())
+    return f"{'_'.join(words)[:40] or 'student'}_{label.id}"
+
+
+def _describe(person: Student, label: Label, earlier: Receipt | None) -> None:
+    """Fills what the instructor has left blank. nbgrader's CSV export quotes nothing, so names are plain."""
+    if not person.lms_user_id or (earlier and person.lms_user_id == earlier.id):
+        person.lms_user_id = label.id
+    if not person.first_name and person.last_name in (None, "", person.id):
+        kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "'’.-·" else " " for c in label.name)
+        first, _, last = " ".join(filter(None, (word.lstrip("-") for word in kept.split()))).rpartition(" ")
+        person.first_name, person.last_name = first[:128], last[:128] or person.id
+
+
+def _complete_name(person: Student) -> None:
+    """The formgrader prints "None" for a missing part of a name, and Canvas's names come in one word."""
+    if person.first_name is None and (person.lms_user_id or _ANONYMOUS_ID.fullmatch(person.id)):
+        person.first_name, person.last_name = "", person.last_name or person.id

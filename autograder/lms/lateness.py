@@ -1,0 +1,76 @@
+"""Works out from a roster's statuses which uploads are submitted, and how late."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from autograder.lms.matching import Matching
+from autograder.lms.receipts import Receipt
+from autograder.lms.records import Roster, Row, Status, System
+from autograder.lms.table import fold
+
+# A worksheet saved so shortly before the submissions counts as downloaded with them.
+SAME_VISIT_SECONDS = 3600
+
+
+@dataclass
+class Lateness:
+    """`seconds` goes by student, and for a group is its latest member's. The rest go by line number.
+
+    `less_late` has the other members. `unsubmitted` and `doubtful` say why a row must get no grade.
+    """
+
+    seconds: dict[str, float] = field(default_factory=dict)
+    less_late: set[int] = field(default_factory=set)
+    unsubmitted: dict[int, str] = field(default_factory=dict)
+    doubtful: dict[int, str] = field(default_factory=dict)
+    # Whether a status was not understood.
+    unknown: bool = False
+
+
+def read_lateness(
+    system: System,
+    roster: Roster,
+    matching: Matching,
+    receipts: Mapping[str, Receipt],
+    saved: float,
+    hours_late: Mapping[str, float],
+) -> Lateness:
+    """`saved` is the time of the roster's file. `hours_late` is what the instructor says a status means."""
+    lateness = Lateness()
+    meanings = {fold(text): Status(True, hours * 3600) for text, hours in hours_late.items()}
+    members: dict[str, dict[int, float]] = defaultdict(dict)
+    for row in roster.rows:
+        line = row.line.number
+        owner = matching.owners.get(line)
+        # A status says nothing of work that came through nbgrader's exchange.
+        if not (row.statuses and owner and owner.label):
+            continue
+        given = (meanings[fold(cell)] for cell in row.statuses if fold(cell) in meanings)
+        status = next(given, None) or system.read_status(row)
+        if _is_outdated(saved, receipts[owner.student]):
+            lateness.doubtful[line] = (
+                "the worksheet is older than the download with this work, so its status may be another "
+                "upload's; download the worksheet again"
+            )
+        elif status is None:
+            lateness.doubtful[line] = f"the status is not understood: {_quote(row)}"
+            lateness.unknown = True
+        elif not status.submitted:
+            lateness.unsubmitted[line] = _quote(row)
+        else:
+            members[owner.student][line] = status.seconds_late
+    for student, seconds in members.items():
+        lateness.seconds[student] = latest = max(seconds.values())
+        lateness.less_late |= {line for line in seconds if seconds[line] < latest}
+    return lateness
+
+
+def _is_outdated(saved: float, receipt: Receipt) -> bool:
+    return saved < receipt.downloaded - (0 if receipt.resubmitted else SAME_VISIT_SECONDS)
+
+
+def _quote(row: Row) -> str:
+    return " or ".join(f'"{cell.rstrip(" -")}"' for cell in row.statuses if "@" not in cell)
