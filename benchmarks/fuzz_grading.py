@@ -96,9 +96,8 @@ def intake() -> Callable[[random.Random], None]:
         if rng.random() < 0.2:
             files = {"a.py": mutate_text(ASSIGNMENT.solution.read_text(), rng).encode(errors="surrogatepass")}
         with suppress(Unreadable):
-            submission = read_submission(Upload("fuzz", files), ASSIGNMENT.template)
-            for program in submission.programs.values():
-                wire.write(io.BytesIO(), program.statements)
+            for program in read_submission(Upload("fuzz", files), ASSIGNMENT.template).programs:
+                assert program.seed >= 0
 
     return attempt
 

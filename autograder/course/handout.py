@@ -25,7 +25,9 @@ _PRACTICE = *AUTHORING, "practice/*.py", "outputs/pytest.py"
 
 def handout_files(assignment: Assignment) -> dict[str, bytes]:
     """The whole handout. The data lies beside the assignment's folder, so that submissions stay small."""
-    packages = "numpy matplotlib future tqdm pytest" + " torch" * (assignment.rubric.arrays == "torch")
+    packages = "numpy matplotlib ipython future tqdm pytest" + " torch" * (
+        assignment.rubric.arrays == "torch"
+    )
     workflow = (TEMPLATES / "practice.yml").read_text("utf-8")
     workflow = workflow.replace("@ASSIGNMENT@", shlex.quote(assignment.name)).replace("@PACKAGES@", packages)
     return {

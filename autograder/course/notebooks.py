@@ -70,13 +70,13 @@ def solved_functions(assignment: Assignment) -> dict[str, str]:
 
 def model_answers(assignment: Assignment) -> dict[str, str]:
     file = assignment.reference_file.with_suffix(".md")
-    _, *parts = re.split(r"^## +(\S+) *$", file.read_text("utf-8") if file.is_file() else "", flags=re.M)
+    _, *parts = re.split(r"^## +(\S+) *$", file.read_text("utf-8-sig") if file.is_file() else "", flags=re.M)
     answers = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
     return {id: answers[id] for id in assignment.rubric.written if id in answers}
 
 
 def _functions(file: Path, graded: list[str]) -> dict[str, str]:
-    text = file.read_text("utf-8")
+    text = file.read_text("utf-8-sig")
     body = [node for node in ast.parse(text).body if getattr(node, "module", "") != "__future__"]
     lines = text.split("\n")
     sources = {}

@@ -18,8 +18,8 @@ from autograder.course.records import Record, read_arrival, read_record
 from autograder.errors import Unreadable
 from autograder.files import write_whole
 from autograder.grading.assignment import RUBRIC, Assignment
-from autograder.intake.files import is_script, read_upload
-from autograder.intake.notebook import Cell, read_notebook, read_script
+from autograder.intake.files import read_upload
+from autograder.intake.notebook import Cell, read_notebook
 from autograder.intake.submission import read_submission
 from autograder.intake.template import squeeze
 from autograder.outputs.notebook import work_digests
@@ -97,10 +97,8 @@ class Upgrade:
         work = work_digests(submission)
         if any(work.get(id) != record.work.get(id) for id in template.questions):
             return False
-        read = read_script if is_script(submission.name) else read_notebook
-        theirs = read(submission.name, upload.files[submission.name])
         shown = read_notebook(template.name, (autograded / template.name).read_bytes())
-        return _same_code(theirs, shown, {f"{name}_code" for name in record.work})
+        return _same_code(list(submission.cells), shown, {f"{name}_code" for name in record.work})
 
 
 def _same_code(theirs: list[Cell], shown: list[Cell], attempted: set[str]) -> bool:

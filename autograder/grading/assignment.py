@@ -67,9 +67,9 @@ class Assignment:
         template = Template(notebooks[0].name, cells, [task.function for task in tasks])
         files = [folder / RUBRIC, *([rubric_file] if rubric_file else [])]
         checks = [check.id for task in tasks for check in task.checks]
-        return cls(
-            root, name, notebooks[0], tasks, read_rubric(files, checks, list(template.questions)), template
-        )
+        rubric = read_rubric(files, checks, list(template.questions))
+        template.read_files(folder, rubric.handout)
+        return cls(root, name, notebooks[0], tasks, rubric, template)
 
     @property
     def folder(self) -> Path:

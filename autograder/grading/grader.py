@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -13,12 +12,12 @@ from autograder.cifar10.batch import first_batch
 from autograder.errors import GraderError, Unreadable
 from autograder.grading.assignment import KIT, Assignment, describe_fault
 from autograder.grading.checks import Task
-from autograder.grading.judge import judge_program
 from autograder.grading.speed import Stopwatch
 from autograder.grading.trial import DrawnKey, Trial
+from autograder.grading.versions import judge_submission
 from autograder.intake.files import Upload
 from autograder.intake.submission import Submission, read_submission
-from autograder.results import CheckResult, Result
+from autograder.results import Result
 from autograder.runner.processes import Runner, Settings
 from autograder.runner.proof import open_runner
 from autograder.runner.session import Session
@@ -41,12 +40,20 @@ class Grader:
             submission = read_submission(upload, assignment.template)
             runner = self._runner or self._open()
             with Session(runner, assignment.rubric.limits) as session:
-                checks = [
-                    check for task in assignment.tasks for check in self._judge(task, submission, session)
-                ]
-            notes = tuple(submission.notes)
+                checks, submission = judge_submission(
+                    submission,
+                    tasks=assignment.tasks,
+                    rubric=assignment.rubric,
+                    session=session,
+                    trial=partial(self._trial, session),
+                )
             result = Result(
-                upload.path, "graded", assignment.max_score, tuple(checks), notes, "", runner.confinement
+                path=upload.path,
+                status="graded",
+                max_score=assignment.max_score,
+                checks=tuple(checks),
+                notes=tuple(submission.notes),
+                confinement=runner.confinement,
             )
             return result, finish and finish(assignment, submission, result)
         except Unreadable as error:
@@ -75,19 +82,10 @@ class Grader:
         self._stopwatch = Stopwatch(self._assignment, self._runner, self._images)
         return self._runner
 
-    def _judge(self, task: Task, submission: Submission, session: Session) -> list[CheckResult]:
-        assignment, program = self._assignment, submission.programs.get(task.function)
-
-        def trial() -> Trial:
-            assert program
-            # Any edit draws new problems, so an answer cannot be hard-coded; a regrade draws the same.
-            seed = int.from_bytes(hashlib.sha256(program.text.encode()).digest()[:8])
-            key = DrawnKey(task, assignment.reference[task.function], self._images, seed)
-            return Trial(
-                session, key, assignment.rubric, partial(self._stopwatch.speedup, task.function, session)
-            )
-
-        return judge_program(task, program, session, trial, assignment.rubric)
+    def _trial(self, session: Session, task: Task, seed: int) -> Trial:
+        key = DrawnKey(task, self._assignment.reference[task.function], self._images, seed)
+        speedup = partial(self._stopwatch.speedup, task.function, session)
+        return Trial(session, key, self._assignment.rubric, speedup)
 
 
 def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,9 @@ import numpy as np
 from autograder.grading.checks import Check, Mistake, Task, Wrong
 from autograder.grading.rubric import Rubric
 from autograder.grading.trial import Raised, Trial
-from autograder.intake.programs import Program
 from autograder.results import CheckResult
 from autograder.runner.calling import Outcome
-from autograder.runner.session import Session, Stopped
+from autograder.runner.session import Stopped
 
 MAX_MESSAGE = 6000
 
@@ -37,34 +37,34 @@ _CAUSES = {
 }
 
 
-def judge_program(
-    task: Task, program: Program | None, session: Session, trial: Callable[[], Trial], rubric: Rubric
-) -> list[CheckResult]:
-    """Judge a function as it stands in a file."""
-    if program is None or not program.attempted:
-        state = "is still a stub" if program else "is not defined in this submission"
-        return [
-            _result(task, check, rubric, "not-attempted", f"{task.function} {state}.")
-            for check in task.checks
-        ]
-    if program.error:
-        unparsable = Mistake("syntax-error", "Python cannot read this function, or a helper of it.")
-        wrong = Wrong(_IS_PYTHON_2 if _PYTHON_2.search(program.error) else unparsable, evidence=program.error)
-    else:
-        try:
-            loaded = session.load(task.function, program.statements)
-            if not loaded.error:
-                return judge(task, trial(), program.variables, loaded.frames)
-            wrong = Wrong(Mistake("exception", f"{loaded.detail}."), evidence="\n".join(loaded.frames))
-        except Stopped as stopped:
-            wrong = Wrong(Mistake(stopped.mistake, f"The code that sets up {task.function} {stopped}."))
+@dataclass(frozen=True)
+class Context:
+    """What is known of the file around a function.
+
+    `variables` are the names that it assigns. `skipped` quotes the statements that raised an exception
+    and that the function may need. `lost` says why a name was never bound, where that is the whole cause.
+    """
+
+    variables: Collection[str] = ()
+    skipped: Sequence[str] = ()
+    lost: Mapping[str, Wrong] = field(default_factory=dict)
+
+
+def not_attempted(task: Task, rubric: Rubric, message: str) -> list[CheckResult]:
+    return [_result(task, check, rubric, "not-attempted", message) for check in task.checks]
+
+
+def all_failed(task: Task, rubric: Rubric, wrong: Wrong) -> list[CheckResult]:
     return [_failed(task, check, rubric, wrong) for check in task.checks]
 
 
-def judge(
-    task: Task, trial: Trial, variables: Collection[str] = (), skipped: Sequence[str] = ()
-) -> list[CheckResult]:
-    """`variables` are assigned in the notebook, and `skipped` are its statements that failed."""
+def syntax_error(quote: str) -> Wrong:
+    unparsable = Mistake("syntax-error", "Python cannot read this function, or a helper of it.")
+    return Wrong(_IS_PYTHON_2 if _PYTHON_2.search(quote) else unparsable, evidence=quote)
+
+
+def judge(task: Task, trial: Trial, context: Context | None = None) -> list[CheckResult]:
+    """Run each of the task's checks on the trial's function."""
     results: dict[str, CheckResult] = {}
     rubric = trial.rubric
     for check in task.checks:
@@ -88,19 +88,23 @@ def judge(
                 text = f"{task.function} is not finished: it still raises NotImplementedError."
                 result = _result(task, check, rubric, "not-attempted", text)
             else:
-                result = _failed(task, check, rubric, _in_context(wrong, trial, variables, skipped))
+                result = _failed(task, check, rubric, _in_context(wrong, trial, context or Context()))
         results[check.id] = result
     return list(results.values())
 
 
-def _in_context(wrong: Wrong, trial: Trial, variables: Collection[str], skipped: Sequence[str]) -> Wrong:
+def _in_context(wrong: Wrong, trial: Trial, context: Context) -> Wrong:
     """Add what holds for any function: what its exception means, and what it leans on."""
+    if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
+        for name, cause in context.lost.items():
+            if wrong.outcome.detail.startswith(f"name '{name}' is not defined"):
+                return cause
     mistakes, evidence = list(wrong.mistakes), wrong.evidence
-    leaning = list(_leaning(trial, variables, wrong))
+    leaning = list(_leaning(trial, context.variables, wrong))
     if isinstance(wrong, Raised):
         mistakes = leaning or mistakes or [_exception(wrong.outcome, trial.rubric)]
-        if wrong.outcome.error == "NameError" and skipped and not leaning:
-            evidence += "\n\nThese lines did not run in the grader:\n" + "\n".join(skipped[:5])
+        if wrong.outcome.error == "NameError" and context.skipped and not leaning:
+            evidence += "\n\nThese lines did not run in the grader:\n" + "\n".join(context.skipped[:5])
     else:
         mistakes += leaning
     return Wrong(*mistakes, evidence=evidence, picture=wrong.picture)

@@ -96,6 +96,10 @@ def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: Path) -> st
     return digest.hexdigest()
 
 
+def read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    return b"".join(_chunks(archive, member))
+
+
 def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
     # `zipfile` would inflate a block of bzip2 or LZMA whole, however large.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from autograder.errors import Unreadable
 from autograder.intake.notebook import Cell
 from autograder.intake.statements import IMPORTS, Statement, parse, salvage
+from autograder.intake.syntax import split_export
 
 MAX_CHARACTERS = 1_000_000
 MAX_PROSE_CHARACTERS = 20_000
@@ -24,51 +25,85 @@ _BEGINS_AS_CODE = re.compile(
 )
 _FENCE = re.compile(r"^```.*$", re.M)
 # Under any other cell magic, such as %%bash or %%script false, the body never runs as Python.
-_NOT_PYTHON = re.compile(r"\s*+%%(?!(?:time|capture|prun|writefile|file)\b)")
+_NOT_PYTHON = re.compile(r"\s*+%%(?!(?:time|capture|prun)\b)")
+_WRITEFILE = re.compile(r"\s*+%%(?:writefile|file) ++(-a ++|--append ++)?(.+)\n")
 
 
 class Found(NamedTuple):
-    """A statement, the cells that it was read from, and their joined text.
+    """A statement, and the cells that it was read from.
 
-    `section` counts the handout's own cells, such as checks, that come before it.
+    `text` is their code, joined. It is `salvaged` if that as a whole does not parse.
     """
 
     statement: Statement
     cells: tuple[Cell, ...]
+    place: str
     text: str
-    section: int
-
-    @property
-    def place(self) -> str:
-        return " + ".join(cell.place for cell in self.cells)
+    salvaged: bool = False
 
     @property
     def is_prose(self) -> bool:
         return self.cells[0].kind != "code"
 
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        """How good a claim it has to be the definition of its name."""
+        statement = self.statement
+        is_def = statement.kind in (ast.FunctionDef, ast.ClassDef)
+        return not statement.stub, not statement.error, not self.is_prose, is_def
 
-def find_statements(cells: Sequence[Cell], ours: Collection[str] = ()) -> Iterator[Found]:
-    """Every statement, in order. `ours` has the sources of the handout's cells."""
-    pieces, section = [], 0
-    for cell in cells:
-        section += cell.source in ours
-        if (cell.kind == "code" or cell.source not in ours) and (code := _code(cell)):
-            pieces.append((cell, code, section))
-    if sum(len(code) for _, code, _ in pieces) > MAX_CHARACTERS:
-        raise Unreadable(f"it has more than the limit of {MAX_CHARACTERS:,} characters of code")
+
+class _Piece(NamedTuple):
+    cell: Cell
+    place: str
+    code: str
+
+
+def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement]]) -> Iterator[Found]:
+    """Every statement, in order. `ours` has those of the handout's cells, by the cell's source."""
+    pieces = [
+        piece
+        for piece in _pieces([cell for cell in cells if cell.kind == "code" or cell.source not in ours])
+        if piece.code.strip() and not _NOT_PYTHON.match(piece.code)
+    ]
     first = 0
     while first < len(pieces):
-        text, count = _join([code for _, code, _ in pieces[first : first + MAX_PIECES]])
-        used = tuple(cell for cell, _, _ in pieces[first : first + count])
-        statements = parse(text)
-        if statements is None:
-            statements = tuple(salvage(text))
-            if used[0].kind != "code":  # "max = 0" among sentences is no assignment
-                statements = tuple(
-                    s for s in statements if s.kind in (ast.FunctionDef, *IMPORTS) and not s.error
-                )
-        yield from (Found(statement, used, text, pieces[first][2]) for statement in statements)
+        cell, place, code = pieces[first]
+        if code in ours and not any(statement.stub for statement in ours[code]):
+            yield from (Found(statement, (cell,), place, code) for statement in ours[code])
+            first += 1
+            continue
+        text, count = _join([piece.code for piece in pieces[first : first + MAX_PIECES]])
+        used = tuple(piece.cell for piece in pieces[first : first + count])
+        place = " + ".join(piece.place for piece in pieces[first : first + count])
+        whole = parse(text)
+        statements = tuple(salvage(text)) if whole is None else whole
+        if whole is None and cell.kind != "code":  # "max = 0" among sentences is no assignment
+            statements = tuple(s for s in statements if s.kind in (ast.FunctionDef, *IMPORTS) and not s.error)
+        shown = cell.source if count == 1 and cell.kind == "code" else text
+        yield from (Found(statement, used, place, shown, salvaged=whole is None) for statement in statements)
         first += count
+
+
+def written_files(cells: Sequence[Cell]) -> dict[str, str]:
+    """What the `%%writefile` cells leave behind, by file name."""
+    files: dict[str, str] = {}
+    for piece in _pieces([cell for cell in cells if "%%" in cell.source or "cell_magic" in cell.source]):
+        if magic := _WRITEFILE.match(piece.code):
+            name = magic[2].strip().strip("\"'")
+            before = files.get(name, "") if magic[1] else ""
+            files[name] = before + piece.code[magic.end() :].removesuffix("\n") + "\n"
+    return files
+
+
+def _pieces(cells: Sequence[Cell]) -> Iterator[_Piece]:
+    size = 0
+    for cell in cells:
+        for label, code in split_export(cell.source) if cell.kind == "code" else [("", _code_in_text(cell))]:
+            size += len(code)
+            if size > MAX_CHARACTERS:
+                raise Unreadable(f"it has more than the limit of {MAX_CHARACTERS:,} characters of code")
+            yield _Piece(cell, cell.place + label, code)
 
 
 def _join(codes: Sequence[str]) -> tuple[str, int]:
@@ -100,12 +135,6 @@ def _sound(text: str) -> tuple[Statement, ...] | None:
     return None if any(statement.error for statement in statements) else statements
 
 
-def _code(cell: Cell) -> str:
-    source = cell.source
-    if not source.strip() or _NOT_PYTHON.match(source):
-        return ""
-    if cell.kind == "code":
-        return source
-    return (
-        _FENCE.sub("", source) if len(source) < MAX_PROSE_CHARACTERS and _BEGINS_AS_CODE.match(source) else ""
-    )
+def _code_in_text(cell: Cell) -> str:
+    is_code = len(cell.source) < MAX_PROSE_CHARACTERS and _BEGINS_AS_CODE.match(cell.source)
+    return _FENCE.sub("", cell.source) if is_code else ""

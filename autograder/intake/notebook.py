@@ -61,15 +61,30 @@ def read_notebook(name: str, data: bytes) -> list[Cell]:
         raise Unreadable(f"{name} {cause}") from None
     match document:
         case {"cells": list(saved)} if all(isinstance(cell, dict) for cell in saved):
-            if len(saved) > MAX_CELLS:
-                raise Unreadable(f"{name} has more than the limit of {MAX_CELLS} cells")
+            pass
+        case {"worksheets": [{"cells": list(saved)}]} if all(isinstance(cell, dict) for cell in saved):
+            saved = [_from_format_3(cell) for cell in saved[: MAX_CELLS + 1]]
         case _:
-            raise Unreadable(f"{name} has no list of cells, so it is not a notebook of format 4")
-    cells = [
+            raise Unreadable(f"{name} has no list of cells, so it is not a notebook of format 3 or 4")
+    if len(saved) > MAX_CELLS:
+        raise Unreadable(f"{name} has more than the limit of {MAX_CELLS} cells")
+    return [
         Cell(f"cell {number}", text_of(cell.get("cell_type")), text_of(cell.get("source")), cell)
         for number, cell in enumerate(saved, 1)
     ]
-    return cells
+
+
+def _from_format_3(cell: dict[str, Any]) -> dict[str, Any]:
+    """The cell as format 4 has it, without its outputs."""
+    match cell:
+        case {"cell_type": "code"}:
+            return cell | {"source": cell.get("input"), "outputs": []}
+        case {"cell_type": "heading", "level": 1 | 2 | 3 | 4 | 5 | 6 as level}:
+            return cell | {
+                "cell_type": "markdown",
+                "source": f"{'#' * int(level)} {text_of(cell.get('source'))}",
+            }
+    return cell
 
 
 def read_script(name: str, data: bytes) -> list[Cell]:

@@ -1,4 +1,4 @@
-"""Cuts a cell into top-level statements, and says which names each defines and needs."""
+"""Cuts a cell into top-level statements, and says which names each binds and reads."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import ast
 import math
 import re
 import symtable
-import textwrap
 import time
 import warnings
 from collections.abc import Iterator
@@ -17,20 +16,17 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from autograder.errors import Unreadable
+from autograder.intake.syntax import is_ignored, readings, without_spacing
 
 IMPORTS = (ast.Import, ast.ImportFrom)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
-_MAGIC = re.compile(
-    r"^([ \t]*+)(?:[\w.]++[ \t]*+=[ \t]*+)?(?:%{1,2}[A-Za-z]|!(?!=)).*$|^(?:\?++[\w.]*+|[\w.]++\?++)[ \t]*+$",
-    re.M,
-)
 _LONG_STRING = re.compile(r"#.*|(\"\"\"|''')(?s:.*?)\1")
 _GLOBAL = re.compile(r"^[ \t]++global ([\w, ]+)", re.M)
-_TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.M)
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_MAY_BE_SLOW = (ast.Call, ast.For, ast.While, ast.comprehension)
 MAX_CACHED_CHARACTERS = 5000
 MAX_RUN_ON = 12
 MAX_SECONDS = 10
@@ -40,29 +36,37 @@ _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 @dataclass(frozen=True)
 class Statement:
-    """`line` counts from the top of its cell. `error` says why a function does not parse.
+    """A top-level statement, as plain Python without comments."""
 
-    It is `callable` if what it defines looks like a function, and `complete` unless a next cell could
-    continue it.
-    """
-
-    line: int
+    line: int  # from the top of its cell
     source: str
-    defines: frozenset[str]
-    kind: type[ast.stmt] = ast.FunctionDef
+    kind: type[ast.stmt]
+    binds: frozenset[str]
+    # The names whose contents it changes, as `options["delta"] = 1` and `options.update(...)` do.
+    changes: frozenset[str] = frozenset()
+    # Whether it calls anything or loops.
+    may_be_slow: bool = False
+    may_bind_function: bool = True
+    # The function that it passes to `check`, if that is all it does.
+    checks: str = ""
+
+    # Only for a `def`:
+    parameters: tuple[str, ...] = ()
     stub: bool = False
-    complete: bool = True
-    calls: frozenset[str] = frozenset()
-    callable: bool = True
-    loops: bool = False
-    error: str = ""
+    complete: bool = True  # False if the next cell could continue it
+    error: str = ""  # why it does not parse
+
+    @cached_property
+    def compact(self) -> str:
+        return without_spacing(self.source)
 
     @cached_property
     def sets_globals(self) -> frozenset[str]:
+        """The names in its `global` statements."""
         return frozenset(re.findall(r"\w+", " ".join(_GLOBAL.findall(self.source))))
 
     @cached_property
-    def needs(self) -> frozenset[str]:
+    def reads(self) -> frozenset[str]:
         """The global names that it or its functions read."""
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -72,10 +76,10 @@ class Statement:
         for table in tables:
             tables += table.get_children()
         symbols = (symbol for table in tables for symbol in table.get_symbols())
-        return (
-            frozenset(s.get_name() for s in symbols if s.is_global() and s.is_referenced())
-            | self.sets_globals
-        )
+        names = {symbol.get_name() for symbol in symbols if symbol.is_referenced() and symbol.is_global()}
+        if names & {"get_ipython", "eval", "exec", "globals"}:  # these take code or names as text
+            names.update(re.findall(r"\w+", self.source))
+        return self.sets_globals | names
 
 
 @contextmanager
@@ -88,23 +92,22 @@ def time_limit() -> Iterator[None]:
         _deadline.reset(token)
 
 
-def parse(source: str) -> tuple[Statement, ...] | None:
+def parse(source: str, *, ipython: bool = True) -> tuple[Statement, ...] | None:
     """The statements of a cell, or None unless all of it is Python or IPython."""
     if time.thread_time() > _deadline.get():
         raise Unreadable(f"its code takes more than the limit of {MAX_SECONDS} s to read")
-    # Most of a class's cells are the handout's own, unchanged.
-    return (_parse_cached if len(source) < MAX_CACHED_CHARACTERS else _parse)(source)
+    return (_parse_cached if len(source) < MAX_CACHED_CHARACTERS else _parse)(source, ipython)
 
 
-def _parse(source: str) -> tuple[Statement, ...] | None:
-    for reading in str, _without_magics:
+def _parse(source: str, ipython: bool) -> tuple[Statement, ...] | None:
+    for text in readings(source, ipython=ipython):
         try:
-            text = reading(source)
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(text)
             data = text.encode()
             starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
-            return tuple(_statement(node, data, starts) for node in tree.body)
+            statements = (_statement(node, data, starts) for node in tree.body if not _is_text(node))
+            return tuple(statement for statement in statements if not is_ignored(statement.source))
         except _UNPARSABLE:
             continue
     return None
@@ -113,12 +116,7 @@ def _parse(source: str) -> tuple[Statement, ...] | None:
 _parse_cached = lru_cache(maxsize=500)(_parse)
 
 
-def _without_magics(source: str) -> str:
-    """As IPython reads a cell: it may be indented as a whole, and hold magics and shell lines."""
-    return _MAGIC.sub(lambda line: f"{line[1] or ''}pass", _TIMED.sub(r"\1", textwrap.dedent(source)))
-
-
-def salvage(source: str) -> Iterator[Statement]:
+def salvage(source: str, *, ipython: bool = True) -> Iterator[Statement]:
     """What can be used of a cell that does not parse: one bad line should not cost its neighbours."""
     lines = source.split("\n")
     bare = _LONG_STRING.sub(lambda text: "\n " * text[0].count("\n") or "#", source).split("\n")
@@ -130,11 +128,11 @@ def salvage(source: str) -> Iterator[Statement]:
     while first < len(edges) - 1:
         start, last = edges[first], first + 1
         block = "\n".join(lines[start : edges[last]])
-        statements = parse(block)
+        statements = parse(block, ipython=ipython)
         if statements is None and _DEFINITION.search(block):
             # A bracket may run on over lines that look like the start of a block.
             for end in range(first + 2, min(first + MAX_RUN_ON, len(edges))):
-                if (statements := parse("\n".join(lines[start : edges[end]]))) is not None:
+                if (statements := parse("\n".join(lines[start : edges[end]]), ipython=ipython)) is not None:
                     last = end
                     break
             else:
@@ -147,13 +145,13 @@ def _broken(text: str, start: int) -> Statement:
     problem = f"line {start + 1}: it cannot be parsed"
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(_without_magics(text))
+            ast.parse([*readings(text, ipython=True)][-1])
     except SyntaxError as error:
         quote = (error.text or "").strip()[:200]
         problem = f"line {start + (error.lineno or 1)}: {quote}\n{type(error).__name__}: {error.msg}"
     except _UNPARSABLE:
         pass
-    return Statement(start + 1, text, frozenset(_DEFINITION.findall(text)), error=problem)
+    return Statement(start + 1, text, ast.FunctionDef, frozenset(_DEFINITION.findall(text)), error=problem)
 
 
 def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
@@ -162,52 +160,82 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
     first = decorators[0].lineno if decorators else node.lineno
     end = starts[node.end_lineno or first] + (node.end_col_offset or 0)
     source = data[starts[first] + node.col_offset : end].decode()
-    if isinstance(node, _FUNCTIONS):
-        complete = isinstance(node.body[-1], ast.Return) or isinstance(node, ast.ClassDef)
-        return Statement(first, source, frozenset([node.name]), type(node), _is_stub(node), complete)
-    inside = list(_outside_functions(node))
-    defines = frozenset(name for part in inside for name in _defined(part))
-    if (
-        isinstance(node, ast.Expr)
-        and isinstance(node.value, ast.Call)
-        and isinstance(node.value.func, ast.Attribute)
-    ):
-        defines = frozenset(_root(node.value.func))  # such as OPTIONS.update(...)
-    calls = frozenset(p.func.id for p in inside if isinstance(p, ast.Call) and isinstance(p.func, ast.Name))
-    loops = any(isinstance(part, ast.For | ast.While) for part in inside)
-    function = not isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr) or _makes_function(node.value)
-    return Statement(first, source, defines, type(node), calls=calls, callable=function, loops=loops)
+    if isinstance(node, ast.ClassDef):
+        return Statement(first, source, type(node), frozenset([node.name]), stub=_is_stub(node))
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return Statement(
+            first,
+            source,
+            type(node),
+            frozenset([node.name]),
+            parameters=tuple(argument.arg for argument in [*node.args.posonlyargs, *node.args.args]),
+            stub=_is_stub(node),
+            complete=isinstance(node.body[-1], ast.Return),
+        )
+    parts = list(_outside_functions(node))
+    return Statement(
+        first,
+        source,
+        type(node),
+        binds=frozenset(filter(None, map(_bound, parts))),
+        changes=frozenset(filter(None, map(_changed, parts))),
+        may_be_slow=any(isinstance(part, _MAY_BE_SLOW) for part in parts),
+        may_bind_function=not _unpacks_result(node),
+        checks=_checked(node),
+    )
 
 
-def _makes_function(value: ast.expr | None) -> bool:
-    """An alias, a lambda, or what `partial` or a bare call such as `make_loss()` returns."""
-    if isinstance(value, ast.Call):
-        return isinstance(value.func, ast.Name) or getattr(value.func, "attr", "") == "partial"
-    return isinstance(value, ast.Name | ast.Attribute | ast.Lambda | ast.Tuple)
+def _is_text(node: ast.stmt) -> bool:
+    """A docstring, or a Markdown cell as Colab exports it."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _unpacks_result(node: ast.stmt) -> bool:
+    """As `train, test = split(data)` does."""
+    match node:
+        case ast.Assign(targets=[ast.Tuple()], value=value):
+            return not isinstance(value, ast.Tuple)
+    return False
+
+
+def _checked(node: ast.stmt) -> str:
+    match node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="check"), args=[ast.Name(id=name)])):
+            return name
+    return ""
 
 
 def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
     nodes = [node]
     for part in nodes:
         yield part
-        if not isinstance(part, (*_FUNCTIONS, ast.Lambda)):
+        if not isinstance(part, (*DEFINITIONS, ast.Lambda)):
             nodes += (
                 [part.iter, *part.ifs] if isinstance(part, ast.comprehension) else ast.iter_child_nodes(part)
             )
 
 
-def _defined(node: ast.AST) -> list[str]:
-    if isinstance(node, _FUNCTIONS):
-        return [node.name]
+def _bound(node: ast.AST) -> str:
+    if isinstance(node, DEFINITIONS):
+        return node.name
     if isinstance(node, ast.alias):
-        return [node.asname or node.name.partition(".")[0]]
-    return _root(node) if isinstance(getattr(node, "ctx", None), ast.Store) else []
+        return node.asname or node.name.partition(".")[0]
+    return node.id if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else ""
 
 
-def _root(node: ast.AST) -> list[str]:
+def _changed(node: ast.AST) -> str:
+    match node:
+        case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
+            return _root(method)
+        case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()) | ast.Name(ctx=ast.Del()):
+            return _root(node)
+    return ""
+
+
+def _root(node: ast.AST) -> str:
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
-    return [node.id] if isinstance(node, ast.Name) else []
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
@@ -216,6 +244,5 @@ def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> boo
         if isinstance(step, ast.Raise) and step.exc and "NotImplemented" in ast.unparse(step.exc):
             return not any(isinstance(part, ast.Return) for s in node.body[:index] for part in ast.walk(s))
     return isinstance(node, ast.FunctionDef) and all(
-        isinstance(step, ast.Pass) or (isinstance(step, ast.Expr) and isinstance(step.value, ast.Constant))
-        for step in node.body
+        isinstance(step, ast.Pass) or _is_text(step) for step in node.body
     )

@@ -1,122 +1,176 @@
-"""Reads a submission: picks the file that holds the answers, and finds them in it."""
+"""Reads a submission: picks the files that hold the answers."""
 
 from __future__ import annotations
 
-import ast
-import warnings
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
-from autograder.intake.answers import NOT_FOUND, Layout, arrange
-from autograder.intake.code import find_statements
+from autograder.intake.answers import Layout
+from autograder.intake.code import Found
+from autograder.intake.documents import Document, read_document
 from autograder.intake.files import Upload, is_notebook, is_script
-from autograder.intake.notebook import read_notebook, read_script
-from autograder.intake.programs import Definitions, Program
+from autograder.intake.notebook import Cell
+from autograder.intake.program import Program, repairs
 from autograder.intake.statements import time_limit
-from autograder.intake.template import Template, squeeze
+from autograder.intake.template import Template
+
+MAX_PROGRAMS = 10
 
 
 @dataclass(frozen=True)
 class Submission:
+    """`name` is the file with the answers. Its program comes first; the others supply functions it lacks."""
+
     name: str
-    programs: dict[str, Program]
+    cells: Sequence[Cell]
+    programs: Sequence[Program]
+    definitions: dict[str, Found]
     layout: Layout
     notes: list[str]
 
     @property
     def work(self) -> dict[str, str]:
-        """What the student wrote, by function or question. An import of a function is not work."""
-        code = {
-            name: program.text
-            for name, program in self.programs.items()
-            if program.attempted and program.definition.statement.kind is not ast.ImportFrom
-        }
-        answers = self.layout.answers.items()
-        return code | {id: squeeze("".join(part.source for part in parts)) for id, parts in answers if parts}
-
-    @property
-    def meaning(self) -> dict[str, str]:
-        """The work without what two copies of it may differ in: comments, spacing and our own notices."""
-        work = {name: text for name, text in self.work.items() if text != squeeze(NOT_FOUND)}
-        for name in work.keys() & self.programs.keys():
-            with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-                work[name] = ast.dump(ast.parse(work[name]))
-        return work
+        """What the student wrote, by function or question."""
+        statements = {name: found.statement for name, found in self.definitions.items()}
+        return {name: each.source for name, each in statements.items() if not each.stub} | self.layout.texts
 
 
 @time_limit()
 def read_submission(upload: Upload, template: Template) -> Submission:
     if upload.error:
         raise Unreadable(upload.error)
-    read, damaged = [], {}
-    for name, data in upload.files.items():
-        try:
-            if not is_script(name) or template.definition.search(data):
-                read.append(_read_file(name, upload, template))
-        except Unreadable as error:
-            damaged[name] = str(error)
-
-    worked = [file for file in read if any(text != squeeze(NOT_FOUND) for text in file.work.values())]
-    # Jupyter exports scripts, so one beside a notebook counts only if the notebook's code lacks something.
-    notebooks = [file for file in worked if not is_script(file.name)]
-    done = {name for file in notebooks for name in file.work}
-    rivals = [file for file in worked if not is_script(file.name) or file.work.keys() - done]
-    if damaged and (not rivals or any(PurePosixPath(name).name == template.name for name in damaged)):
+    documents, damaged = _read_all(_with_packed_files(upload), template)
+    worked = _with_work(documents)
+    # A zip beside the work itself is an earlier copy of it, or the handout.
+    for packed in [] if worked else upload.zips:
+        if packed.error:
+            damaged[packed.path] = f"{packed.path}: {packed.error}"
+            continue
+        inside, broken = _read_all(replace(packed, others=(*packed.others, *upload.others)), template)
+        documents += inside
+        damaged |= broken
+    worked = _with_work(documents)
+    if damaged and (not worked or any(PurePosixPath(name).name == template.name for name in damaged)):
         raise Unreadable("; ".join(damaged.values()))
-    chosen = _choose(rivals or [file for file in read if file.programs], upload, template)
+    main = _choose(worked or _without_work(documents, upload, template), template)
+    used = [main, *_supplements(main, documents, template)]
 
     notes = [f"{cause}; it was passed over." for cause in damaged.values()]
-    notes += [f"{file.name} also holds answers; it was passed over." for file in worked if file is not chosen]
-    if chosen.name != template.name and (is_notebook(chosen.name) or len(upload.files) > 1):
-        notes.append(f"The answers were read from {chosen.name}, in place of {template.name}.")
-    if upload.files[chosen.name].startswith(b"\xef\xbb\xbf"):
-        notes.append("The file begins with a byte-order mark, which was ignored.")
-    chosen.notes[:] = dict.fromkeys(notes + chosen.notes)
-    return chosen
+    definitions = dict(main.definitions)
+    supplied = [main]
+    for document in used[1:]:
+        lacking = {name: found for name, found in document.functions.items() if name not in main.functions}
+        if lacking and document.recognised:
+            definitions |= lacking
+            supplied.append(document)
+    notes += [
+        f"{each.name} also holds answers; it was passed over."
+        for each in worked
+        if not any(each is other for other in supplied) and each.name not in main.program.workspace.own
+    ]
+    if main.name != template.name and (is_notebook(main.name) or len(upload.files) > 1):
+        notes.append(f"The answers were read from {main.name}, in place of {template.name}.")
+    notes += [*main.notes, *repairs(main.program.steps)]
+    return Submission(
+        name=main.name,
+        cells=main.cells,
+        programs=[document.program for document in used],
+        definitions=definitions,
+        layout=main.layout,
+        notes=list(dict.fromkeys(notes)),
+    )
 
 
-def _choose(files: list[Submission], upload: Upload, template: Template) -> Submission:
+def _with_packed_files(upload: Upload) -> Upload:
+    """A notebook that was handed in beside its zip finds its modules and data in there."""
+    data = upload.data
+    for packed in upload.zips:
+        data = {name: text for name, text in packed.files.items() if is_script(name)} | packed.data | data
+    return replace(upload, data={name: each for name, each in data.items() if name not in upload.files})
+
+
+def _read_all(upload: Upload, template: Template) -> tuple[list[Document], dict[str, str]]:
+    """The files that may hold answers, and why each damaged one could not be read."""
+    documents, damaged = [], {}
+    for name, data in upload.files.items():
+        ours = PurePosixPath(name).name in template.files
+        try:
+            if not is_script(name) or (template.definition.search(data) and not ours):
+                documents.append(read_document(name, data, upload, template))
+        except Unreadable as error:
+            damaged[name] = str(error)
+    return documents, damaged
+
+
+def _with_work(documents: Sequence[Document]) -> list[Document]:
+    return [document for document in documents if document.work and document.recognised]
+
+
+def _without_work(documents: Sequence[Document], upload: Upload, template: Template) -> list[Document]:
+    """Untouched copies of the handout, or else the one file most likely to be an answer after all."""
+    if untouched := [document for document in documents if document.recognised and document.share]:
+        return untouched
+    if possible := [document for document in documents if document.functions]:
+        return [max(possible, key=lambda document: (document.share, is_script(document.name)))]
+    if not documents and not upload.files:
+        raise Unreadable(
+            f"it holds no notebook or .py file, only: {', '.join(upload.others[:10]) or 'nothing'}"
+        )
+    names = ", ".join([*upload.files, *upload.others])[:300]
+    raise Unreadable(f"none of {', '.join(template.functions)} is defined in {names}")
+
+
+def _choose(documents: Sequence[Document], template: Template) -> Document:
     """The file that holds all the work. An older copy with only some of it is no rival."""
-    if not files:
-        if not upload.files:
-            raise Unreadable(
-                f"it holds no notebook or .py file, only: {', '.join(upload.others[:10]) or 'nothing'}"
-            )
-        names = ", ".join([*upload.files, *upload.others])[:300]
-        raise Unreadable(f"none of {', '.join(template.functions)} is defined in {names}")
-    if len(files) == 1:
-        return files[0]
-    work = {file.name: file.meaning for file in files}
-    chosen = max(files, key=lambda file: (len(work[file.name]), file.name == template.name))
-    for file in files:
-        if differing := dict(work[file.name].items() - work[chosen.name].items()):
-            raise Unreadable(
-                f"{chosen.name} and {file.name} hold different answers ({', '.join(sorted(differing))}): "
-                "leave only the one to be graded"
-            )
-    return chosen
+    if len(documents) == 1:
+        return documents[0]
+    most = max(document.share for document in documents)
+    rivals = [document for document in documents if 2 * document.share > most]
+    # Jupyter exports scripts, so one beside a notebook counts only if the notebook lacks something.
+    done = {name for document in rivals if not is_script(document.name) for name in document.work}
+    rivals = [document for document in rivals if not is_script(document.name) or document.work - done]
+    main = max(
+        rivals,
+        key=lambda document: (
+            not is_script(document.name),
+            len(document.work),
+            PurePosixPath(document.name).name == template.name,
+            len(document.program.workspace.own),
+        ),
+    )
+    for rival in rivals:
+        if rival is not main:
+            _require_agreement(main, rival, rival.work & main.work if is_script(rival.name) else rival.work)
+    return main
 
 
-def _read_file(name: str, upload: Upload, template: Template) -> Submission:
-    cells = (read_script if is_script(name) else read_notebook)(name, upload.files[name])
-    unasked = [cell for cell in cells if cell.kind == "code" or not template.questions.keys() & cell.ids]
-    notes: list[str] = []
-    try:
-        definitions = Definitions(list(find_statements(unasked, template.sources)), template)
-        found = {function: definitions.program(function, notes) for function in template.functions}
-    except Unreadable as error:
-        raise Unreadable(f"{name}: {error}") from None
-    programs = {function: program for function, program in found.items() if program}
-    code = {cell.place for program in programs.values() for cell in program.definition.cells}
-    layout = arrange(cells, template, code, upload.others, notes)
-    if not is_script(name):
-        checks = [
-            n for n, cell in enumerate(template.cells) if cell.kind == "code" and cell.nbgrader.get("grade")
-        ]
-        if lost := [template.cells[number].ids[0] for number in checks if number not in layout.same]:
-            notes.append(f"The check cells of {', '.join(lost)} were deleted or changed; ours were put back.")
-        if not any(cell.nbgrader for cell in cells):
-            notes.append("The notebook has lost its nbgrader metadata; its cells were recognised by content.")
-    return Submission(name, programs, layout, notes)
+def _supplements(main: Document, documents: Sequence[Document], template: Template) -> list[Document]:
+    """The other files in which to look for a function that `main` lacks, or only imports."""
+    folder = PurePosixPath(main.name).parent
+    written = {str(folder / name): text for name, text in main.written.items() if is_script(name)}
+    others = [document for document in documents if document is not main and document.name not in written]
+    others += [read_document(name, text.encode(), main.upload, template) for name, text in written.items()]
+    lacking = set(template.functions) - main.defined
+    useful = [
+        each for each in others if each.defined & lacking and (is_script(each.name) or not main.functions)
+    ]
+    useful.sort(key=lambda document: (document.recognised, document.share), reverse=True)
+    del useful[MAX_PROGRAMS - 1 :]
+    for number, first in enumerate(useful):
+        for second in useful[number + 1 :]:
+            if second.recognised and 2 * second.share > first.share:
+                _require_agreement(first, second, first.defined & second.defined - main.functions.keys())
+    return useful
+
+
+def _require_agreement(first: Document, second: Document, names: set[str]) -> None:
+    imported = (first.functions.keys() - first.defined) | (second.functions.keys() - second.defined)
+    if is_script(second.name):
+        names = names - imported
+    if differing := sorted(name for name in names if first.meaning.get(name) != second.meaning[name]):
+        raise Unreadable(
+            f"{first.name} and {second.name} hold different answers ({', '.join(differing)}): "
+            "leave only the one to be graded"
+        )

@@ -1,30 +1,47 @@
-"""The handout's notebook: what a submission is compared with."""
+"""The handout's notebook and files: what a submission is compared with, and runs beside."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 
-from autograder.intake.code import find_statements
+from autograder.intake.code import Found
+from autograder.intake.files import is_script
 from autograder.intake.notebook import Cell
+from autograder.intake.statements import IMPORTS, Statement, parse, salvage
 
 
 class Template:
+    """`files` are the handout's modules and data, by their names in the notebook's folder."""
+
     def __init__(self, name: str, cells: Sequence[Cell], functions: Sequence[str]) -> None:
         self.name, self.cells, self.functions = name, cells, functions
-        found = list(find_statements([replace(c, place="the handout") for c in cells if c.kind == "code"]))
+        self.files: dict[str, bytes] = {}
         self.sources = {cell.source: squeeze(cell.source) for cell in cells}
-        self.statements = {item.statement.source for item in found}
-        self.imports = [item for item in found if item.statement.kind is ast.Import]
+        self.statements = {cell.source: _statements(cell) for cell in cells}
+        found = [
+            (number, Found(statement, (cell,), "the handout", cell.source))
+            for number, cell in enumerate(cells)
+            for statement in self.statements[cell.source]
+        ]
+        self.imports = [item for _, item in found if item.statement.kind in IMPORTS]
         # The number of each function's stub, and of the cell for each written answer.
-        self.stubs = {
-            name: next(number for number, cell in enumerate(cells) if cell.saved is item.cells[0].saved)
-            for item in found
-            for name in item.statement.defines
-            if name in functions and item.statement.stub
-        }
+        self.stubs: dict[str, int] = {}
+        self.parameters: dict[str, tuple[str, ...]] = {}
+        # The lesson's statements, however a student's file is cut into cells.
+        self.lesson: set[str] = set()
+        for number, item in found:
+            graded = item.statement.binds.intersection(functions)
+            if not graded:
+                self.lesson.add(item.statement.compact)
+            elif item.statement.stub:
+                self.stubs |= dict.fromkeys(graded, number)
+                self.parameters |= dict.fromkeys(graded, item.statement.parameters)
         self.questions = {
             cell.nbgrader["grade_id"]: number
             for number, cell in enumerate(cells)
@@ -32,11 +49,51 @@ class Template:
         }
         # Lets a script that only calls the functions, such as the lesson's own, go unparsed.
         names = "|".join(map(re.escape, functions))
-        self.definition = re.compile(rf"\b(?:(?:def|import|as)\s+(?:{names})\b|(?:{names})\s*=)".encode())
+        self.definition = re.compile(rf"(?:def|class|import|as)\s+(?:{names})\b|\b(?:{names})\s*=".encode())
         self.by_text = {squeeze(cell.source): number for number, cell in enumerate(cells)}
         self.by_id = {id: number for number, cell in enumerate(cells) for id in cell.ids}
         for number in self.questions.values():  # all alike, so their text says nothing of their place
             self.by_text.pop(squeeze(cells[number].source), None)
+
+    def read_files(self, folder: Path, names: Iterable[str]) -> None:
+        """Take the handout's files from the assignment's folder. `release` reports any that are missing."""
+        paths = [folder / name for name in names]
+        self.files = {
+            path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.is_file()
+        }
+
+    @cached_property
+    def libraries(self) -> list[str]:
+        """What the handout's cells and modules import at their top, but for each other and Python's own."""
+        # An assignment in PyTorch has it loaded anyway, and any other never shows those cells.
+        sources: list[str | bytes] = [
+            item.statement.source
+            for item in self.imports
+            if "torch" not in item.cells[0].saved.get("metadata", {}).get("tags", ())
+        ]
+        sources += [data for name, data in self.files.items() if is_script(name)]
+        names = {name for source in sources for name in _imported(source)}
+        own = {name.partition("/")[0].removesuffix(".py") for name in self.files}
+        return sorted(name for name in names if name.partition(".")[0] not in own | sys.stdlib_module_names)
+
+
+def _statements(cell: Cell) -> tuple[Statement, ...]:
+    """The lesson's magics never run, so they are not worth loading IPython for."""
+    if cell.kind != "code":
+        return ()
+    return parse(cell.source, ipython=False) or tuple(salvage(cell.source, ipython=False))
+
+
+def _imported(source: str | bytes) -> list[str]:
+    """The modules that a text may import: in `from a import b`, a.b can be one."""
+    names = []
+    with suppress(SyntaxError, ValueError):
+        for node in ast.parse(source).body:
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names
 
 
 def squeeze(text: str) -> str:

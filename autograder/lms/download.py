@@ -18,7 +18,7 @@ from pathlib import Path
 
 from autograder.errors import Unreadable
 from autograder.intake.archive import Allowance, extract, files, member_parts, open_archive, split_path
-from autograder.intake.files import is_notebook, is_script
+from autograder.intake.files import UNZIPPED, data_within_limits, is_notebook, is_passed_over, is_script
 from autograder.lms import SYSTEMS
 from autograder.lms.records import Label, System
 
@@ -145,9 +145,11 @@ def _paths(labels: list[Label]) -> list[str]:
 
 
 def _expand(file: Path, allowance: Allowance) -> list[str]:
-    """Takes the notebooks and scripts out of a student's own zip. Data and environments stay in it."""
-    folder = _vacancy(file.parent, (file.stem.lstrip(".") + "-unzipped",))
-    notes, wanted = [], []
+    """Takes out of a student's own zip what grading reads. Large data and environments stay in it."""
+    folder = _vacancy(file.parent, (file.stem.lstrip(".") + UNZIPPED,))
+    notes = []
+    wanted: list[tuple[tuple[str, ...], zipfile.ZipInfo]] = []
+    data: list[tuple[tuple[str, ...], zipfile.ZipInfo]] = []
     try:
         with open_archive(file, Allowance(**OWN_ZIP_LIMITS)) as archive:
             for member in files(archive):
@@ -156,9 +158,10 @@ def _expand(file: Path, allowance: Allowance) -> list[str]:
                 except Unreadable as error:
                     notes.append(f"{member.filename} was left out: {error}")
                     continue
-                hidden = any(part.startswith(".") or part == "site-packages" for part in parts)
-                if not hidden and (is_notebook(parts[-1]) or is_script(parts[-1])):
-                    wanted.append((parts, member))
+                if not is_passed_over(parts):
+                    is_code = is_notebook(parts[-1]) or is_script(parts[-1])
+                    (wanted if is_code else data).append((parts, member))
+            wanted += [data[index] for index in data_within_limits([member.file_size for _, member in data])]
             allowance.spend(len(wanted), sum(member.file_size for _, member in wanted))
             for parts, member in wanted:
                 extract(archive, member, _vacancy(folder, parts))

@@ -83,9 +83,9 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
     # A cell that holds graded functions, whole, is shown in the place of the first one's stub.
     moved: dict[str, str] = {}
     for name in stubs.values():
-        program = submission.programs.get(name)
-        if program and len(cells := program.definition.cells) == 1:
-            moved.setdefault(cells[0].place, name)
+        found = submission.definitions.get(name)
+        if found and len(found.cells) == 1:
+            moved.setdefault(found.cells[0].place, name)
     own = [
         (n, cell) for n, cells in sorted(layout.extra.items()) for cell in cells if cell.place not in moved
     ]
@@ -140,11 +140,10 @@ def _summary(result: Result, notes: list[str]) -> str:
 
 
 def _function(name: str, submission: Submission, moved: dict[str, str], pictures: inert.Pictures) -> Saved:
-    program = submission.programs.get(name)
-    if program is None:
+    found = submission.definitions.get(name)
+    if found is None:
         return {"source": f"# {name} was not found in the submission."}
-    found = program.definition
-    if (first := moved.get(found.place, name)) != name:
+    if (first := moved.get(found.cells[0].place, name)) != name:
         return {"source": f"# From {found.place!r}, shown whole under {first}.\n{found.statement.source}"}
     # Line for line as it was read, so that the line numbers in a message hold.
     return {

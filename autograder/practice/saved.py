@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 
 from autograder.errors import Unreadable
-from autograder.grading.judge import judge_program
+from autograder.grading.checks import Task
 from autograder.grading.trial import Speedup, Trial
+from autograder.grading.versions import judge_submission
 from autograder.intake.files import read_upload
 from autograder.intake.submission import Submission, read_submission
 from autograder.practice import stored
@@ -50,15 +50,16 @@ def _grade(practice: stored.Practice, file: Path | None = None) -> tuple[Result,
     max_score = total(rubric.points.values())
     try:
         submission = read_submission(read_upload(path), practice.template)
+        with Session(Unconfined(Settings(rubric.arrays, rubric.limits.memory_mb)), rubric.limits) as session:
+
+            def trial(task: Task, seed: int) -> Trial:
+                key = practice.keys[task.function]
+                return Trial(session, key, rubric, lambda race: Speedup(None, advisory=True))
+
+            checks, submission = judge_submission(
+                submission, tasks=list(practice.tasks.values()), rubric=rubric, session=session, trial=trial
+            )
     except Unreadable as error:
         return Result(str(path), "unreadable", max_score, error=str(error)), None
-    checks = []
-    with Session(Unconfined(Settings(rubric.arrays, rubric.limits.memory_mb)), rubric.limits) as session:
-        for name, task in practice.tasks.items():
-            trial = partial(
-                Trial, session, practice.keys[name], rubric, lambda race: Speedup(None, advisory=True)
-            )
-            checks += judge_program(task, submission.programs.get(name), session, trial, rubric)
-    return Result(
-        str(path), "graded", max_score, tuple(checks), tuple(submission.notes), "", "none"
-    ), submission
+    notes = tuple(submission.notes)
+    return Result(str(path), "graded", max_score, tuple(checks), notes=notes, confinement="none"), submission

@@ -21,6 +21,7 @@ from autograder.grading.assignment import RUBRIC, Assignment, load_tasks
 from autograder.grading.checks import Task
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.grading.trial import Args, DrawnKey
+from autograder.intake.files import is_script
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
 from autograder.runner import wire
@@ -38,7 +39,10 @@ def build(assignment: Assignment) -> bytes:
             name: (key.problem(name), key.expected(name) if task.compared else None) for name in task.problems
         }
     stream = io.BytesIO()
-    wire.write(stream, (assignment.notebook.name, assignment.notebook.read_text("utf-8-sig"), keys))
+    # The grader uses the modules as they were handed out, whatever a student does to their copies.
+    files = assignment.template.files
+    modules = {name: np.frombuffer(data, np.uint8) for name, data in files.items() if is_script(name)}
+    wire.write(stream, (assignment.notebook.name, assignment.notebook.read_text("utf-8-sig"), modules, keys))
     return gzip.compress(stream.getvalue(), 1, mtime=0)
 
 
@@ -88,9 +92,11 @@ def _load(folder: Path) -> Practice:
     # The instructor's own folder has no stored file, but lies beside the solutions.
     file = folder / FILE
     data = file.read_bytes() if file.is_file() else build(Assignment.load(folder.parent, folder.name))
-    name, notebook, keys = wire.read(io.BytesIO(gzip.decompress(data)), callback=wire.Callback)
+    name, notebook, modules, keys = wire.read(io.BytesIO(gzip.decompress(data)), callback=wire.Callback)
     tasks = {task.function: task for task in load_tasks(folder)}
     template = Template(name, read_notebook(name, notebook.encode()), list(tasks))
     checks = [check.id for task in tasks.values() for check in task.checks]
     rubric = read_rubric([folder / RUBRIC], checks, list(template.questions))
+    template.read_files(folder, rubric.handout)
+    template.files |= {name: module.tobytes() for name, module in modules.items()}
     return Practice(folder, tasks, rubric, template, {name: StoredKey(key) for name, key in keys.items()})

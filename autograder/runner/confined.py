@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -17,7 +18,7 @@ from autograder.runner.confine import LANDLOCK
 from autograder.runner.deadline import time_limit
 from autograder.runner.files import hidden_paths, readable_paths
 from autograder.runner.limits import cpu_seconds, status
-from autograder.runner.processes import Process, Settings, Usage, await_ready, launch, reap
+from autograder.runner.processes import Process, Settings, Usage, await_ready, launch, reap, write_files
 from autograder.runner.syscalls import compile_filter
 
 MAX_SCRATCH_BYTES = 64 << 20
@@ -37,6 +38,8 @@ class Confined:
             "program": compile_filter(may_write=method == LANDLOCK).hex(),
             "memory_mb": settings.memory_mb,
         }
+        self._imported: set[str] = set()
+        self.staged_files = self.staged_bytes = 0  # these do not count against the scratch folder's limits
         self.scratch = tempfile.mkdtemp(prefix="autograder-")
         self._control, theirs = socket.socketpair()
         with theirs:
@@ -53,7 +56,12 @@ class Confined:
             self.close()
             raise
 
-    def start(self) -> Process:
+    def start(self, libraries: Sequence[str] = ()) -> Process:
+        # Only once a submission uses it, since each library makes every later fork slower.
+        for name in libraries:
+            if name not in self._imported:
+                self.ask(f"import {name}", step=f"importing {name}")
+                self._imported.add(name)
         pid, (requests, replies) = self.ask("fork 0", step="making a process for the student's code")
         process = _Forked(self, int(pid), requests, replies)
         await_ready(process, int(pid))
@@ -100,16 +108,25 @@ class _Forked:
     def clock(self) -> float:
         return float(self._runner.ask(f"clock {self._pid}", step="reading the student's clock")[0])
 
+    def seconds(self) -> float:
+        return cpu_seconds(self._pid)
+
+    def stage(self, files: Mapping[str, bytes]) -> None:
+        self._runner.staged_files, self._runner.staged_bytes = len(files), sum(map(len, files.values()))
+        write_files(self._runner.scratch, files)
+
     def usage(self) -> Usage:
         alive, runnable, threads = status(self._pid)
         sizes = []
-        for entry in os.scandir(self._runner.scratch):
-            with suppress(FileNotFoundError):
-                sizes.append(entry.stat().st_size)
+        for folder, _, names in os.walk(self._runner.scratch):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    sizes.append(os.stat(os.path.join(folder, name)).st_size)
+        size, count = sum(sizes) - self._runner.staged_bytes, len(sizes) - self._runner.staged_files
         excess = f"started more than {MAX_THREADS} threads" if threads > MAX_THREADS else ""
-        if sum(sizes) > MAX_SCRATCH_BYTES or len(sizes) > MAX_SCRATCH_FILES:
+        if size > MAX_SCRATCH_BYTES or count > MAX_SCRATCH_FILES:
             excess = "wrote more files or data than its scratch folder holds"
-        return Usage(cpu_seconds(self._pid), alive, runnable, excess)
+        return Usage(self.seconds(), alive, runnable, excess)
 
     def kill(self) -> None:
         # The server reaps a child only in `end`, so until then this id cannot be another process's.

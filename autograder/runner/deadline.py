@@ -21,10 +21,11 @@ class Meter:
     """
 
     def __init__(self) -> None:
-        self._last: float | None = None
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, cpu_seconds: float | None = None) -> None:
+        """Count anew, from this reading or else from the next."""
+        self._last = cpu_seconds
         self.working = self.asleep = self.frozen = 0.0
 
     def add(self, cpu_seconds: float, runnable: bool, counts: bool = True) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import site
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,7 @@ from autograder.runner import deadline, wire
 
 # What Python and its linear algebra need on some machines in order to start at all.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_BAD_NAME = (errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,13 @@ class Process(Protocol):
     def clock(self) -> float:
         """The seconds that it has worked, read exactly, between calls."""
 
+    def seconds(self) -> float:
+        """As `usage().seconds`, which costs much more."""
+
     def usage(self) -> Usage: ...
+
+    def stage(self, files: Mapping[str, bytes]) -> None:
+        """Put files in its scratch folder, by their paths in it."""
 
     def kill(self) -> None: ...
 
@@ -67,8 +76,8 @@ class Runner(Protocol):
     @property
     def confinement(self) -> str: ...
 
-    def start(self) -> Process:
-        """A new child that is ready for its first request."""
+    def start(self, libraries: Sequence[str] = ()) -> Process:
+        """A new child that is ready for its first request. It is going to import `libraries`."""
 
     def close(self) -> None: ...
 
@@ -112,6 +121,23 @@ def await_ready(process: Process, pid: int, setup: dict[str, Any] | None = None)
         raise
 
 
+def write_files(folder: str, files: Mapping[str, bytes]) -> None:
+    """Write files that any user may read, leaving out those whose names this system cannot hold."""
+    for name, data in files.items():
+        path = Path(folder, name)
+        if not path.is_relative_to(folder):  # on Windows, "C:x" is on another drive
+            continue
+        try:
+            for parent in reversed(Path(name).parents[:-1]):
+                Path(folder, parent).mkdir(exist_ok=True)
+                Path(folder, parent).chmod(0o755)
+            path.write_bytes(data)
+            path.chmod(0o644)
+        except OSError as error:
+            if error.errno not in _BAD_NAME:
+                raise
+
+
 def reap(process: subprocess.Popen[bytes]) -> int:
     """Kill a process if it still runs, and return its exit code."""
     process.kill()
@@ -128,7 +154,7 @@ class Unconfined:
     settings: Settings
     confinement: str = "none"
 
-    def start(self) -> Process:
+    def start(self, libraries: Sequence[str] = ()) -> Process:
         return _Spawned(self.settings)
 
     def close(self) -> None:
@@ -149,8 +175,14 @@ class _Spawned:
     def clock(self) -> float:
         return time.perf_counter()
 
+    def seconds(self) -> float:
+        return time.perf_counter()
+
     def usage(self) -> Usage:
-        return Usage(time.perf_counter(), self._process.poll() is None)
+        return Usage(self.seconds(), self._process.poll() is None)
+
+    def stage(self, files: Mapping[str, bytes]) -> None:
+        write_files(self._scratch.name, files)
 
     def kill(self) -> None:
         self._process.kill()

@@ -22,6 +22,7 @@ from autograder.runner import child, wire
 from autograder.runner.calling import Student
 from autograder.runner.confine import Sandbox
 from autograder.runner.limits import cpu_seconds, die_with_parent
+from autograder.runner.namespace import Namespace, import_library
 
 PIPE_BYTES = 1 << 20
 
@@ -36,12 +37,18 @@ def main() -> None:
         sandbox = Sandbox(**settings.pop("sandbox"))
         control.sendall(b"whole-disk\n" if sandbox.sees_whole_disk else b"libraries\n")
         with suppress(ConnectionError):
-            while request := control.recv(100).decode():
-                verb, pid = request.split()
+            while request := control.recv(1000).decode():
+                verb, argument = request.split()
                 if verb == "fork":
                     _fork(control, sandbox, settings)
+                elif verb == "import":
+                    import_library(argument)
+                    _clear_scratch()
+                    gc.freeze()
+                    control.sendall(b"done\n")
                 else:
-                    control.sendall(f"{_clock(int(pid)) if verb == 'clock' else _end(int(pid))}\n".encode())
+                    pid = int(argument)
+                    control.sendall(f"{_clock(pid) if verb == 'clock' else _end(pid)}\n".encode())
     except EOFError:
         pass
     except Exception:
@@ -58,7 +65,7 @@ def _warm_up(settings: dict[str, Any]) -> None:
         importlib.import_module("past.builtins")
     square = np.random.default_rng(0).random((300, 300))
     Student(lambda A: (A @ A).max(1).sum(), settings["arrays"], lambda file: None).call((square,))
-    child.load("f", [("warm-up", 1, "def f(): pass")], settings["arrays"])
+    Namespace(settings["arrays"]).run("warm-up", 1, "def f(): pass")
     gc.freeze()
 
 
@@ -103,6 +110,13 @@ def _clock(pid: int) -> float:
 def _end(pid: int) -> int:
     os.kill(pid, signal.SIGKILL)
     _, status = os.waitpid(pid, 0)
-    for name in os.listdir():
-        os.unlink(name)
+    _clear_scratch()
     return os.waitstatus_to_exitcode(status)
+
+
+def _clear_scratch() -> None:
+    for entry in list(os.scandir()):
+        if entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry)
+        else:
+            os.unlink(entry)

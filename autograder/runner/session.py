@@ -6,8 +6,11 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+import numpy as np
+
 from autograder.errors import GraderError
-from autograder.runner import wire
+from autograder.intake.workspace import Workspace
+from autograder.runner import deadline, wire
 from autograder.runner.calling import OUT_OF_MEMORY, Outcome
 from autograder.runner.processes import Process, Runner
 from autograder.runner.watchdog import Limits, Stopped, Watchdog
@@ -29,7 +32,7 @@ class Function(Protocol):
 
 
 class Session:
-    """Runs one function after another in a child, and replaces the child when one of them ends it."""
+    """One child at a time: runs statements in it, picks a function, and calls that."""
 
     def __init__(self, runner: Runner, limits: Limits) -> None:
         self._runner, self._limits = runner, limits
@@ -37,6 +40,7 @@ class Session:
         self._stopped: Stopped | GraderError | None = None
         self._exhausted = False
         self._callbacks: list[Callable[..., Any]] = []
+        self.seconds = 0.0  # what the last statement took
 
     def __enter__(self) -> Session:
         return self
@@ -44,17 +48,59 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def usable(self) -> bool:
+        """Whether there is a child, and it has neither passed a limit nor filled its memory."""
+        return self._process is not None and not self._exhausted and not self._watchdog.verdict
+
+    def start(self, workspace: Workspace | None = None) -> None:
+        """Replace the child by a new one. Only with a workspace can it import from its scratch folder."""
+        self.close()
+        self._process = self._runner.start(workspace.libraries if workspace else ())
+        self._watchdog = Watchdog(self._process, self._limits)
+        self._stopped, self._exhausted = None, False
+        if workspace:
+            self._process.stage(workspace.own | workspace.ours)
+            modules = [name for name in workspace.own if name.endswith(".py")]
+            self._watchdog.reset(
+                Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)
+            )
+            try:
+                self._ask(
+                    ("enter", {"main": workspace.main, "modules": modules, "libraries": workspace.libraries})
+                )
+            except Stopped as stopped:
+                raise GraderError(f"the set-up for the student's code {stopped}") from None
+
+    def run(
+        self, place: str, line: int, source: str, *, stub: str = "", limits: Limits | None = None
+    ) -> Outcome:
+        """Run one statement. `stub` names the graded function that it only holds a place for."""
+        self._running()
+        self._watchdog.reset(limits or self._limits)
+        # As an array, since text has a lower limit on the wire.
+        request = ("run", place, line, np.frombuffer(source.encode(), np.uint8), stub)
+        (outcome,) = self._ask(request)
+        self.seconds = self._watchdog.used()
+        return outcome
+
+    def excess(self) -> str:
+        """What the child has too much of just now, if anything. It completes "Your function ..."."""
+        return self._running().usage().excess
+
+    def pick(self, name: str) -> Outcome:
+        """Take what `name` holds as the function to call from now on, with a new allowance of time."""
+        self._running()
+        self._watchdog.reset(self._limits)
+        return self._ask(("pick", name))[0]
+
     def load(self, name: str, statements: Sequence[tuple[str, int, str]]) -> Outcome:
-        """Define the function to call from now on, with a new allowance of time."""
-        if self._exhausted:  # the last function may still hold all the memory
-            self.close()
-        if self._process is None:
-            self._exhausted = False
-            self._process = self._runner.start()
-            self._watchdog = Watchdog(self._process, self._limits)
-        self._stopped = None
-        self._watchdog.reset()
-        return self._ask(("load", name, list(statements)))[0]
+        """Run the grader's own (place, line, source) statements, and pick a function."""
+        if not self.usable:
+            self.start()
+        for statement in statements:
+            self.run(*statement)
+        return self.pick(name)
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
         self._callbacks = kept = [arg for args in calls for arg in args if callable(arg)]
@@ -81,20 +127,18 @@ class Session:
 
     def _ask(self, request: tuple[Any, ...], count: int = 1) -> list[Outcome]:
         process = self._running()
-        self._watchdog.waiting = True
-        try:
-            outcomes = self._converse(process, request, count)
-            self._exhausted |= any(outcome.error == "MemoryError" for outcome in outcomes)
-            return outcomes
-        except Stopped as stopped:
-            self.close()
-            self._stopped = stopped
-        except (EOFError, OSError):
-            self._watchdog.await_end()
-            code = self.close()
-            self._stopped = self._watchdog.verdict or _ended(code)
-        finally:
-            self._watchdog.waiting = False
+        with self._watchdog.waiting():
+            try:
+                outcomes = self._converse(process, request, count)
+                self._exhausted |= any(outcome.error == "MemoryError" for outcome in outcomes)
+                return outcomes
+            except Stopped as stopped:
+                self._stopped = stopped
+            except (EOFError, OSError):
+                self._watchdog.await_end()
+        self.seconds = self._watchdog.used()
+        code = self.close()
+        self._stopped = self._stopped or self._watchdog.verdict or _ended(code)
         raise self._stopped
 
     def _converse(self, process: Process, request: tuple[Any, ...], count: int) -> list[Outcome]:

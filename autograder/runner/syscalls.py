@@ -22,7 +22,7 @@ _CALLS = """read write futex mmap munmap mremap mprotect madvise brk close lseek
     rt_sigreturn sigaltstack restart_syscall pause nanosleep clock_nanosleep clock_gettime clock_getres
     gettimeofday time times getrusage getrandom getpid getppid gettid getuid geteuid getgid getegid uname
     sysinfo sched_yield sched_getaffinity getcpu set_robust_list rseq exit exit_group
-    close_range _llseek _newselect""".split()  # noqa: SIM905
+    close_range chdir _llseek _newselect""".split()  # noqa: SIM905
 _FILE_CHANGES = ("unlink", "unlinkat", "rename", "renameat", "renameat2")
 _CLONE_VFORK, _CLONE_THREAD = 0x4000, 0x10000
 _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _SECCOMP_MODE_FILTER = 22, 38, 2

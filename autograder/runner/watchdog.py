@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from autograder.errors import GraderError
@@ -33,16 +34,34 @@ class Watchdog:
     """Kills a child that is over its limits, which also ends the grader's wait for it."""
 
     def __init__(self, process: Process, limits: Limits) -> None:
-        self.waiting = False
         self.verdict: Stopped | GraderError | None = None
         self._process, self._limits = process, limits
         self._meter = deadline.Meter()
+        self._start, self._waiting = 0.0, False
+        self._lock = threading.Lock()  # so that one request's time is never held against the next
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
-    def reset(self) -> None:
-        self._meter.reset()
+    def reset(self, limits: Limits) -> None:
+        """Give the child a new allowance."""
+        with self._lock:
+            self._limits, self._start = limits, self._process.seconds()
+            self._meter.reset(self._start)
+
+    def used(self) -> float:
+        """The seconds that it has worked or slept since the last reset."""
+        return self._process.seconds() - self._start + self._meter.asleep
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Time counts only while the grader waits for the child."""
+        self._waiting = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiting = False
 
     def await_end(self) -> None:
         """Let a child that has hung up end by itself, so that its exit code is its own."""
@@ -55,22 +74,23 @@ class Watchdog:
         self._thread.join()
 
     def _watch(self) -> None:
-        limits, meter = self._limits, self._meter
-        while not self.verdict and not self._done.wait(deadline.TICK_SECONDS):
-            try:
-                cpu, _, runnable, excess = self._process.usage()
-            except OSError:  # a child that cannot be watched must not run on
-                break
-            meter.add(cpu, runnable, counts=self.waiting)
-            if excess:
-                self.verdict = Stopped("resource-limit", excess)
-            elif meter.working > limits.cpu_seconds:
-                self.verdict = Stopped(
-                    "time-limit", f"was still running after {limits.cpu_seconds:g} s of work"
-                )
-            elif meter.working + meter.asleep > limits.wall_seconds:
-                self.verdict = Stopped("time-limit", f"had not returned after {limits.wall_seconds:g} s")
-            elif meter.frozen > deadline.STEP_SECONDS:
-                self.verdict = deadline.stalled("the student's process's wait for a disk or a processor")
+        with suppress(OSError):  # a child that cannot be watched must not run on
+            while not self.verdict and not self._done.wait(deadline.TICK_SECONDS):
+                with self._lock:
+                    self.verdict = self._look()
         if not self._done.is_set():
             self._process.kill()
+
+    def _look(self) -> Stopped | GraderError | None:
+        limits, meter = self._limits, self._meter
+        cpu, _, runnable, excess = self._process.usage()
+        meter.add(cpu, runnable, counts=self._waiting)
+        if excess:
+            return Stopped("resource-limit", excess)
+        if meter.working > limits.cpu_seconds:
+            return Stopped("time-limit", f"was still running after {limits.cpu_seconds:g} s of work")
+        if meter.working + meter.asleep > limits.wall_seconds:
+            return Stopped("time-limit", f"had not returned after {limits.wall_seconds:g} s")
+        if meter.frozen > deadline.STEP_SECONDS:
+            return deadline.stalled("the student's process's wait for a disk or a processor")
+        return None

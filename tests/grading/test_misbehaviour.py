@@ -75,8 +75,8 @@ def test_a_runaway_is_started_once(grade, monkeypatch):
     converse = session.Session._converse
     monkeypatch.setattr(session.Session, "_converse", lambda *a: requests.append(a[2][:2]) or converse(*a))
     grade("def svm_loss_naive(W, X, y, reg):\n    while True: pass")
-    start = requests.index(("load", "svm_loss_naive"))
-    assert requests.index(("load", "svm_loss_vectorized")) == start + 2
+    assert requests.count(("pick", "svm_loss_naive")) == 1
+    assert requests[requests.index(("pick", "svm_loss_naive")) + 2][0] == "enter"
 
 
 @pytest.mark.parametrize(

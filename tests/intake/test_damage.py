@@ -3,14 +3,12 @@
 import copy
 import json
 import random
-from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import builtin, cell, code, markdown, notebook, reference
 
-from autograder.grading.grader import Grader
 from autograder.intake.files import Upload
 from autograder.intake.submission import read_submission
 
@@ -124,12 +122,6 @@ DAMAGE = [helpers, magics, scratch, trailing_scratch, output, duplicate, stub_pa
 DAMAGE += [delete, reorder, split, to_markdown, colab, crlf]
 
 
-@pytest.fixture(scope="module")
-def grader():
-    with closing(Grader(builtin())) as grader:
-        yield grader
-
-
 def upload(nb, name="svm.ipynb", encoding="utf-8"):
     return Upload("s", {name: json.dumps(nb, ensure_ascii=False).encode(encoding)})
 
@@ -174,9 +166,8 @@ def test_a_clean_notebook_needs_no_repair(grader):
     assert assert_whole(grader, set(), 0).notes == ()
 
 
-def test_the_last_real_definition_wins(grader):
-    nb = notebook()
-    nb["cells"].append(code(reference("predict").replace("argmax", "argmin")))
+def test_a_definition_in_markdown_counts_only_if_there_is_no_other(grader):
+    nb = notebook({"predict": reference("predict").replace("argmax", "argmin")})
     nb["cells"].append(markdown(f"I first tried\n```python\n{reference('predict')}\n```"))
     result, _ = grader.grade(upload(nb))
     assert [check.id for check in result.checks if check.status != "passed"] == ["predict"]

@@ -12,6 +12,7 @@ from autograder.intake.submission import read_submission
 WRONG = {"predict": "def predict(W, X):\n    return 0"}
 RIGHT = reference("predict")
 LOOP = "def predict(W, X):\n    for x in X:\n        pass\n    {}return x"
+WITH_AXIS = "def predict(W, X):\n    return (X @ W).argmax(AXIS)"
 SCRIPT = (CASES / "right_naive.py").read_text()
 
 
@@ -57,7 +58,12 @@ def test_the_file_with_the_work_is_chosen(tmp_path, contents, chosen):
             r"a.ipynb and b.ipynb hold different .*predict",
         ),
         ({f"{n}.ipynb": notebook({"predict": LOOP.format(" " * n)}) for n in (0, 4)}, "different answers"),
-        ({"svm.ipynb": notebook(WRONG, solved=False), "mine.py": SCRIPT}, "different answers"),
+        ({"a.py": RIGHT, "b.py": WRONG["predict"]}, "different answers"),
+        (
+            {f"{n}.ipynb": notebook({"predict": f"AXIS = {n}\n{WITH_AXIS}"}) for n in (0, 1)},
+            "different answers",
+        ),
+        ({"svm.zip": b"PK"}, "svm.zip: it is not a whole zip file"),
         ({"svm.ipynb": json.dumps(notebook())[:5000]}, "svm.ipynb is cut off"),
         ({"svm.ipynb": "{", "old.ipynb": notebook()}, "svm.ipynb is cut off"),
         ({"mine.ipynb": "{", "svm.ipynb": notebook(solved=False)}, "mine.ipynb is cut off"),
@@ -71,7 +77,7 @@ def test_the_file_with_the_work_is_chosen(tmp_path, contents, chosen):
         ({"svm.ipynb": "[" + "[]," * 3_000_000 + "0]"}, "limit of 5,000,000"),
         ({"svm.ipynb": {"cells": [{}] * 5001}}, "limit of 5000 cells"),
         ({"svm.py": SCRIPT + "x = 1\n" * 200_000}, "svm.py.*limit of 1,000,000 characters"),
-        ({"svm.py": SCRIPT + "np.x = 1\n" * 5000}, "svm_loss_naive needs more than the limit"),
+        ({"svm.py": SCRIPT + "np.x = 1\n" * 10_000}, "svm.py.*limit of 10,000 top-level statements"),
         ({"d/" * 25 + "svm.ipynb": notebook()}, "nested 20 deep"),
     ],
 )

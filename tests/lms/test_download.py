@@ -155,11 +155,11 @@ def test_clashing_names_lose_nothing(tmp_path):
     assert any(name.endswith("例.ipynb") for name in files)
 
 
-def test_a_students_zip_gives_up_only_its_notebooks_and_scripts(tmp_path):
+def test_a_students_zip_gives_up_only_what_grading_reads(tmp_path):
     names = ["a/svm.ipynb", "a/util.py", "a/data.bin", ".venv/x.py", "__MACOSX/a/._svm.ipynb", "../up.py"]
-    own = zipped(dict.fromkeys((*names, link("link.py")), "text"))
+    own = zipped(dict.fromkeys((*names, link("link.py")), "text") | {"images.npz": bytes(17 << 20)})
     files, said = read(tmp_path, zipped({"a_1_2_work.zip": own}))
-    assert set(files) == {"work.zip", "work-unzipped/a/svm.ipynb", "work-unzipped/a/util.py"}
+    assert set(files) == {"work.zip", *(f"work-unzipped/{name}" for name in names[:3])}
     assert "../up.py was left out" in said
     assert "link.py was left out" in said
 

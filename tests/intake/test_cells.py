@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
-from support import builtin, cell, code, markdown, notebook, reference
+from support import builtin, cell, code, notebook, reference
 
 from autograder.errors import Unreadable
 from autograder.grading.grader import Grader
@@ -17,12 +17,6 @@ WITH_HELPER = "def {0}(W, X):\n    return X @ W\ndef predict(W, X):\n    return 
 WRONG = "def predict(W, X):\n    return 0"
 
 
-@pytest.fixture(scope="module")
-def grader():
-    with closing(Grader(builtin())) as grader:
-        yield grader
-
-
 def upload(nb, *others):
     return Upload("s", {"svm.ipynb": json.dumps(nb).encode()}, others)
 
@@ -31,10 +25,26 @@ def upload(nb, *others):
     ("predict", "later"),
     [
         (f"AXIS = 1\n{WITH_AXIS}", "AXIS = 0"),
-        (f"AXIS = 1\nif True:\n    for AXIS in 1, 0: pass\n{WITH_AXIS}", ""),
+        (f"AXIS = 0\nif True:\n    for AXIS in 0, 1: pass\n{WITH_AXIS}", ""),
+        (f"AXIS = 1\nfor AXIS in 0, 1:\n    print(predict(W, X_train))\n{WITH_AXIS}", ""),
+        (f"1 / 0\nraise SystemExit\nraise KeyboardInterrupt\nAXIS = 1\n{WITH_AXIS}", ""),
+        (f"import os\nos._exit(0)\nimport ctypes\nctypes.string_at(0)\nAXIS = 1\n{WITH_AXIS}", ""),
+        (f"hog = []\nwhile True: hog.append(np.empty(10**7))\nAXIS = 1\n{WITH_AXIS}", ""),
+        (f"for n in range(1100): open(str(n), 'w').close()\nAXIS = 1\n{WITH_AXIS}", ""),
+        (f"AXIS = 0\n{WITH_AXIS}", "AXIS = 1"),
+        (f"%time AXIS = 1\n%timeit -n 9999999999 0\n!false\n%matplotlib inline\n{WITH_AXIS}", ""),
+        (f"%%capture\nAXIS = int(get_ipython() is not None)\n{WITH_AXIS}", ""),
+        (f"%env AXIS=1\nimport os\nAXIS = int(os.environ['AXIS'])\n{WITH_AXIS}", ""),
+        (f"AXIS = int(toy_bias.argmax())\n{WITH_AXIS}", ""),
+        (f"AXIS = len('#')  # it's one\n{WITH_AXIS}", ""),
+        ("exec('def predict(W, X): return (X @ W).argmax(1)')", ""),
+        (f"from mine import AXIS\n{WITH_AXIS}", "%%writefile mine.py\nAXIS = 1"),
+        (f"%run mine.py\n{WITH_AXIS}", "%%writefile mine.py\nAXIS = 1"),
+        ("", "%%writefile mine.py\n" + reference("predict")),
+        (reference("predict"), WRONG),
+        (WRONG, reference("predict")),
         (f"AXIS = 1\n{WITH_AXIS}", "%%script false\n" + WRONG),
         (f"if __name__ == '__main__':\n    AXIS = 1\n{WITH_AXIS}", ""),
-        (f"AXIS = 1\n{WITH_AXIS}\nif __name__ == '__main__':\n    AXIS = 0", ""),
         (f"def setup():\n    global AXIS\n    AXIS = 1\nsetup()\n{WITH_AXIS}", ""),
         ("calls = 0\ndef predict(W, X):\n    global calls\n    calls += 1\n    return (X @ W).argmax(1)", ""),
         ("np.whole = int\ndef predict(W, X):\n    return np.argmax(X @ W, 1).astype(np.whole)", ""),
@@ -78,15 +88,45 @@ def test_a_written_answer_that_quotes_code_stays_an_answer(grader, text, keep_id
     assert read_submission(upload(nb), builtin().template).layout.answers["program_roles"][0].source == text
 
 
+def test_a_function_is_what_its_check_cell_sees(grader):
+    nb = notebook({"predict": f"AXIS = 1\n{WITH_AXIS}\nfor AXIS in 1, 0: pass"})
+    assert grader.grade(upload(nb))[0].score == 19
+
+
+def test_a_repair_further_down_is_graded_and_shown(grader):
+    nb = notebook({"predict": WRONG})
+    nb["cells"].append(code(reference("predict")))
+    result, shown = grader.grade(upload(nb), lambda _, submission, __: submission.definitions["predict"])
+    assert shown.place == f"cell {len(nb['cells'])}"
+    assert "predict earns more after the cells below its check" in " ".join(result.notes)
+
+
+def test_a_cell_that_python_refused_changes_nothing_at_the_check(grader):
+    nb = notebook({"predict": f"AXIS = 1\n{WITH_AXIS}"})
+    nb["cells"].insert(nb["cells"].index(cell(nb, "predict")), code("AXIS = 0\nprint(what is this"))
+    assert grader.grade(upload(nb))[0].score == 20
+
+
 @pytest.mark.parametrize(
-    ("extra", "files", "awaiting"),
-    [("My answers. Q1: minus one.", (), 5), ("", ("answers.pdf",), 5), ("Name: Example", ("plot.png",), 0)],
+    "source",
+    [
+        "def predict(W, X)\n    return 0",
+        "def predict(W, X):\n    break",
+        WITH_HELPER.format("f").replace("X @ W", "X @@ W"),
+    ],
 )
-def test_answers_given_elsewhere_await_a_person(extra, files, awaiting):
-    nb = notebook(answers={})
-    nb["cells"].append(markdown(extra))
-    answers = read_submission(upload(nb, *files), builtin().template).layout.answers
-    assert sum(map(bool, answers.values())) == awaiting
+def test_a_syntax_error_in_a_function_or_its_helper_is_named(grader, source):
+    result, _ = grader.grade(upload(notebook({"predict": source})))
+    assert (result.score, result.mistakes) == (19, ["syntax-error"])
+
+
+def test_shell_lines_never_run_even_unconfined(tmp_path):
+    touch = f"!touch {tmp_path}/file"
+    nb = notebook({"predict": f"{touch}\nx = {touch}\nif x == []:\n    {touch}\n    AXIS = 1\n{WITH_AXIS}"})
+    nb["cells"].insert(0, code(f"%%bash\ntouch {tmp_path}/d"))
+    with closing(Grader(builtin(), unconfined=True)) as grader:
+        assert grader.grade(upload(nb))[0].score == 20
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_code_that_is_slow_to_read_is_refused(monkeypatch):
@@ -100,4 +140,4 @@ def test_code_that_is_slow_to_read_is_refused(monkeypatch):
 def test_long_runs_of_one_thing_are_read(piece):
     nb = notebook()
     nb["cells"].append(code(piece * 200_000 + " x y"))
-    assert len(read_submission(upload(nb), builtin().template).programs) == 6
+    assert len(read_submission(upload(nb), builtin().template).definitions) == 6

@@ -1,0 +1,187 @@
+"""Judges each function at its check cell, and again wherever the notebook has changed it since."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from autograder.errors import Unreadable
+from autograder.grading.checks import Mistake, Task, Wrong
+from autograder.grading.execution import Execution
+from autograder.grading.judge import all_failed, judge, not_attempted
+from autograder.grading.rubric import Rubric
+from autograder.grading.trial import Trial
+from autograder.intake.code import Found
+from autograder.intake.documents import last_definitions
+from autograder.intake.program import Program
+from autograder.intake.statements import IMPORTS
+from autograder.intake.submission import Submission
+from autograder.results import CheckResult
+from autograder.runner.session import Session, Stopped
+
+# Makes a trial of the session's function, on problems drawn from a seed.
+MakeTrial = Callable[[Task, int], Trial]
+
+
+@dataclass(frozen=True)
+class Version:
+    """A function as it was at one position of a program, after `steps` statements had succeeded."""
+
+    checks: list[CheckResult]
+    program: Program
+    position: int
+    steps: int
+    defined: bool
+    replaces: Version | None = None
+
+    @property
+    def score(self) -> float:
+        return sum(check.score for check in self.checks)
+
+    @property
+    def passed(self) -> bool:
+        return all(check.status == "passed" for check in self.checks)
+
+    @property
+    def rank(self) -> tuple[float, bool, bool, bool]:
+        """Of two with the same score, the one that got further says more about the student's mistake."""
+        attempted = any(check.status != "not-attempted" for check in self.checks)
+        lacks_name = any("NameError" in check.evidence for check in self.checks)
+        return self.score, self.defined, attempted, not lacks_name
+
+
+def judge_submission(
+    submission: Submission, *, tasks: Sequence[Task], rubric: Rubric, session: Session, trial: MakeTrial
+) -> tuple[list[CheckResult], Submission]:
+    """The results of all checks, and the submission with the definitions that were graded and more notes."""
+    main, *others = submission.programs
+    walk = _Walk(main, tasks, rubric, session, trial)
+    best = walk.run()
+    notes, missing = walk.execution.notes(), walk.execution.missing_files()
+    for program in others:
+        lacking = [
+            task for task in tasks if not best[task.function].defined and program.names.setting(task.function)
+        ]
+        if lacking:
+            walk = _Walk(program, lacking, rubric, session, trial)
+            found = walk.run()
+            best |= {
+                name: new
+                for name, new in found.items()
+                if new.rank > best[name].rank and (program.recognised or new.score)
+            }
+            notes += walk.execution.notes()
+
+    if missing and not any(version.defined for version in best.values()):
+        raise Unreadable(f"{main.name} takes its functions from a file that was not handed in ({missing[0]})")
+    if not main.recognised and not any(version.score for version in best.values()):
+        names = ", ".join(submission.definitions)
+        raise Unreadable(f"{main.name} seems to be other work: it has the name {names}, but passes no check")
+
+    definitions = dict(submission.definitions)
+    for name, version in best.items():
+        definitions |= last_definitions(version.program.steps[: version.position], [name])
+        if name in definitions:
+            notes += _notes(name, version, definitions[name], main)
+    checks = [check for task in tasks for check in best[task.function].checks]
+    return checks, replace(submission, definitions=definitions, notes=[*submission.notes, *notes])
+
+
+class _Walk:
+    """One pass through a program, which stops as soon as every function has earned all its points."""
+
+    def __init__(
+        self, program: Program, tasks: Sequence[Task], rubric: Rubric, session: Session, trial: MakeTrial
+    ) -> None:
+        self._program, self._tasks, self._rubric = program, tasks, rubric
+        self._session, self._trial = session, trial
+        self.execution = Execution(program, session, rubric.limits, [task.function for task in tasks])
+        self._best: dict[str, Version] = {}
+        self._last: dict[str, Version] = {}
+
+    def run(self) -> dict[str, Version]:
+        """The best version of each function."""
+        stops = [
+            (position, task)
+            for task in self._tasks
+            for position in self._program.checks.get(task.function, ())
+        ]
+        for position, task in sorted(stops, key=lambda stop: stop[0]):
+            if not self._has_passed(task):
+                self.execution.advance(position)
+                self._look(task, position)
+        if waiting := [task for task in self._tasks if not self._has_passed(task)]:
+            self.execution.finish()
+            for task in waiting:
+                self._look(task, len(self._program.steps))
+        return self._best
+
+    def _has_passed(self, task: Task) -> bool:
+        return task.function in self._best and self._best[task.function].passed
+
+    def _look(self, task: Task, position: int) -> None:
+        name, last = task.function, self._last.get(task.function)
+        if last and last.defined:
+            if not self._has_changed(name, last):
+                return
+            self.execution.restart()  # or it could remember its results from the timed problems
+        self.execution.advance(position)
+        defined, checks = self._judge(task)
+        best = self._best.get(name)
+        version = self._last[name] = Version(
+            checks=checks,
+            program=self._program,
+            position=position,
+            steps=len(self.execution.succeeded),
+            defined=defined,
+            replaces=best,
+        )
+        if best is None or version.rank > best.rank or not best.defined:
+            self._best[name] = version
+
+    def _has_changed(self, name: str, since: Version) -> bool:
+        steps, succeeded = self._program.steps, list(self.execution.succeeded)
+        earlier = [steps[number].statement for number in succeeded[: since.steps]]
+        imported = {statement.compact for statement in earlier if statement.kind in IMPORTS}
+        later = {
+            number for number in succeeded[since.steps :] if steps[number].statement.compact not in imported
+        }
+        lacked_name = not since.rank[-1]
+        return bool(later) and (lacked_name or not later.isdisjoint(self._program.names.behind([name])))
+
+    def _judge(self, task: Task) -> tuple[bool, list[CheckResult]]:
+        """Whether the name holds a function of the student's just now, and the results of its checks."""
+        name, rubric = task.function, self._rubric
+        context = self.execution.context(name)
+        try:
+            picked = self._session.pick(name)
+        except Stopped as stopped:  # by a thread that a cell left running
+            wrong = Wrong(Mistake(stopped.mistake, f"The code that sets up {name} {stopped}."))
+            return True, all_failed(task, rubric, wrong)
+        if not picked.error:
+            return True, judge(task, self._trial(task, self._program.seed), context)
+        if name in context.lost:
+            return False, all_failed(task, rubric, context.lost[name])
+        if picked.error == "NotImplementedError":
+            return False, not_attempted(task, rubric, f"{name} is still a stub.")
+        if not last_definitions(self._program.steps, [name]):
+            return False, not_attempted(task, rubric, f"{name} is not defined in this submission.")
+        wrong = Wrong(
+            Mistake("exception", f"{name} is not defined as a function."),
+            evidence="\n".join(context.skipped[:5]),
+        )
+        return False, all_failed(task, rubric, wrong)
+
+
+def _notes(name: str, version: Version, graded: Found, main: Program) -> Iterator[str]:
+    """Say which definition was graded, wherever there was a choice."""
+    if version.program is not main:
+        yield f"{name} was read from {version.program.name}."
+    if version.replaces and version.replaces.defined and version.score > version.replaces.score:
+        yield f"{name} earns more after the cells below its check than at it, so it was graded with those."
+    written = [found for found in version.program.definitions if name in found.statement.binds]
+    if len(written) > 1:
+        yield f"{name} is defined {len(written)} times; the one in {graded.place} was graded."
+    for step in written[-5:]:
+        if step.statement.error and not graded.statement.error:
+            yield f"The {name} in {step.place} has a syntax error, so Python never defined it."

@@ -1,0 +1,177 @@
+"""Reads one notebook or script: what it holds of this assignment."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from autograder.errors import Unreadable
+from autograder.intake.answers import NOT_FOUND, Layout, arrange
+from autograder.intake.code import Found, find_statements, written_files
+from autograder.intake.files import Upload, is_script
+from autograder.intake.names import Names
+from autograder.intake.notebook import Cell, read_notebook, read_script
+from autograder.intake.program import Program, order_steps
+from autograder.intake.statements import DEFINITIONS, IMPORTS
+from autograder.intake.template import Template, squeeze
+from autograder.intake.workspace import gather
+
+# So many of the lesson's cells make a notebook a copy of ours, whatever has become of its functions.
+LESSON_CELLS = 5
+
+
+@dataclass(frozen=True)
+class Document:
+    """`definitions` has the last real definition of each graded function, or else its stub."""
+
+    name: str
+    upload: Upload
+    template: Template
+    cells: Sequence[Cell]
+    found: Sequence[Found]
+    definitions: dict[str, Found]
+    layout: Layout
+    notes: list[str]
+
+    @property
+    def functions(self) -> dict[str, Found]:
+        """The definitions that are not stubs."""
+        return {name: found for name, found in self.definitions.items() if not found.statement.stub}
+
+    @property
+    def defined(self) -> set[str]:
+        """The functions that it defines itself, as against importing them."""
+        return {name for name, found in self.functions.items() if found.statement.kind not in IMPORTS}
+
+    @property
+    def answers(self) -> dict[str, str]:
+        """The written answers that were found."""
+        return {id: text for id, text in self.layout.texts.items() if text != squeeze(NOT_FOUND)}
+
+    @property
+    def work(self) -> set[str]:
+        """The functions and questions that it answers."""
+        return {*self.functions, *self.answers}
+
+    @property
+    def share(self) -> int:
+        """How many of the assignment's functions and questions it holds, answered or not."""
+        return len(self.definitions) + len(self.layout.asked | self.answers.keys())
+
+    @cached_property
+    def recognised(self) -> bool:
+        """Whether it is plainly this assignment, and not other work that has one of the names."""
+        ids = [cell.nbgrader.get("grade_id") for cell in self.cells if cell.nbgrader.get("solution")]
+        ours = sum(isinstance(id, str) and id in self.template.by_id for id in ids)
+        if ids:
+            return 2 * ours > len(ids)
+        if self.answers or len(self.layout.same) >= LESSON_CELLS:
+            return True
+        defined = {name: found.statement for name, found in self.definitions.items()}
+        likeness = 0
+        for name, statement in defined.items():
+            wanted = self.template.parameters.get(name, ())
+            same = sum(map(str.__eq__, statement.parameters, wanted))
+            if statement.kind is ast.ClassDef or statement.error or 2 * same > len(wanted):
+                return True
+            likeness += statement.kind in DEFINITIONS and len(statement.parameters) == len(wanted)
+        return likeness > 1
+
+    @cached_property
+    def meaning(self) -> dict[str, str]:
+        """The work, helpers included, without what two copies may differ in: comments and spacing."""
+        statements = [step.statement for step in self._ordered[0] if step.statement.kind not in IMPORTS]
+        names = Names(statements)
+        code = {}
+        for name in self.functions:
+            behind = [statements[number] for number in sorted(names.behind([name]))]
+            code[name] = "\n".join(each.source if each.error else _tree(each.source) for each in behind)
+        return code | self.answers
+
+    @cached_property
+    def written(self) -> dict[str, str]:
+        return written_files(self.cells)
+
+    @cached_property
+    def program(self) -> Program:
+        steps, checks, postponed = self._ordered
+        code = "\n".join(step.statement.source for step in steps)
+        assignments = [
+            item.statement for item in self.found if item.statement.kind not in (*IMPORTS, *DEFINITIONS)
+        ]
+        return Program(
+            name=self.name,
+            steps=steps,
+            checks=checks,
+            postponed=postponed,
+            variables=frozenset(name for statement in assignments for name in statement.binds),
+            definitions=[
+                item for item in self.found if item.statement.kind in DEFINITIONS and not item.is_prose
+            ],
+            workspace=gather(
+                code, name=self.name, upload=self.upload, written=self.written, template=self.template
+            ),
+            recognised=self.recognised,
+        )
+
+    @cached_property
+    def _ordered(self) -> tuple[list[Found], dict[str, list[int]], int]:
+        try:
+            return order_steps(self.found, self.template)
+        except Unreadable as error:
+            raise Unreadable(f"{self.name}: {error}") from None
+
+
+def read_document(name: str, data: bytes, upload: Upload, template: Template) -> Document:
+    cells = (read_script if is_script(name) else read_notebook)(name, data)
+    unasked = [cell for cell in cells if cell.kind == "code" or not template.questions.keys() & cell.ids]
+    try:
+        found = list(find_statements(unasked, template.statements))
+    except Unreadable as error:
+        raise Unreadable(f"{name}: {error}") from None
+    definitions = last_definitions(found, template.functions)
+    notes: list[str] = []
+    code = {cell.place for definition in definitions.values() for cell in definition.cells}
+    layout = arrange(cells, template, code, upload.others, notes)
+    if not is_script(name):
+        checks = [
+            n for n, cell in enumerate(template.cells) if cell.kind == "code" and cell.nbgrader.get("grade")
+        ]
+        if lost := [template.cells[number].ids[0] for number in checks if number not in layout.same]:
+            notes.append(f"The check cells of {', '.join(lost)} were deleted or changed; ours were put back.")
+        if not any(cell.nbgrader for cell in cells):
+            notes.append("The notebook has lost its nbgrader metadata; its cells were recognised by content.")
+    if data.startswith(b"\xef\xbb\xbf"):
+        notes.insert(0, "The file begins with a byte-order mark, which was ignored.")
+    return Document(
+        name=name,
+        upload=upload,
+        template=template,
+        cells=cells,
+        found=found,
+        definitions=definitions,
+        layout=layout,
+        notes=notes,
+    )
+
+
+def last_definitions(found: Sequence[Found], functions: Sequence[str]) -> dict[str, Found]:
+    """For each of these functions, the last of the statements with the best claim to define it."""
+    best: dict[str, Found] = {}
+    for item in found:
+        if item.statement.may_bind_function:
+            for name in item.statement.binds.intersection(functions):
+                if name not in best or item.rank >= best[name].rank:
+                    best[name] = item
+    return {name: best[name] for name in functions if name in best}
+
+
+def _tree(source: str) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.dump(ast.parse(source))
+    except (SyntaxError, RecursionError):
+        return source

@@ -1,0 +1,48 @@
+"""Which statements a function may depend on, as far as their text shows.
+
+This only guides effort: which statements get most time, and when a second look is worth it. What a
+function really is comes from running the cells.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
+
+
+class Names:
+    """An index of statements by the names that each may bind or change."""
+
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self._statements = statements
+        modules = {name for each in statements if each.kind in IMPORTS for name in each.binds}
+        setters = {name: each.sets_globals for each in statements if each.sets_globals for name in each.binds}
+        self._numbers: dict[str, list[int]] = defaultdict(list)
+        for number, statement in enumerate(statements):
+            names = set(statement.binds)
+            if statement.kind not in (*DEFINITIONS, *IMPORTS):
+                # np.random.seed(0) and plt.plot(...) change nothing that a function could need.
+                names |= statement.changes - modules if statement.may_be_slow else statement.changes
+                names.update(*(setters[name] for name in statement.reads if name in setters))
+                if statement.source.startswith(("get_ipython(", "exec(")):
+                    names.add("*")
+            for name in names:
+                self._numbers[name].append(number)
+
+    def setting(self, name: str) -> list[int]:
+        """The numbers of the statements that may bind or change a name."""
+        return self._numbers.get(name, [])
+
+    def behind(self, names: Iterable[str]) -> set[int]:
+        """The numbers of the statements that set these names, or a name that those read, and so on."""
+        waiting = [*names, "*"]
+        seen, numbers = set(waiting), set()
+        for name in waiting:
+            for number in self.setting(name):
+                if number not in numbers:
+                    numbers.add(number)
+                    waiting += self._statements[number].reads - seen
+                    seen |= self._statements[number].reads
+        return numbers

@@ -1,0 +1,173 @@
+"""Puts a file's statements in the order in which they are to run."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from autograder.errors import Unreadable
+from autograder.intake.code import Found
+from autograder.intake.names import Names
+from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
+from autograder.intake.syntax import without_spacing
+from autograder.intake.template import Template
+from autograder.intake.workspace import Workspace
+
+MAX_STEPS = 10_000
+MAX_CHECKS = 4
+
+
+@dataclass(frozen=True)
+class Program:
+    """One file's code, ready to run.
+
+    `steps` run in order. A position is a number of steps that have run. `checks` has the positions at
+    which each graded function is looked at before the end. The steps from position `postponed` on were
+    moved there, since the student's kernel may never have run them. `variables` are the names that the
+    file assigns, in the lesson too, and `definitions` every `def` and `class` in its code cells, run or not.
+    Unless `recognised`, the file may be other work altogether.
+    """
+
+    name: str
+    steps: Sequence[Found]
+    checks: dict[str, list[int]]
+    postponed: int
+    variables: frozenset[str]
+    definitions: Sequence[Found]
+    workspace: Workspace
+    recognised: bool
+
+    @cached_property
+    def names(self) -> Names:
+        return Names([step.statement for step in self.steps])
+
+    @cached_property
+    def seed(self) -> int:
+        """A hash of all that the code can read of the submission, but for its spacing.
+
+        Writing an answer down anywhere therefore draws new problems, and a regrade draws the same.
+        """
+        parts = [step.statement.compact.encode() for step in self.steps if not step.statement.error]
+        for name, data in self.workspace.own.items():
+            # Latin-1 keeps every byte, whatever the module's encoding.
+            text = without_spacing(data.decode("latin-1")).encode() if name.endswith(".py") else data
+            parts += [name.rpartition("/")[2].encode(errors="replace"), text]
+        return int.from_bytes(hashlib.sha256(b"\0".join(parts)).digest()[:8])
+
+
+def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found], dict[str, list[int]], int]:
+    """A program's `steps`, `checks` and `postponed`."""
+    if len(found) > MAX_STEPS:
+        raise Unreadable(f"it has more than the limit of {MAX_STEPS:,} top-level statements")
+    steps: list[Found] = []
+    postponed = []
+    checks: dict[str, list[int]] = defaultdict(list)
+    cell_ends: dict[str, int] = {}
+    bound: set[str] = set()
+    imported: dict[str, frozenset[str]] = {}  # the lesson's imports that nothing can have undone
+    for item in _worth_running(found, template):
+        statement = item.statement
+        if statement.checks in template.functions:
+            checks[statement.checks].append(len(steps))
+        elif statement.compact in imported:
+            pass
+        elif (item.salvaged and statement.binds & bound) or _is_main_block(item):
+            postponed.append(item)
+        else:
+            steps.append(item)
+            if not item.salvaged and not statement.stub and statement.kind not in IMPORTS:
+                bound |= statement.binds
+            if statement.kind in IMPORTS and statement.compact in template.lesson:
+                imported[statement.compact] = statement.binds
+            elif statement.may_be_slow or any(
+                names & (statement.binds | statement.changes) for names in imported.values()
+            ):
+                imported.clear()
+        cell_ends[item.place] = len(steps)
+    # A function whose check cell is gone is looked at where that cell would be.
+    last = {
+        name: item for item in steps for name in item.statement.binds if item.statement.kind in DEFINITIONS
+    }
+    for name in template.functions:
+        if name not in checks and name in last:
+            checks[name].append(cell_ends[last[name].place])
+    return [*steps, *postponed], {name: each[-MAX_CHECKS:] for name, each in checks.items()}, len(steps)
+
+
+def repairs(steps: Sequence[Found]) -> Iterator[str]:
+    """Notes on the cells that had to be mended."""
+    for step in steps:
+        if len(step.cells) > 1:
+            yield f"A function was split over {step.place}; they were joined."
+        for cell in step.cells:
+            if cell.kind != "code":
+                yield f"The code in {cell.place} had been turned into text; it was read as code."
+
+
+def _worth_running(found: Sequence[Found], template: Template) -> list[Found]:
+    """All of the student's code, with what it names of the lesson and of code that became text."""
+    graded = set(template.functions)
+    own = [item for item in found if item.statement.compact not in template.lesson]
+    sound = [item for item in own if not item.statement.stub and item.statement.may_bind_function]
+    attempted = {name for item in sound for name in item.statement.binds}
+    in_code = {
+        name
+        for item in sound
+        if not item.is_prose and not item.statement.error
+        for name in item.statement.binds
+    }
+    definitions: dict[frozenset[str], list[str]] = defaultdict(list)
+    for item in sound:
+        definitions[item.statement.binds].append(item.statement.source)
+
+    found = [item for item in found if not _is_first_half(item.statement, definitions[item.statement.binds])]
+
+    # The handout's own imports stand in for a deleted first cell.
+    candidates, optional = list(template.imports), set(range(len(template.imports)))
+    bound: set[str] = set()
+    for item in found:
+        statement = item.statement
+        if statement.checks in graded:
+            pass
+        elif statement.compact in template.lesson:
+            # Of a name that both use, the student's code means the student's.
+            if statement.kind not in IMPORTS and (statement.binds | statement.changes) & bound:
+                continue
+            optional.add(len(candidates))
+        elif statement.stub and statement.binds & graded & attempted:
+            continue
+        elif item.is_prose:
+            if any(name in in_code or hasattr(builtins, name) for name in statement.binds):
+                continue
+            optional.add(len(candidates))
+        else:
+            bound |= statement.binds
+        candidates.append(item)
+
+    kept = Names([item.statement for item in candidates]).behind(graded)
+    kept |= set(range(len(candidates))) - optional
+    read = {name for number in kept for name in candidates[number].statement.reads}
+    return [
+        item
+        for number, item in enumerate(candidates)
+        if number in kept or (item.statement.kind in IMPORTS and item.statement.binds & read)
+    ]
+
+
+def _is_first_half(statement: Statement, versions: Sequence[str]) -> bool:
+    """The first half of a split cell, pasted once more further down, is no new answer."""
+    return not statement.complete and any(
+        other.startswith(statement.source + "\n") for other in versions[:20]
+    )
+
+
+def _is_main_block(item: Found) -> bool:
+    """A script's `if __name__ == "__main__"`, which importing the script would not run."""
+    statement = item.statement
+    in_script = not item.cells[0].saved
+    return in_script and statement.kind is ast.If and statement.compact.startswith("if__name__==")

@@ -1,0 +1,81 @@
+"""Recognises the cells of an earlier edition of the handout, so that they are not taken for answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from autograder.intake.notebook import Cell
+from autograder.intake.template import Template, squeeze
+
+
+def old_cells(cells: Sequence[Cell], template: Template) -> tuple[set[str], dict[str, int]]:
+    """The places of the cells that the handout no longer has, and of the prompts that it has reworded."""
+    numbers = [_number(cell, template) for cell in cells]
+    return _retired(cells, numbers, template), _reworded(cells, numbers, template)
+
+
+def _retired(cells: Sequence[Cell], numbers: Sequence[int | None], template: Template) -> set[str]:
+    """The places of the questions and functions that the assignment no longer has, with their prompts."""
+    openings = {_opening(template.cells[number - 1]) for number in template.questions.values()}
+    retired: set[str] = set()
+    unknown: list[Cell] = []  # since the last cell that the instructor made
+    for cell, known in zip(cells, numbers, strict=True):
+        if known is not None:
+            unknown = []
+        elif cell.nbgrader.get("grade_id") and (cell.nbgrader.get("solution") or cell.nbgrader.get("grade")):
+            texts = [number for number, each in enumerate(unknown) if each.kind == "markdown"]
+            prompts = [number for number in texts if _opening(unknown[number]) in openings]
+            start = (prompts or texts or [len(unknown)])[-1]
+            retired.update(each.place for each in [*unknown[start:], cell])
+            unknown = []
+        else:
+            unknown.append(cell)
+    return retired
+
+
+def _reworded(cells: Sequence[Cell], numbers: Sequence[int | None], template: Template) -> dict[str, int]:
+    """The places of the prompts that have since been reworded, each with the number of today's."""
+    prompts = {number - 1: template.cells[number - 1] for number in template.questions.values()}
+    missing = {number: prompt for number, prompt in prompts.items() if number not in numbers}
+    reworded = {}
+    for cell, number, following in zip(cells, numbers, [*numbers[1:], None], strict=False):
+        if cell.kind != "markdown" or cell.source in template.sources:
+            continue
+        if number in prompts:
+            if _opening(cell) == _opening(prompts[number]) and not _only_added_to(cell, prompts[number]):
+                reworded[cell.place] = number
+        elif number is None:
+            # With its id lost, it is known by the answer's cell below it, or by its words.
+            for candidate, prompt in missing.items():
+                above_answer = following == candidate + 1 and _opening(cell) == _opening(prompt)
+                if (above_answer or _is_alike(cell, prompt)) and prompt.source.strip() not in cell.source:
+                    reworded[cell.place] = candidate
+                    del missing[candidate]
+                    break
+    return reworded
+
+
+def _number(cell: Cell, template: Template) -> int | None:
+    """Which of the handout's cells this is, by its text or its id."""
+    number = template.by_text.get(template.sources.get(cell.source) or squeeze(cell.source))
+    return (
+        next((template.by_id[id] for id in cell.ids if id in template.by_id), None)
+        if number is None
+        else number
+    )
+
+
+def _opening(cell: Cell) -> str:
+    """Its first word, such as "**Question"."""
+    return "".join(cell.source.split(maxsplit=1)[:1])
+
+
+def _only_added_to(cell: Cell, prompt: Cell) -> bool:
+    """Whether all of the prompt is still there, in order, as when a student types into its cell."""
+    letters = iter(squeeze(cell.source))
+    return all(letter in letters for letter in squeeze(prompt.source))
+
+
+def _is_alike(cell: Cell, prompt: Cell) -> bool:
+    theirs, ours = set(cell.source.split()), set(prompt.source.split())
+    return 2 * len(theirs & ours) > len(theirs | ours)

@@ -1,0 +1,123 @@
+"""Chooses the files that lie beside a student's code while it runs: those that the code names."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import decode_source
+from pathlib import PurePosixPath
+
+from autograder.errors import Unreadable
+from autograder.intake.archive import split_path
+from autograder.intake.code import MAX_CHARACTERS
+from autograder.intake.files import Upload, is_passed_over, is_script
+from autograder.intake.syntax import without_comments
+from autograder.intake.template import Template
+
+MAX_MODULES = 200
+
+_WORD = re.compile(r"\w+")
+# As in "*.npy" or f"weights{n}.npy".
+_ANY_NAME = re.compile(r"""[*}'"](\.\w+)['"]""")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Files by their paths in the scratch folder, where the code runs as if it were in the file `main`.
+
+    `own` are the student's, `written` those of them that the code itself writes, and `ours` the
+    handout's. `libraries` are worth importing before the code runs.
+    """
+
+    main: str
+    own: dict[str, bytes]
+    written: frozenset[str]
+    ours: dict[str, bytes]
+    libraries: tuple[str, ...]
+
+
+def gather(
+    code: str, *, name: str, upload: Upload, written: Mapping[str, str], template: Template
+) -> Workspace:
+    """The workspace of `code`, which comes from the file `name` of `upload`."""
+    folder = name.rpartition("/")[0]
+    prefix = f"{folder}/" if folder else ""
+    ours = {prefix + file: data for file, data in template.files.items()}
+    made = {prefix + file: text.encode() for file, text in _safely_named(written).items()}
+    theirs = {file: data for file, data in upload.files.items() if is_script(file)} | upload.data | made
+    packages = tuple(file.removesuffix(".py") + "/" for file in ours)
+    waiting = {file: data for file, data in theirs.items() if not file.startswith(packages)} | ours
+
+    words = _words(code) | set(folder.split("/"))
+    named: dict[str, bytes] = {}
+    while more := [file for file in waiting if _is_named(file, words, main=name)]:
+        for file in more:
+            data = waiting.pop(file)
+            named[file] = _bare_module(file, data) if is_script(file) and file not in ours else data
+            if is_script(file):
+                words |= _module_words(named[file])
+        if sum(map(is_script, named)) > MAX_MODULES:
+            raise Unreadable(f"its code names more than the limit of {MAX_MODULES} modules")
+
+    libraries = [library for library in template.libraries if library.partition(".")[0] in words]
+    if words & {"get_ipython", "display", "IPython"}:
+        libraries.append("IPython")
+    return Workspace(
+        main=name,
+        own={file: data for file, data in sorted(named.items()) if file not in ours},
+        written=frozenset(made),
+        ours={file: data for file, data in named.items() if file in ours},
+        libraries=tuple(libraries),
+    )
+
+
+def _is_named(file: str, words: set[str], main: str) -> bool:
+    path = PurePosixPath(file)
+    folder = path.parent.name
+    if path.name == "__init__.py":
+        return folder in words
+    stem = _WORD.findall(path.stem)
+    if stem and words.issuperset(stem):
+        return True
+    # Data may be found by a pattern, or by listing a folder other than the notebook's own.
+    listed = folder in words and not PurePosixPath(main).is_relative_to(path.parent)
+    return not is_script(file) and (listed or path.suffix in words - {""})
+
+
+def _words(code: str) -> set[str]:
+    return {*_WORD.findall(code), *_ANY_NAME.findall(code)}
+
+
+@lru_cache(maxsize=8)  # the handout's are the same for everyone
+def _module_words(data: bytes) -> frozenset[str]:
+    return frozenset(_words(without_comments(data.decode(errors="replace"))))
+
+
+def _bare_module(name: str, data: bytes) -> bytes:
+    """A module without its comments, which must not reach the code since they do not change its problems."""
+    if len(data) > MAX_CHARACTERS:
+        raise Unreadable(f"{name} has more than the limit of {MAX_CHARACTERS:,} characters of code")
+    # One that does not parse stays as it is, so that importing it fails as it did for the student.
+    with (
+        suppress(SyntaxError, ValueError, LookupError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        bare = without_comments(decode_source(data))
+        ast.parse(bare)
+        return bare.encode()
+    return data
+
+
+def _safely_named(files: Mapping[str, str]) -> dict[str, str]:
+    safe = {}
+    for name, text in files.items():
+        with suppress(Unreadable):
+            parts = split_path(name)
+            if not is_passed_over(parts):
+                safe["/".join(parts)] = text
+    return safe

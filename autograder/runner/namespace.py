@@ -1,0 +1,129 @@
+"""The child's stand-in for a notebook's kernel: the student's names, and the statements that bind them."""
+
+from __future__ import annotations
+import __future__
+
+import importlib
+import linecache
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from autograder.runner.calling import Outcome, Student, failure
+from autograder.runner.values import adapt
+
+_PREFIX = "<submitted>"
+_PRACTICE = "autograder.practice"
+
+
+def import_library(name: str) -> None:
+    """Import one of the handout's libraries. If that fails, the code that uses it finds out."""
+    if name == "IPython":
+        from autograder.runner.shell import Shell
+
+        Shell.instance()
+    elif not name.startswith(_PRACTICE):
+        with suppress(Exception):
+            importlib.import_module(name)
+
+
+class Namespace:
+    def __init__(self, arrays: str) -> None:
+        self._arrays = arrays
+        self._module = ModuleType("__main__")
+        self._stubs: dict[str, object] = {}
+        self._places: dict[str, str] = {}  # of the student's modules, by their files
+        self._lines: dict[str, list[str]] = {}
+
+    def enter(self, *, main: str, modules: Sequence[str], libraries: Sequence[str]) -> None:
+        """Move in beside the file `main`. It and the student's `modules` are paths in the scratch folder."""
+        for name in libraries:
+            import_library(name)
+        if "IPython" in libraries:
+            from autograder.runner.shell import Shell
+
+            self._module = Shell.instance().user_module
+        sys.modules["__main__"] = self._module
+        scratch = Path.cwd()
+        self._places = {str(scratch / name): name for name in modules}
+        _stand_in_for_package(scratch, self._arrays)
+
+        folders = [scratch / folder for folder in Path(main).parents]
+        with suppress(OSError):  # it is there only if a file was put in it
+            os.chdir(folders[0])
+        # As in a kernel, a student's module hides an installed package but not the standard library.
+        installed = [number for number, path in enumerate(sys.path) if path.endswith("-packages")]
+        at = min(installed, default=len(sys.path))
+        sys.path[at:at] = map(str, folders)
+        sys.dont_write_bytecode = True
+        if main.endswith(".py"):
+            package = [*takewhile(str.isidentifier, reversed(Path(main).parent.parts))]
+            self._module.__file__, self._module.__package__ = str(scratch / main), ".".join(package[::-1])
+
+    def run(self, place: str, line: int, source: str, *, stub: str = "") -> Outcome:
+        """Run a statement. If it fails, the names that it rebound get their earlier values back."""
+        names = vars(self._module)
+        if stub and callable(names.get(stub)):
+            return Outcome()
+        file = _PREFIX + place
+        lines, own = self._lines.setdefault(file, []), source.split("\n")
+        lines += [""] * (line - 1 + len(own) - len(lines))
+        lines[line - 1 : line - 1 + len(own)] = own
+        linecache.cache[file] = (0, None, lines, file)
+        before = names.copy()
+        try:
+            # An annotation may name what only the student's kernel has.
+            flags = __future__.annotations.compiler_flag
+            exec(compile("\n" * (line - 1) + source, file, "exec", flags, dont_inherit=True), names)
+        except BaseException as error:
+            names.update(before)
+            return failure(error, self._place)
+        if stub:
+            self._stubs[stub] = names.get(stub)
+        return Outcome()
+
+    def pick(self, name: str) -> tuple[Student | None, Outcome]:
+        """The function that a name holds, or else a NameError, or for a stub a NotImplementedError."""
+        function = vars(self._module).get(name)
+        if not callable(function):
+            return None, Outcome(error="NameError", detail=f"{name} is not defined as a function")
+        if function is self._stubs.get(name):
+            return None, Outcome(error="NotImplementedError")
+        return Student(function, self._arrays, self._place), Outcome()
+
+    def _place(self, file: str) -> str | None:
+        """What to call a file of the student's, or None for any other."""
+        if file.startswith(_PREFIX):
+            return file.removeprefix(_PREFIX)
+        return self._places.get(os.path.abspath(file)) if self._places else None
+
+
+def _stand_in_for_package(scratch: Path, arrays: str) -> None:
+    """Make this package what the handout's copy is to a notebook, less its checks and its data.
+
+    Confined or not, the code then reaches only the modules that are loaded already.
+    """
+    package = sys.modules["autograder"]
+    around = os.path.dirname(package.__path__[0])
+    if not around.endswith("-packages"):  # a checkout, a course, or the student's own folder
+        sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath(around)]
+    package.__path__ = []
+    for name in [name for name in sys.modules if name.startswith("autograder.")]:
+        sys.modules[name].__file__ = os.path.join(scratch, *name.split(".")) + ".py"
+
+    def skipped(*args: Any, **named: Any) -> None:
+        """The grader runs the checks itself."""
+
+    functions: dict[str, Callable[..., Any]] = {
+        "check": skipped,
+        "check_saved": skipped,
+        "on_arrays": partial(adapt, arrays=arrays),
+    }
+    practice = sys.modules[_PRACTICE] = vars(package)["practice"] = ModuleType(_PRACTICE)
+    vars(practice).update(functions)

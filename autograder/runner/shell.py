@@ -1,0 +1,41 @@
+"""IPython's shell, for code that uses magics, `display` or `get_ipython`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.text import SList
+from traitlets.config import Config
+
+from autograder.intake.syntax import MAGICS
+
+
+class Shell(InteractiveShell):
+    """Starts no program and no window, and ignores the magics that cannot define anything."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, config=Config(HistoryManager={"enabled": False}))
+
+    def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
+        if magic_name in MAGICS:
+            return super().run_line_magic(magic_name, line, _stack_depth + 1)
+        return None
+
+    def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+        return super().run_cell_magic(magic_name, line, cell) if magic_name in MAGICS else None
+
+    def system(self, cmd: str) -> None:
+        pass
+
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> SList:
+        return SList()
+
+    def enable_gui(self, gui: str | None = None) -> None:
+        pass
+
+    def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+        return None, "agg"
+
+    def ask_exit(self) -> None:
+        raise SystemExit
