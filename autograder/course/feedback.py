@@ -13,6 +13,7 @@ from nbconvert.filters import Highlight2HTML
 from nbformat import ValidationError
 from nbgrader import api, converters
 from nbgrader.preprocessors import GetGrades
+from traitlets.config import Config
 
 from autograder.course.converter import Converter
 from autograder.course.inputs import digest, file_digest
@@ -36,7 +37,12 @@ def page_file(course: Course, group: Class, student: str) -> Path:
 
 def current_pages(course: Course, students: Collection[str], group: Class | None = None) -> dict[str, Path]:
     """The pages of those of these students whose grades are current, made first if missing or out of date."""
-    converter = GenerateFeedback(coursedir=course.directory, parent=course.directory.parent, force=False)
+    directory = course.directory
+    converter = GenerateFeedback(
+        coursedir=directory, parent=directory.parent, config=course.config, force=False
+    )
+    if converter.config.HTMLExporter.template_name == "formgrade":  # set by the formgrader, for its own pages
+        converter.update_config(Config({"HTMLExporter": {"template_name": "feedback"}}))
     with course.locked():
         return converter.refresh(course, group or read_class(course, set(students)), students)
 
