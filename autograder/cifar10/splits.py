@@ -12,7 +12,7 @@ from autograder.cifar10 import official
 from autograder.cifar10.batch import SAMPLE
 from autograder.cifar10.copies import install_copy, is_complete
 from autograder.cifar10.download import download
-from autograder.cifar10.locate import find_datasets
+from autograder.cifar10.locate import DELIVERED, find_datasets
 
 VALIDATION = 1000
 
@@ -40,7 +40,7 @@ def load(start: Path, full: bool | str | Path = False) -> Splits:
             return _split(
                 *(sample[f"{s}_{part}"] for s in ("train", "test") for part in ("images", "labels"))
             )
-    if not os.access(datasets, os.W_OK) and not is_complete(datasets):
+    if datasets.name == DELIVERED or (not os.access(datasets, os.W_OK) and not is_complete(datasets)):
         # The course's folder is read-only for students. Theirs goes beside the assignment, not into
         # it, because the whole assignment folder is handed in.
         datasets = start.resolve().parent / "datasets"

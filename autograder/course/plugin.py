@@ -5,9 +5,8 @@ from __future__ import annotations
 from nbgrader.apps import api, autogradeapp, exportapp, generateassignmentapp, generatefeedbackapp
 from traitlets.config import Config
 
-from autograder.course import duedates, export, formgrader
+from autograder.course import duedates, exchange, export, formgrader
 from autograder.course.autograde import Autograde
-from autograder.course.exchange import ReleaseAssignment
 from autograder.course.feedback import GenerateFeedback
 from autograder.course.generate import GenerateAssignment
 from autograder.course.methods import replace_method
@@ -23,5 +22,5 @@ def install(c: Config) -> None:
     replace_method(exportapp.ExportApp, "start", export.start)
     formgrader.install()
     duedates.install()
+    exchange.install()
     tolerate_any_console()
-    c.ExchangeFactory.setdefault("release_assignment", ReleaseAssignment)

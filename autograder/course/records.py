@@ -15,8 +15,10 @@ from autograder.results import FORMAT, Result
 TIMESTAMP_FILE = "timestamp.txt"
 # Written into a submission's folder by `autograder collect`.
 RECEIPT_FILE = "collected.json"
-# The files that say when and how a submission came. By the secret, the exchange returns its feedback.
-ARRIVAL_FILES = TIMESTAMP_FILE, "submission_secret.txt", RECEIPT_FILE
+# By this, nbgrader's exchange returns feedback to whoever submitted.
+SECRET_FILE = "submission_secret.txt"
+# The files that say when and how a submission came.
+ARRIVAL_FILES = TIMESTAMP_FILE, SECRET_FILE, RECEIPT_FILE
 MAX_ARRIVAL_BYTES = 1 << 20
 
 

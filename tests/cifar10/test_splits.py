@@ -3,10 +3,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_array_equal
+from support import write
 
 from autograder.cifar10 import official, splits
+from autograder.cifar10.batch import SAMPLE
 from autograder.cifar10.copies import is_complete
-from autograder.cifar10.locate import POINTER
+from autograder.cifar10.locate import DELIVERED, POINTER
 from autograder.cli import main
 
 
@@ -52,6 +54,15 @@ def test_a_read_only_course_sends_the_download_beside_the_assignment(
     splits.load(start, full=True)
     assert is_complete(tmp_path / "home" / "datasets")
     assert not is_complete(datasets)
+
+
+def test_the_download_stays_out_of_the_assignment_though_delivered_images_are_in_it(mirrors, tmp_path):
+    start = tmp_path / "home" / "assignment1"
+    write(start / DELIVERED / SAMPLE, "this course's")
+    write(start.parent / "datasets" / SAMPLE, "another course's")
+    mirrors("good")
+    splits.load(start, full=True)
+    assert is_complete(start.parent / "datasets") and not is_complete(start / DELIVERED)
 
 
 def test_the_command_and_its_exit_codes(miniature, mirrors, datasets, monkeypatch, capsys):

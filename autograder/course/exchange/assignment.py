@@ -1,0 +1,70 @@
+"""`nbgrader release_assignment`: students get the images too, and do not hand them back in."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from nbgrader.exchange import default
+
+from autograder.cifar10.locate import DELIVERED, POINTER
+from autograder.course.exchange.step import Step
+from autograder.course.handout import TEMPLATES, dataset_files
+from autograder.course.layout import our_assignments
+from autograder.files import write_whole
+from autograder.grading.assignment import Assignment
+
+# nbgrader's own `fetch_feedback` asks for one page for each notebook at the top of a submission. This
+# notebook stays there when a student moves the assignment's into a folder, or hands in only a script.
+FEEDBACK_NOTEBOOK = "about-feedback.ipynb"
+
+
+class ReleaseAssignment(Step):
+    def start(self) -> None:
+        root, name = Path(self.coursedir.root), self.coursedir.assignment_id.rstrip("/")
+        release = self.course_folder(self.coursedir.release_directory)
+        if name not in our_assignments(root) or not release.is_dir():
+            return self.run_exchange()
+        with self.reporting(), self.using_settings(assignment_id=name):
+            datasets = dataset_files(Assignment.load(root, name))
+            data = {str(Path(path).relative_to("datasets")): content for path, content in datasets.items()}
+            # Only of nbgrader's own exchange do we know that students can read its disk.
+            if self.factory.release_assignment is default.ExchangeReleaseAssignment:
+                self._send(release, {})
+                self._share(data)
+            else:
+                self._send(release, data)
+                self._confirm()
+
+    def _send(self, release: Path, data: dict[str, bytes]) -> None:
+        """Have the exchange release a copy of the folder, with `data` in it."""
+        # Filters that were set to keep submissions small must not hold back the data.
+        unfiltered = {"include": ["*"], "max_file_size": 0} if data else {}
+        with self.staging(**unfiltered):
+            folder = self.course_folder(self.coursedir.release_directory)
+            shutil.copytree(release, folder)
+            for name, content in data.items():
+                write_whole(folder / DELIVERED / name, content)
+            if issubclass(self.factory.fetch_feedback, default.ExchangeFetchFeedback):
+                write_whole(folder / FEEDBACK_NOTEBOOK, (TEMPLATES / FEEDBACK_NOTEBOOK).read_bytes())
+            self.run_exchange()
+
+    def _share(self, data: dict[str, bytes]) -> None:
+        """Keep one copy of the data in the exchange, and name its place in the released folder."""
+        shared = self.coursedir.groupshared
+        folder, mode = Path(self.exchange.course_path).absolute() / "datasets", 0o664 if shared else 0o644
+        self.exchange.ensure_directory(str(folder), 0o2775 if shared else 0o755)
+        for name, content in data.items():
+            if not (folder / name).is_file() or (folder / name).read_bytes() != content:
+                write_whole(folder / name, content, mode)
+        write_whole(Path(self.exchange.dest_path) / POINTER, f"{folder}\n".encode(), mode)
+
+    def _confirm(self) -> None:
+        """Fail unless the exchange now lists the assignment: ngshare only warns of a refused upload."""
+        name, exchange = self.coursedir.assignment_id, self.exchange
+        if self.factory.list is default.ExchangeList:
+            return  # it sees only nbgrader's own folder, which need not be where the release went
+        with self.using_settings(assignment_id=""):  # asked about one name, ngshare only repeats it
+            lister = self.factory.List(coursedir=self.coursedir, authenticator=exchange.authenticator)
+        if not any(entry["assignment_id"] == name for entry in lister.start()):
+            exchange.fail(f"{name} was not released: the exchange does not list it. See its messages above.")
