@@ -149,8 +149,11 @@ def test_the_page_arrives_whatever_the_work_is_called(course, exchange, tmp_path
     }
     for student, files in work.items():
         exchange.hand_in(student, files)
+    (exchange.fetch("tidy") / "assignment1" / FEEDBACK_NOTEBOOK).unlink()
+    exchange.hand_in("tidy", work["script"])
     grade(course)
-    nbgrader("release_feedback", "assignment1", cwd=course)
+    printed = nbgrader("release_feedback", "assignment1", cwd=course)
+    assert "tidy cannot fetch feedback" in printed and printed.count("cannot fetch") == 1
     pages = {student: exchange.feedback(student) for student in work}
     for student in work:
         (page,) = set(pages[student].values())

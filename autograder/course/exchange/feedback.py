@@ -95,6 +95,11 @@ class ReleaseFeedback(Step):
         """
         files = sorted(course.submitted(student).iterdir())
         names = [file.stem for file in files if _NOTEBOOK.fullmatch(file.name)][:MAX_COPIES]
+        if not names and isinstance(self.exchange, default.ExchangeReleaseFeedback):
+            cause = (
+                f"cannot fetch feedback, having no notebook at the top of the submission. Send them {page}"
+            )
+            self.log.warning("%s", printable(f"{student} {cause}"))
         with self.staging(assignment_id=course.assignment, student_id="*"):
             folder = self.course_folder(self.coursedir.feedback_directory, student)
             folder.mkdir(parents=True)
