@@ -75,8 +75,9 @@ def _mistakes(trial: Trial, name: str) -> Iterator[tuple[Mistake, str]]:
     fitted: list[Pair] = []
 
     def fit(rate: Any = None, reg: Any = None, *, learning_rate: Any = None) -> np.ndarray:
-        fitted.append(_as_pair(learning_rate if rate is None else rate, reg))
-        return _model(fitted.index(fitted[-1]))
+        key = _as_pair(learning_rate if rate is None else rate, reg)
+        fitted.append(key)
+        return _model(fitted.index(key))
 
     def evaluate(model: Any) -> float:
         if (key := _fitted_with(model, fitted)) is None:

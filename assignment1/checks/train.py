@@ -12,6 +12,7 @@ import numpy as np
 from autograder.authoring import (
     Images,
     Mistake,
+    Raised,
     Stopped,
     Task,
     Trial,
@@ -51,12 +52,13 @@ def problem(
     return W, X, rng.permutation(N) % 2, float(rng.choice(rates)), steps, batch_size, rng
 
 
-# Batches divide the images evenly, for those who go through them in epochs. Ten steps let progress
-# be printed at every tenth of them, and 104 show what is done at every hundredth. Only the long
-# run judges the sampling: a fair one misses one of its images once in 400 million runs.
+# Batches divide the images evenly, for those who go through them in epochs. The long run shows what is
+# done at every hundredth step, and it alone judges the sampling: a fair one misses one of its images
+# once in 400 million runs.
 LONG = 104
 PROBLEMS = {
     "by hand": partial(problem, 6, 10, 3, [0.1, 0.2, 0.3], 1.0),
+    "more steps": partial(problem, 6, 100, 3, [0.1, 0.2, 0.3], 1.0),
     "long": partial(problem, 512, LONG, 128, [3e-7, 7e-7], 1e-4 / 1.1),
 }
 SIGNS = np.array([[1, -1], [-1, 1], [1, 1]])
@@ -69,7 +71,13 @@ GRADIENTS = np.geomspace(1e2, 1e6, LONG)[:, None, None] * np.sin(np.arange(LONG 
 @check("train")
 def sgd(trial: Trial) -> None:
     """Steps downhill, each on a fresh minibatch"""
-    findings = list(_findings(trial, "by hand", *_run(trial, "by hand")))
+    try:
+        findings = list(_findings(trial, "by hand", *_run(trial, "by hand")))
+    except Raised as raised:
+        if raised.outcome.error != "ZeroDivisionError":
+            raise
+        # Printing at every `num_iters // 20` steps is right in the lesson, whose runs are all long.
+        findings = list(_findings(trial, "more steps", *_run(trial, "more steps")))
     try:
         if findings or not _passes_when_recorded(trial):
             findings += _findings(trial, "long", *_run(trial, "long"))
@@ -79,7 +87,7 @@ def sgd(trial: Trial) -> None:
     used = [finding.used for finding in findings]
     mistakes: dict[str, Mistake] = {}
     for id, text, _, value in findings:
-        if value and used.count(value) == len(PROBLEMS):
+        if value and used.count(value) == 2:  # in both runs
             mistake = Mistake("argument-ignored", f"You use {value[1]:.4g}, whatever `{value[0]}` is.")
         else:
             mistake = Mistake(id, text)
@@ -95,7 +103,7 @@ def _passes_when_recorded(trial: Trial) -> bool:
     shapes = [(LONG, *W.shape), (LONG, batch_size, X.shape[1]), (LONG, batch_size)]
     if [stack.shape for stack in stacks] != shapes:
         return False
-    calls = list(map(Call, *stacks, LOSSES.tolist(), GRADIENTS))
+    calls = list(map(Call, stacks[0].astype(float), *stacks[1:], LOSSES.tolist(), GRADIENTS))
     return not list(_findings(trial, "long", value, calls))
 
 
@@ -111,6 +119,7 @@ def _run(trial: Trial, name: str) -> tuple[Any, list[Call]]:
         shapes = [getattr(value, "shape", None) for value in (W, X, y)]
         if shapes[0] != start.shape or not shapes[1] or shapes[1][1:] != (3,) or shapes[2] != shapes[1][:1]:
             raise TypeError(f"objective(W, X, y) takes arrays (D, C), (B, D) and (B,), not {shapes}")
+        W = W.astype(float)
         if calls and not np.array_equal(W, calls[-1].W):
             step += 1
         if name == "long":
@@ -268,9 +277,7 @@ def _sampling(rows: np.ndarray, N: int, steps: int) -> Iterator[Finding]:
         yield Finding("batch-not-random", text, first)
     # Drawing with replacement fills at least 63% of a batch with different images, from whatever range.
     elif different < 0.55 * min(size, N - len(unseen)):
-        text = (
-            f"A batch of {size} repeats its images: only about {different:.0f} differ. Draw each separately."
-        )
+        text = f"Of a batch's {size} images, about {size - different:.0f} are repeats. Draw each separately."
         yield Finding("repeated-images", text, first)
     elif len(unseen):
         shown += f"{len(unseen)} rows are never used, such as {unseen[-3:].tolist()}"

@@ -121,7 +121,7 @@ def _mistakes(part: _Part, asked: list[str], failed: list[str]) -> list[Mistake]
 
     if all(problem in failed and part.error(problem) < SLIGHT for problem in PROBES):
         error, allowed = max(map(part.error, PROBES)), trial.rubric.tolerance[name]
-        text = f"Your {name} is close, but off by {error:.1g} of its size, where {allowed:g} is allowed."
+        text = f"Your {name} is close, but off by {error:.2g} of its size, where {allowed:g} is allowed."
         return [Mistake("imprecise", text)]
     with suppress(Wrong):
         if {"by hand", *PROBES} <= set(failed) and "real" not in failed and not part.is_wrong("ten classes"):

@@ -60,6 +60,7 @@ OTHERS = [
     (TRAIN, f"{STEP} => W = (W - learning_rate * dW).round(4)", "wrong-update"),
     (TRAIN, "range(num_iters) => range(min(num_iters, 100))", "step-count"),
     (TRAIN, f"{RECORD} => {RECORD}\n        if loss < 1e-3: break", "step-count"),
+    (TRAIN, "append(loss) => append(loss + 1 // 0)", "exception"),
     (TRAIN, "append(loss) => append(round(loss, 4))", "wrong-losses"),
     (TRAIN, "return W, losses => return W, losses[-100:]", "wrong-losses"),
     (GRID, "return best => return abs(best)", "wrong-return"),
@@ -90,6 +91,8 @@ RIGHT = [
     (TRAIN, f"{DRAW} => np.random.default_rng(step).integers(len(X), size=batch_size)"),
     (TRAIN, f"{STEP} => W = (W - learning_rate * dW).astype(np.float32)"),
     (TRAIN, f"{RECORD} => {RECORD}; step % 100 or print(objective(W, X, y)[0])"),
+    (TRAIN, f"{RECORD} => {RECORD}; step % (num_iters // 20) or print(loss)"),
+    (TRAIN, f"{RECORD} => {RECORD}; step % (num_iters // 100) or print(loss)"),
     (GRID, "None, -1 => None, 0"),
     (GRID, "return best => return best.astype(np.float32)"),
 ]

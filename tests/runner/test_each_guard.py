@@ -127,6 +127,19 @@ def test_a_confined_child_dies_with_its_server(method):
         assert ended
 
 
+def test_a_child_dies_with_its_server_even_before_it_is_confined(launching):
+    launching("from autograder.runner.confine import Sandbox; Sandbox.enter = lambda *_, **__: None")
+    with closing(confined.Confined(SETTINGS, choose_method())) as runner:
+        with suppress(GraderError), live_child(runner) as child:
+            child.parent().kill()
+            ended = ends(child)
+        assert ended
+
+
+def test_no_child_is_told_the_names_of_classmates():
+    assert "ada" not in repr(Settings("numpy", 256, private=("submitted/ada",)).for_child())
+
+
 def test_an_unconfined_child_dies_with_its_grader(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     environment = os.environ | {"TMPDIR": str(tmp_path)}
