@@ -17,7 +17,7 @@ from runner.test_guards import attempt
 from autograder.errors import GraderError
 from autograder.runner import confined, syscalls
 from autograder.runner.confine import LANDLOCK, USER, choose_method
-from autograder.runner.processes import Settings
+from autograder.runner.processes import Settings, write_files
 from autograder.runner.proof import open_runner
 from autograder.runner.session import Limits, Session, Stopped
 
@@ -230,6 +230,12 @@ def test_a_library_folder_is_read_only_and_keeps_its_secret(method, tmp_path, mo
 
         assert opens("module.py") and not opens("module.py", "a")
         assert not any(map(opens, ["course/answers.py", "to_secret/answers.py", "to_outside"]))
+
+
+def test_no_file_is_staged_outside_the_scratch_folder(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    write_files(str(tmp_path / "scratch"), {str(tmp_path / "outside.py"): b"", "inside.py": b""})
+    assert [file.name for file in tmp_path.rglob("*.py")] == ["inside.py"]
 
 
 # The watchdog and the conversation
