@@ -28,7 +28,7 @@ NOTEBOOKS = st.builds(
 SUBMISSIONS = st.one_of(NOTEBOOKS, NOTEBOOKS.map(json.dumps), NOTEBOOKS.map(dict), st.just('{"cells": ['))
 POINTS = st.fixed_dictionaries({"double": st.sampled_from([8, 5])}, optional={"negate": st.just(3)})
 WRITTEN = st.fixed_dictionaries({}, optional={"essay": st.sampled_from([2, 1, 3, 0]), "poem": st.just(1)})
-SHARES = st.sampled_from([1, 0.5, 0])
+SHARES = st.sampled_from([1, 0.5, 0.25, 0])
 
 
 def killed(action, steps):
@@ -113,6 +113,12 @@ class AnyOrder(RuleBasedStateMachine):
             self.term.run("init", ".")
         elif then == "grade":
             self.grade("*")
+
+    @rule(data=st.data())
+    def change_points_and_grade(self, data):
+        *tables, slack = self.assignment
+        points = [{id: data.draw(st.integers(id == "double", 3)) for id in t} for t in tables]
+        self.edit_assignment(*points, slack, then="grade")
 
     @rule(student=STUDENTS, days=st.integers(0, 3))
     def extend(self, student, days):
