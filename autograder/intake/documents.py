@@ -67,7 +67,8 @@ class Document:
         ids = [cell.nbgrader.get("grade_id") for cell in self.cells if cell.nbgrader.get("solution")]
         ours = sum(isinstance(id, str) and id in self.template.by_id for id in ids)
         if ids:
-            return 2 * ours > len(ids)
+            # The instructor may have dropped cells, or added some, since it was handed out.
+            return 2 * ours > min(len(ids), len(self.template.functions) + len(self.template.questions))
         if self.answers or len(self.layout.same) >= LESSON_CELLS:
             return True
         defined = {name: found.statement for name, found in self.definitions.items()}
