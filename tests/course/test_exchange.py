@@ -22,7 +22,6 @@ from support import (
 
 from autograder.cifar10.batch import SAMPLE
 from autograder.cifar10.locate import DELIVERED
-from autograder.course.exchange.assignment import FEEDBACK_NOTEBOOK
 from autograder.course.exchange.feedback import MAX_COPIES
 
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(1)"}
@@ -100,8 +99,7 @@ def test_a_round_trip_through_the_exchange(course, exchange):
     assert sum(map(len, snapshot(course / "submitted").values())) < 3e6
     (page,) = home.glob("assignment1/feedback/*/svm.html")
     assert "Score: 20.0 / 26.0" in page.read_text()
-    assert FEEDBACK_NOTEBOOK not in page.read_text()
-    assert [file.stat().st_mode & 0o004 for file in (exchange.root / "course/feedback").iterdir()] == [4, 4]
+    assert [file.stat().st_mode & 0o004 for file in (exchange.root / "course/feedback").iterdir()] == [4]
 
 
 @pytest.mark.parametrize("where", ["the machine's settings", "above our lines", "below our lines"])
@@ -143,14 +141,13 @@ def test_the_page_arrives_whatever_the_work_is_called(course, exchange, tmp_path
     work = {
         "copy": {"svm-Copy1.ipynb": notebook()},
         "odd": {"Zoë [1] v.2.ipynb": notebook(WRONG), "a\nb.ipynb": scratch},
-        "nested": {"mine/svm.ipynb": notebook()},
-        "script": {"linear_svm.py": script},
+        "nested": {"mine/svm.ipynb": notebook(), "svm.ipynb": notebook(solved=False)},
+        "script": {"linear_svm.py": script, "Untitled.ipynb": scratch},
         "many": {"svm.ipynb": notebook()} | {f"{number}.ipynb": scratch for number in range(2 * MAX_COPIES)},
     }
     for student, files in work.items():
         exchange.hand_in(student, files)
-    (exchange.fetch("tidy") / "assignment1" / FEEDBACK_NOTEBOOK).unlink()
-    exchange.hand_in("tidy", work["script"])
+    exchange.hand_in("tidy", {"linear_svm.py": script})
     grade(course)
     printed = nbgrader("release_feedback", "assignment1", cwd=course)
     assert "tidy cannot fetch feedback" in printed and printed.count("cannot fetch") == 1
@@ -159,7 +156,7 @@ def test_the_page_arrives_whatever_the_work_is_called(course, exchange, tmp_path
         (page,) = set(pages[student].values())
         assert page == (course / "feedback" / student / "assignment1/svm.html").read_text()
         assert scores(course)[student] > 0
-    assert "svm-Copy1.html" in pages["copy"] and "Zoë [1] v.2.html" in pages["odd"]
+    assert list(pages["copy"]) == ["svm-Copy1.html"] and "Zoë [1] v.2.html" in pages["odd"]
     assert len(pages["many"]) == MAX_COPIES + 1
     assert "feedback already fetched" in nbgrader("list", "--cached", cwd=tmp_path / "copy")
 

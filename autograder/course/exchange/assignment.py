@@ -9,14 +9,10 @@ from nbgrader.exchange import default
 
 from autograder.cifar10.locate import DELIVERED, POINTER
 from autograder.course.exchange.step import Step
-from autograder.course.handout import TEMPLATES, dataset_files
+from autograder.course.handout import dataset_files
 from autograder.course.layout import our_assignments
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
-
-# nbgrader's own `fetch_feedback` asks for one page for each notebook at the top of a submission. This
-# notebook stays there when a student moves the assignment's into a folder, or hands in only a script.
-FEEDBACK_NOTEBOOK = "about-feedback.ipynb"
 
 
 class ReleaseAssignment(Step):
@@ -30,7 +26,7 @@ class ReleaseAssignment(Step):
             data = {str(Path(path).relative_to("datasets")): content for path, content in datasets.items()}
             # Only of nbgrader's own exchange do we know that students can read its disk.
             if self.factory.release_assignment is default.ExchangeReleaseAssignment:
-                self._send(release, {})
+                self.run_exchange()
                 self._share(data)
             else:
                 self._send(release, data)
@@ -39,14 +35,11 @@ class ReleaseAssignment(Step):
     def _send(self, release: Path, data: dict[str, bytes]) -> None:
         """Have the exchange release a copy of the folder, with `data` in it."""
         # Filters that were set to keep submissions small must not hold back the data.
-        unfiltered = {"include": ["*"], "max_file_size": 0} if data else {}
-        with self.staging(**unfiltered):
+        with self.staging(include=["*"], max_file_size=0):
             folder = self.course_folder(self.coursedir.release_directory)
             shutil.copytree(release, folder)
             for name, content in data.items():
                 write_whole(folder / DELIVERED / name, content)
-            if issubclass(self.factory.fetch_feedback, default.ExchangeFetchFeedback):
-                write_whole(folder / FEEDBACK_NOTEBOOK, (TEMPLATES / FEEDBACK_NOTEBOOK).read_bytes())
             self.run_exchange()
 
     def _share(self, data: dict[str, bytes]) -> None:
