@@ -34,6 +34,7 @@ from autograder.outputs.html import checks_html
 from autograder.outputs.text import checks_text
 from autograder.runner import wire
 from autograder.runner.calling import Outcome
+from autograder.runner.recording import recorded
 from autograder.runner.values import fresh, plain
 
 ASSIGNMENT = Assignment.load(KIT, "assignment1")
@@ -109,7 +110,8 @@ class Garbler:
         self.function, self.rng, self.rate = function, rng, rng.choice([0.1, 0.5, 1])
 
     def call(self, calls: Sequence[Args], mode: str = "") -> list[Outcome]:
-        return [Outcome(self.garble(plain(self.function(*fresh(args)))), lines={"a": 1}) for args in calls]
+        function = recorded(self.function) if mode == "record" else self.function
+        return [Outcome(self.garble(plain(function(*fresh(args)))), lines={"a": 1}) for args in calls]
 
     def garble(self, value: Any) -> Any:
         stream = io.BytesIO()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -111,8 +110,6 @@ def labels(trial: Trial) -> None:
             # A known slip is worth showing even where it has the wrong shape.
             if not (mistake and isinstance(answer, np.ndarray | list | int)):
                 answer = array(answer, expected.shape, "labels")
-            with suppress(Wrong):  # a long list is shown as an array is, by its worst entry
-                answer = array(answer, (len(answer),), "labels") if isinstance(answer, list) else answer
             evidence = example({"W": W, "X": X}, "labels", expected, answer)
             raise Wrong(mistake or Mistake("", "Some of your labels are wrong."), evidence=evidence)
 

@@ -110,8 +110,11 @@ def unchanged(outcome: Outcome) -> None:
 
 def example(inputs: dict[str, Any], name: str, expected: Any, returned: Any) -> str:
     """A failing input with both results. Large arrays are given by their shape and worst entry."""
+    large = np.size(expected) > BY_HAND
+    if large and (numbers := _numbers(returned)) is not None:
+        returned = numbers
     results = {f"expected {name}": expected, f"your {name}": returned}
-    if np.size(expected) > BY_HAND and np.shape(expected) == np.shape(returned):
+    if large and isinstance(returned, np.ndarray) and np.shape(expected) == returned.shape:
         worst = np.unravel_index(
             np.argmax(np.nan_to_num(np.abs(returned - expected), nan=np.inf)), expected.shape
         )
@@ -130,7 +133,8 @@ def _text(value: Any, indent: int) -> str:
         return str(value)
     if value.size > BY_HAND or value.ndim > 2:
         return describe(value)
-    cells = [[f"{entry + 0.0:.6g}" for entry in row] for row in np.atleast_2d(np.round(value, 12)).tolist()]
+    entries = np.atleast_2d(value.astype(float).round(12)).tolist()
+    cells = [[f"{entry + 0.0:.6g}" for entry in row] for row in entries]
     width = max((len(cell) for row in cells for cell in row), default=0)
     rows = ["[" + ", ".join(cell.rjust(width) for cell in row) + "]" for row in cells]
     return rows[0] if value.ndim < 2 else "[" + (",\n" + " " * (indent + 1)).join(rows) + "]"

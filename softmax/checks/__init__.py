@@ -13,9 +13,12 @@ def moderate(scores: np.ndarray, y: np.ndarray) -> bool:
 
 
 def large_scores(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    """A bias adds 1000 to every score, so that subtracting any maximum, by row or overall, is enough."""
+    """A bias adds 1000 to every score, so that subtracting any maximum, by row or overall, is enough.
+
+    The other weights are quarters, so that even float32 holds the scores exactly.
+    """
     X = np.column_stack([np.triu(rng.integers(1, 3, (2, 2))), np.ones(2)])
-    W = np.vstack([rng.permutation([-0.6, -0.3, 0, 0.3]), rng.permutation([0, 0.3, 0.6, 0.9]), [1000] * 4])
+    W = np.vstack([rng.permutation([-2, -1, 0, 1]) / 4, rng.permutation([0, 1, 2, 3]) / 4, [1000] * 4])
     return W, X, rng.permutation(4)[:2], 0.0
 
 

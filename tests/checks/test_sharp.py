@@ -44,6 +44,8 @@ OTHERS = [
     (PREDICT, "s.argmax => np.exp(s).argmax", "large-scores"),
     (PREDICT, "s.argmax => s.clip(-1000).argmax", "large-scores"),
     (PREDICT, "X @ W => X[:1000] @ W", "fixed-shape"),
+    (PREDICT, "s.argmax(1) => s.argmax(1) if len(s) < 1000 else [[0], [0, 1]]", "fixed-shape"),
+    (GRID, "return best => return best > 0", "wrong-return"),
     (TRAIN, f"{DRAW} => np.full(batch_size, rng.integers(len(X)))", "repeated-images"),
     (TRAIN, f"{DRAW} => {DRAW}.repeat(2)[:batch_size]", "repeated-images"),
     (TRAIN, "choice(len(X) => choice(2 * batch_size", "sample-range"),
@@ -124,6 +126,7 @@ def test_unusual_right_code_passes(judges, variant):
 def test_a_low_cap_on_the_margins_is_never_blamed_on_something_else(judges):
     """Ordinary problems reach 10 on some draws, and then the cause is not known."""
     source = edit(VECTORIZED, "clip(0) => clip(0, 10)")
+    assert set(failures(judges.practice(source))) == {"loss"}
     for seed in range(DRAWS):
         assert failures(judges.official(reseeded(source, seed))) in (
             {"loss": {"large-margins"}},
@@ -145,7 +148,7 @@ def test_an_edge_is_not_blamed_for_a_mistake_of_its_size(judges):
     ids=["a copy", "a call"],
 )
 def test_the_naive_loss_needs_a_loop(judges, source):
-    assert judges.both(source) == in_both("no-loop")
+    assert on_every_draw(judges, source) == in_both("no-loop")
 
 
 @pytest.mark.parametrize("scores", ["np.array([x @ W for x in X])", "np.array([X @ w for w in W.T]).T"])
