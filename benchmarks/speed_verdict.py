@@ -35,7 +35,7 @@ def main(gradings: str = "1000") -> int:
             paths = [Path(folder, f"{number}.py") for number in range(len(cases))]
             for path, case in zip(paths, cases, strict=True):
                 source = (CASES / case["file"]).read_text("utf-8")
-                path.write_text(source.replace("reg):\n", f"reg):\n    # {path.stem}\n"), "utf-8")
+                path.write_text(source.replace("reg):\n", f"reg):\n    _draw = {path.stem}\n"), "utf-8")
             for run in range(RUNS):
                 results = grade_paths(assignment, paths[run::RUNS], Options())
                 for case, result in zip(cases[run::RUNS], results, strict=True):

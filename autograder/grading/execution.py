@@ -39,6 +39,7 @@ class Execution:
         self._spent = 0.0
         self._failed: dict[int, Outcome] = {}
         self._dropped: dict[int, Stopped] = {}
+        self._left_threads: set[int] = set()
         self._passed_over: set[int] = set()
         # The steps that ran without an exception, in the order in which they first did.
         self.succeeded: dict[int, None] = {}
@@ -71,6 +72,20 @@ class Execution:
         """Come to the same position in a child that has seen no call."""
         self._session.close()
         self.advance(self._position)
+
+    def clear_the_way(self, mistakes: Collection[str]) -> bool:
+        """Drop the experiments whose memory or threads may be behind these mistakes. False if none are."""
+        suspects = set()
+        if "memory-limit" in mistakes:
+            statements = {number: self._program.steps[number].statement for number in self.succeeded}
+            suspects = {
+                n for n, each in statements.items() if each.may_be_slow and not each.reads & self._state
+            }
+        if not {"time-limit", "too-slow", "resource-limit"}.isdisjoint(mistakes):
+            suspects |= self._left_threads
+        suspects -= {*self._needed, *self._dropped}
+        self._dropped |= dict.fromkeys(suspects, Stopped("resource-limit", "was in the way"))
+        return bool(suspects)
 
     def context(self, function: str) -> Context:
         """What went wrong so far among the statements that a function may need."""
@@ -116,7 +131,8 @@ class Execution:
             places = [f"{step.place}, line {step.statement.line}" for step in steps]
             more = "; and others" if places[5:] or self._passed_over else ""
             notes.append(
-                f"Code that took too long or ended Python was left out: {'; '.join(places[:5])}{more}."
+                "Code that took too much time or memory, or ended Python, was left out: "
+                f"{'; '.join(places[:5])}{more}."
             )
         elif self._passed_over:
             notes.append("The experiments took so long that the later ones were left out.")
@@ -154,6 +170,8 @@ class Execution:
             else:
                 self._failed.pop(number, None)
                 self.succeeded[number] = None
+                if outcome.value is True:
+                    self._left_threads.add(number)
         self._spent += self._session.seconds
         if self._spent > (total := TOTAL_SHARE * self._limits.cpu_seconds):
             raise Unreadable(

@@ -127,6 +127,9 @@ class _Walk:
             self.execution.restart()  # or it could remember its results from the timed problems
         self.execution.advance(position)
         defined, checks = self._judge(task)
+        if self.execution.clear_the_way({mistake for check in checks for mistake in check.mistakes}):
+            self.execution.restart()
+            defined, checks = self._judge(task)
         best = self._best.get(name)
         version = self._last[name] = Version(
             checks=checks,

@@ -9,12 +9,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from autograder.intake.notebook import Cell
-from autograder.intake.prompts import old_cells
+from autograder.intake.prompts import may_hold_answer, old_cells
 from autograder.intake.statements import parse
 from autograder.intake.template import Template, squeeze
 
 NOT_FOUND = "(No answer was found here. It may be among the student's other cells or files.)"
-ANSWER_WORDS = 5
 
 _SOUNDS_LIKE_ANSWERS = re.compile(r"\b(?:answers?|questions?|q ?\d)\b|^(?s:.{200})", re.I)
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".tex", ".jpg", ".jpeg", ".heic")
@@ -97,11 +96,7 @@ def arrange(
     for cell in [cell for cell in cells if cell.place in reworded]:
         prompt = reworded[cell.place]
         parts = layout.answers[asked[prompt + 1]]
-        # Much more than the question has now: the student may have answered in the middle of it.
-        if (
-            not parts
-            and len(cell.source.split()) >= len(template.cells[prompt].source.split()) + ANSWER_WORDS
-        ):
+        if not parts and may_hold_answer(cell, template.cells[prompt]):
             layout.extra[prompt].remove(cell)
             _add_answer(parts, cell, template.cells[prompt + 1])
     for id, parts in layout.answers.items():

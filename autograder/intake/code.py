@@ -111,8 +111,10 @@ def _join(codes: Sequence[str]) -> tuple[str, int]:
     whole, count = codes[0], 1
     text = whole
     for number, more in enumerate(codes[1:] if "def " in text else (), 2):
+        if _NEW_FUNCTION.match(more):
+            break
         before = _sound(text)
-        if (before is not None and (not before or before[-1].complete)) or _NEW_FUNCTION.match(more):
+        if before is not None and (not before or before[-1].complete):
             break
         # A cut after a line's indentation leaves that behind in the first cell.
         cut_in_line = _OPEN_LINE.search(text[-100:]) and not _INDENTED.match(more)

@@ -16,7 +16,7 @@ from autograder.intake.names import Names
 from autograder.intake.notebook import Cell, read_notebook, read_script
 from autograder.intake.program import Program, order_steps
 from autograder.intake.statements import DEFINITIONS, IMPORTS
-from autograder.intake.template import Template, squeeze
+from autograder.intake.template import Template, answer_ids, squeeze
 from autograder.intake.workspace import gather
 
 # So many of the lesson's cells make a notebook a copy of ours, whatever has become of its functions.
@@ -62,13 +62,16 @@ class Document:
         return len(self.definitions) + len(self.layout.asked | self.answers.keys())
 
     @cached_property
+    def foreign(self) -> bool:
+        """Whether its cells for answers show it to be another assignment."""
+        theirs, ours = self._answer_ids, self.template.answer_ids
+        return bool(theirs - ours) and 2 * len(theirs & ours) <= min(len(theirs), len(ours))
+
+    @cached_property
     def recognised(self) -> bool:
         """Whether it is plainly this assignment, and not other work that has one of the names."""
-        ids = [cell.nbgrader.get("grade_id") for cell in self.cells if cell.nbgrader.get("solution")]
-        ours = sum(isinstance(id, str) and id in self.template.by_id for id in ids)
-        if ids:
-            # The instructor may have dropped cells, or added some, since it was handed out.
-            return 2 * ours > min(len(ids), len(self.template.functions) + len(self.template.questions))
+        if self._answer_ids:
+            return not self.foreign
         if self.answers or len(self.layout.same) >= LESSON_CELLS:
             return True
         defined = {name: found.statement for name, found in self.definitions.items()}
@@ -76,7 +79,7 @@ class Document:
         for name, statement in defined.items():
             wanted = self.template.parameters.get(name, ())
             same = sum(map(str.__eq__, statement.parameters, wanted))
-            if statement.kind is ast.ClassDef or statement.error or 2 * same > len(wanted):
+            if statement.kind is ast.ClassDef or 2 * same > len(wanted):
                 return True
             likeness += statement.kind in DEFINITIONS and len(statement.parameters) == len(wanted)
         return likeness > 1
@@ -98,16 +101,18 @@ class Document:
 
     @cached_property
     def program(self) -> Program:
-        steps, checks, postponed = self._ordered
-        code = "\n".join(step.statement.source for step in steps)
+        steps, checks = self._ordered
+        names = Names([step.statement for step in steps])
+        in_use = names.in_use(self.template.functions, among=range(len(steps)))
+        code = "\n".join(steps[number].statement.source for number in sorted(in_use))
         assignments = [
             item.statement for item in self.found if item.statement.kind not in (*IMPORTS, *DEFINITIONS)
         ]
         return Program(
             name=self.name,
             steps=steps,
+            names=names,
             checks=checks,
-            postponed=postponed,
             variables=frozenset(name for statement in assignments for name in statement.binds),
             definitions=[
                 item for item in self.found if item.statement.kind in DEFINITIONS and not item.is_prose
@@ -119,7 +124,11 @@ class Document:
         )
 
     @cached_property
-    def _ordered(self) -> tuple[list[Found], dict[str, list[int]], int]:
+    def _answer_ids(self) -> set[str]:
+        return answer_ids(self.cells)
+
+    @cached_property
+    def _ordered(self) -> tuple[list[Found], dict[str, list[int]]]:
         try:
             return order_steps(self.found, self.template)
         except Unreadable as error:

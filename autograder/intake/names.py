@@ -46,3 +46,12 @@ class Names:
                     waiting += self._statements[number].reads - seen
                     seen |= self._statements[number].reads
         return numbers
+
+    def in_use(self, functions: Iterable[str], *, among: Iterable[int]) -> set[int]:
+        """The numbers of the statements whose code may run, if those `among` them and these functions do.
+
+        That leaves out a `def` that nothing names.
+        """
+        running = {number for number in among if not self._statements[number].source.startswith("def ")}
+        read = {name for number in running for name in self._statements[number].reads}
+        return running | self.behind({*functions, *read})

@@ -26,10 +26,9 @@ class Cell:
 
     @property
     def nbgrader(self) -> dict[str, Any]:
-        match self.saved:
-            case {"metadata": {"nbgrader": dict(metadata)}}:
-                return metadata
-        return {}
+        metadata = self.saved.get("metadata")
+        found = metadata.get("nbgrader") if isinstance(metadata, dict) else None
+        return found if isinstance(found, dict) else {}
 
     @property
     def ids(self) -> list[str]:

@@ -26,25 +26,20 @@ MAX_CHECKS = 4
 class Program:
     """One file's code, ready to run.
 
-    `steps` run in order. A position is a number of steps that have run. `checks` has the positions at
-    which each graded function is looked at before the end. The steps from position `postponed` on were
-    moved there, since the student's kernel may never have run them. `variables` are the names that the
-    file assigns, in the lesson too, and `definitions` every `def` and `class` in its code cells, run or not.
+    `steps` run in order, and a position is a number of steps that have run. `checks` has the positions
+    at which each graded function is looked at before the end. `variables` are the names that the file
+    assigns, in the lesson too, and `definitions` every `def` and `class` in its code cells, run or not.
     Unless `recognised`, the file may be other work altogether.
     """
 
     name: str
     steps: Sequence[Found]
+    names: Names
     checks: dict[str, list[int]]
-    postponed: int
     variables: frozenset[str]
     definitions: Sequence[Found]
     workspace: Workspace
     recognised: bool
-
-    @cached_property
-    def names(self) -> Names:
-        return Names([step.statement for step in self.steps])
 
     @cached_property
     def seed(self) -> int:
@@ -60,8 +55,8 @@ class Program:
         return int.from_bytes(hashlib.sha256(b"\0".join(parts)).digest()[:8])
 
 
-def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found], dict[str, list[int]], int]:
-    """A program's `steps`, `checks` and `postponed`."""
+def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found], dict[str, list[int]]]:
+    """A program's `steps` and `checks`. What the student's Python may never have run goes last."""
     if len(found) > MAX_STEPS:
         raise Unreadable(f"it has more than the limit of {MAX_STEPS:,} top-level statements")
     steps: list[Found] = []
@@ -96,7 +91,7 @@ def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found]
     for name in template.functions:
         if name not in checks and name in last:
             checks[name].append(cell_ends[last[name].place])
-    return [*steps, *postponed], {name: each[-MAX_CHECKS:] for name, each in checks.items()}, len(steps)
+    return [*steps, *postponed], {name: each[-MAX_CHECKS:] for name, each in checks.items()}
 
 
 def repairs(steps: Sequence[Found]) -> Iterator[str]:
@@ -149,14 +144,11 @@ def _worth_running(found: Sequence[Found], template: Template) -> list[Found]:
             bound |= statement.binds
         candidates.append(item)
 
-    kept = Names([item.statement for item in candidates]).behind(graded)
-    kept |= set(range(len(candidates))) - optional
-    read = {name for number in kept for name in candidates[number].statement.reads}
-    return [
-        item
-        for number, item in enumerate(candidates)
-        if number in kept or (item.statement.kind in IMPORTS and item.statement.binds & read)
-    ]
+    names = Names([item.statement for item in candidates])
+    required = set(range(len(candidates))) - optional
+    in_use = names.in_use(graded, among=(n for n in required if not candidates[n].statement.checks))
+    kept = required | names.behind(graded) | {n for n in in_use if candidates[n].statement.kind in IMPORTS}
+    return [candidates[number] for number in sorted(kept)]
 
 
 def _is_first_half(statement: Statement, versions: Sequence[str]) -> bool:

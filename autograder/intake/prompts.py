@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from autograder.intake.notebook import Cell
 from autograder.intake.template import Template, squeeze
+
+ANSWER_WORDS = 5
 
 
 def old_cells(cells: Sequence[Cell], template: Template) -> tuple[set[str], dict[str, int]]:
     """The places of the cells that the handout no longer has, and of the prompts that it has reworded."""
     numbers = [_number(cell, template) for cell in cells]
     return _retired(cells, numbers, template), _reworded(cells, numbers, template)
+
+
+def may_hold_answer(cell: Cell, prompt: Cell) -> bool:
+    """Whether what looks like an earlier wording could be the prompt with an answer typed over part of it."""
+    longer = len(cell.source.split()) >= len(prompt.source.split()) + ANSWER_WORDS
+    return longer or not _is_alike(cell, prompt)
 
 
 def _retired(cells: Sequence[Cell], numbers: Sequence[int | None], template: Template) -> set[str]:
@@ -48,7 +57,7 @@ def _reworded(cells: Sequence[Cell], numbers: Sequence[int | None], template: Te
             # With its id lost, it is known by the answer's cell below it, or by its words.
             for candidate, prompt in missing.items():
                 above_answer = following == candidate + 1 and _opening(cell) == _opening(prompt)
-                if (above_answer or _is_alike(cell, prompt)) and prompt.source.strip() not in cell.source:
+                if (above_answer or _is_alike(cell, prompt)) and not _only_added_to(cell, prompt):
                     reworded[cell.place] = candidate
                     del missing[candidate]
                     break
@@ -77,5 +86,5 @@ def _only_added_to(cell: Cell, prompt: Cell) -> bool:
 
 
 def _is_alike(cell: Cell, prompt: Cell) -> bool:
-    theirs, ours = set(cell.source.split()), set(prompt.source.split())
+    theirs, ours = (set(re.findall(r"\w+", each.source.lower())) for each in (cell, prompt))
     return 2 * len(theirs & ours) > len(theirs | ours)

@@ -63,6 +63,8 @@ class Statement:
     @cached_property
     def sets_globals(self) -> frozenset[str]:
         """The names in its `global` statements."""
+        if "global " not in self.source:
+            return frozenset()
         return frozenset(re.findall(r"\w+", " ".join(_GLOBAL.findall(self.source))))
 
     @cached_property
@@ -73,10 +75,13 @@ class Statement:
                 tables = [symtable.symtable(self.source, "", "exec")]
         except _UNPARSABLE:
             return frozenset()
+        names: set[str] = set()
         for table in tables:
             tables += table.get_children()
-        symbols = (symbol for table in tables for symbol in table.get_symbols())
-        names = {symbol.get_name() for symbol in symbols if symbol.is_referenced() and symbol.is_global()}
+            if isinstance(table, symtable.Function):  # the same, in a fifth of the time
+                names.update(table.get_globals())
+            else:
+                names.update(s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global())
         if names & {"get_ipython", "eval", "exec", "globals"}:  # these take code or names as text
             names.update(re.findall(r"\w+", self.source))
         return self.sets_globals | names
@@ -151,7 +156,15 @@ def _broken(text: str, start: int) -> Statement:
         problem = f"line {start + (error.lineno or 1)}: {quote}\n{type(error).__name__}: {error.msg}"
     except _UNPARSABLE:
         pass
-    return Statement(start + 1, text, ast.FunctionDef, frozenset(_DEFINITION.findall(text)), error=problem)
+    signature = text.partition("(")[2].partition(")")[0]
+    return Statement(
+        start + 1,
+        text,
+        ast.FunctionDef,
+        frozenset(_DEFINITION.findall(text)),
+        parameters=tuple(re.findall(r"(?:^|,)\s*+(\w+)", signature)),
+        error=problem,
+    )
 
 
 def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:

@@ -112,13 +112,15 @@ def _without_work(documents: Sequence[Document], upload: Upload, template: Templ
     """Untouched copies of the handout, or else the one file most likely to be an answer after all."""
     if untouched := [document for document in documents if document.recognised and document.share]:
         return untouched
-    if possible := [document for document in documents if document.functions]:
+    if possible := [document for document in documents if document.functions and not document.foreign]:
         return [max(possible, key=lambda document: (document.share, is_script(document.name)))]
     if not documents and not upload.files:
         raise Unreadable(
             f"it holds no notebook or .py file, only: {', '.join(upload.others[:10]) or 'nothing'}"
         )
     names = ", ".join([*upload.files, *upload.others])[:300]
+    if documents and all(document.foreign for document in documents):
+        raise Unreadable(f"it holds only another assignment: {names}")
     raise Unreadable(f"none of {', '.join(template.functions)} is defined in {names}")
 
 
@@ -150,7 +152,11 @@ def _supplements(main: Document, documents: Sequence[Document], template: Templa
     """The other files in which to look for a function that `main` lacks, or only imports."""
     folder = PurePosixPath(main.name).parent
     written = {str(folder / name): text for name, text in main.written.items() if is_script(name)}
-    others = [document for document in documents if document is not main and document.name not in written]
+    others = [
+        document
+        for document in documents
+        if not (document is main or document.foreign or document.name in written)
+    ]
     others += [read_document(name, text.encode(), main.upload, template) for name, text in written.items()]
     lacking = set(template.functions) - main.defined
     useful = [

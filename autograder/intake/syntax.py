@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 # The magics that can change what a name holds. All others, and shell lines, are ignored.
 MAGICS = frozenset(
@@ -25,7 +27,7 @@ _STRING = "|".join(
 _COMMENT = re.compile(rf"({_STRING})|#.*")
 _SPACING = re.compile(rf"({_STRING}|#.*)|[\s\\]+")
 _TIMED = re.compile(r"\A(\s*+)%%(?:time|capture|prun)\b.*|^([ \t]*+)%time[ \t]+", re.M)
-_MAY_BE_IPYTHON = re.compile(r"[%!?]|>>>|In \[|\A\n*+[ \t]")
+_MAY_BE_IPYTHON = re.compile(r"^[ \t]*+(?:[%!?]|>>>|In \[)|=[ \t]*+[%!]|\?[ \t]*+$|\A\n*+[ \t]", re.M)
 _IGNORED = re.compile(
     r"get_ipython\(\)\.(?:system\(|getoutput\(|(?:run_line_|run_cell_)?magic\(u?['\"]"
     rf"(?!(?:{'|'.join(sorted(MAGICS))})\b))"
@@ -46,6 +48,21 @@ def without_spacing(source: str) -> str:
     return "".join(filter(None, _SPACING.split(source)))
 
 
+@lru_cache(maxsize=200)  # mending a broken cell asks for the same blocks again and again
+def _transformed(code: str) -> str | None:
+    """What IPython makes of a cell, or None if it fails or would lose a definition."""
+    # Not at the top: it takes longer to import than most notebooks take to grade.
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            python = TransformerManager().transform_cell(code)
+    except Exception:  # IPython itself reports any exception here as the cell's error
+        return None
+    # After a bracket that is never closed, it takes all lines up to a "?" for one request for help.
+    return None if "pinfo" in python and python.count("def ") < code.count("def ") else python
+
+
 def readings(source: str, *, ipython: bool) -> Iterator[str]:
     """The texts that a cell may stand for, the cheapest first. The first that parses is its meaning."""
     bare = without_comments(source)
@@ -57,17 +74,9 @@ def readings(source: str, *, ipython: bool) -> Iterator[str]:
     if untimed != bare:
         yield untimed
     if ipython and len(untimed) <= MAX_IPYTHON_CHARACTERS and _MAY_BE_IPYTHON.search(untimed):
-        # Not at the top: it takes longer to import than most notebooks take to grade.
-        from IPython.core.inputtransformer2 import TransformerManager
-
         code = untimed.lstrip("\n")
-        try:
-            transformed = TransformerManager().transform_cell(code)
-        except Exception:  # IPython itself reports any exception here as the cell's error
-            return
-        # After a bracket that is never closed, IPython takes all lines up to a "?" for one request for help.
-        if "pinfo" not in transformed or transformed.count("def ") >= code.count("def "):
-            yield "\n" * (len(untimed) - len(code)) + transformed
+        if python := _transformed(code):
+            yield "\n" * (len(untimed) - len(code)) + python
 
 
 def is_ignored(statement: str) -> bool:
@@ -80,6 +89,9 @@ def split_export(script: str) -> Iterator[tuple[str, str]]:
 
     Yields (label, text). A text without a label has the script's own line numbers.
     """
+    if "magic" not in script:
+        yield "", script
+        return
     if _COLAB in script:
         script = re.sub(r"^# (%time )", r"\1", script, flags=re.M)
     start = line = 0

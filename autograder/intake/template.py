@@ -47,6 +47,7 @@ class Template:
             for number, cell in enumerate(cells)
             if cell.kind == "markdown" and cell.nbgrader.get("solution")
         }
+        self.answer_ids = answer_ids(cells)
         # Lets a script that only calls the functions, such as the lesson's own, go unparsed.
         names = "|".join(map(re.escape, functions))
         self.definition = re.compile(rf"(?:def|class|import|as)\s+(?:{names})\b|\b(?:{names})\s*=".encode())
@@ -94,6 +95,11 @@ def _imported(source: str | bytes) -> list[str]:
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     return names
+
+
+def answer_ids(cells: Sequence[Cell]) -> set[str]:
+    """nbgrader's ids of the cells that students fill in, with code or text."""
+    return {str(cell.nbgrader.get("grade_id")) for cell in cells if cell.nbgrader.get("solution")}
 
 
 def squeeze(text: str) -> str:

@@ -81,12 +81,11 @@ def _is_named(file: str, words: set[str], main: str) -> bool:
     folder = path.parent.name
     if path.name == "__init__.py":
         return folder in words
-    stem = _WORD.findall(path.stem)
-    if stem and words.issuperset(stem):
-        return True
-    # Data may be found by a pattern, or by listing a folder other than the notebook's own.
+    if is_script(file):
+        return path.stem in words or words.issuperset(_WORD.findall(path.name))
+    # Data may also be found by a pattern, or by listing a folder other than the notebook's own.
     listed = folder in words and not PurePosixPath(main).is_relative_to(path.parent)
-    return not is_script(file) and (listed or path.suffix in words - {""})
+    return listed or path.suffix in words or words.issuperset(_WORD.findall(path.name))
 
 
 def _words(code: str) -> set[str]:

@@ -7,6 +7,7 @@ import importlib
 import linecache
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -67,7 +68,10 @@ class Namespace:
             self._module.__file__, self._module.__package__ = str(scratch / main), ".".join(package[::-1])
 
     def run(self, place: str, line: int, source: str, *, stub: str = "") -> Outcome:
-        """Run a statement. If it fails, the names that it rebound get their earlier values back."""
+        """Run a statement. If it fails, the names that it rebound get their earlier values back.
+
+        The value is whether it left a new thread running.
+        """
         names = vars(self._module)
         if stub and callable(names.get(stub)):
             return Outcome()
@@ -76,7 +80,7 @@ class Namespace:
         lines += [""] * (line - 1 + len(own) - len(lines))
         lines[line - 1 : line - 1 + len(own)] = own
         linecache.cache[file] = (0, None, lines, file)
-        before = names.copy()
+        before, threads = names.copy(), threading.active_count()
         try:
             # An annotation may name what only the student's kernel has.
             flags = __future__.annotations.compiler_flag
@@ -86,7 +90,7 @@ class Namespace:
             return failure(error, self._place)
         if stub:
             self._stubs[stub] = names.get(stub)
-        return Outcome()
+        return Outcome(threading.active_count() > threads)
 
     def pick(self, name: str) -> tuple[Student | None, Outcome]:
         """The function that a name holds, or else a NameError, or for a stub a NotImplementedError."""
