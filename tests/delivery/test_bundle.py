@@ -93,11 +93,17 @@ class TestOnGradescope:
         ("submission", "score", "failed", "mistakes"),
         [
             (notebook(), 20, [], []),
+            (
+                with_predict("%time display(lesson.CLASSES)\n    !ls\n    return (X @ W).argmax(1)"),
+                20,
+                [],
+                [],
+            ),
             (wrong(), 14, ["vectorized.gradient", "vectorized.speed", "predict"], ["gradient-not-averaged"]),
             (with_predict("while True: pass"), 19, ["predict"], ["time-limit"]),
             (with_predict("return [np.ones(10**6) for _ in range(250)]"), 19, ["predict"], ["memory-limit"]),
         ],
-        ids=["right", "wrong", "runaway", "greedy"],
+        ids=["right", "magics", "wrong", "runaway", "greedy"],
     )
     def test_it_grades_within_768_mb(self, root, submission, score, failed, mistakes):
         results, peak = grade(root, submission)

@@ -150,3 +150,19 @@ def test_an_edit_draws_new_problems_and_a_regrade_the_same(grade):
     first, again, edited = (grade(text) for text in (wrong, wrong, wrong.replace("hinge", "total")))
     assert first == again
     assert first.checks[0].evidence != edited.checks[0].evidence
+
+
+def test_a_function_that_is_judged_again_remembers_nothing(grade):
+    """The timed problems come again, so a second look must be in a new process."""
+    slow = (CASES / "loop_free_but_slow.py").read_text().replace("def svm_loss_vectorized", "def slow")
+    remembering = """
+def svm_loss_vectorized(W, X, y, reg):
+    key = W.tobytes(), y.tobytes(), reg, X.shape, X[0].tobytes(), AGAIN * 0
+    if len(X) != 500 or key not in np.__dict__.setdefault("memo", {}):
+        np.__dict__.setdefault("memo", {})[key] = slow(W, X, y, reg)
+    return np.memo[key]
+AGAIN = 0
+check(svm_loss_vectorized)
+AGAIN = 1
+"""
+    assert lost(grade(slow + remembering)) == {"vectorized.speed"}

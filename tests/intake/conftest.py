@@ -8,9 +8,20 @@ from autograder.grading.grader import Grader
 from autograder.runner.session import Limits
 
 
+def untimed(limits):
+    """A busy machine must not decide a test, so the speed-up is not required."""
+    rubric = dataclasses.replace(builtin().rubric, limits=limits, min_speedup=0)
+    return closing(Grader(dataclasses.replace(builtin(), rubric=rubric)))
+
+
 @pytest.fixture(scope="module")
 def grader():
-    """With short limits, since experiments here never end, and no timed verdict."""
-    rubric = dataclasses.replace(builtin().rubric, limits=Limits(1.5, 5), min_speedup=0)
-    with closing(Grader(dataclasses.replace(builtin(), rubric=rubric))) as grader:
+    """With short limits, since many experiments here never end."""
+    with untimed(Limits(1.5, 5)) as grader:
+        yield grader
+
+
+@pytest.fixture(scope="module")
+def patient_grader():
+    with untimed(Limits()) as grader:
         yield grader

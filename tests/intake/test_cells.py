@@ -141,3 +141,14 @@ def test_long_runs_of_one_thing_are_read(piece):
     nb = notebook()
     nb["cells"].append(code(piece * 200_000 + " x y"))
     assert len(read_submission(upload(nb), builtin().template).definitions) == 6
+
+
+@pytest.mark.parametrize(
+    ("source", "loaded"), [("def main(): lesson.show()", False), ("lesson.show()", True)]
+)
+def test_the_lessons_libraries_load_only_for_code_that_may_use_them(source, loaded):
+    nb = notebook()
+    nb["cells"].append(code(source))
+    (program,) = read_submission(upload(nb), builtin().template).programs
+    assert ("matplotlib.pyplot" in program.workspace.libraries) == loaded
+    assert "IPython" not in program.workspace.libraries

@@ -61,6 +61,17 @@ def test_root_without_landlock_grades_a_fresh_install(tmp_path, lack):
     assert [(result["score"], result["confinement"]) for result in results] == [(20, "user"), (19, "user")]
 
 
+@needs_mounts
+def test_modules_the_lesson_and_ipython_work_without_landlock(tmp_path):
+    write(tmp_path / "s/tools/axes.py", "AXIS = 1")
+    body = "from tools.axes import AXIS; display(lesson.CLASSES); return (X @ W).argmax(AXIS)"
+    write(tmp_path / "s/svm.ipynb", with_predict(body))
+    command = *lacking(NO_LANDLOCK), BIN / "autograder", "grade", "s", "--json", "out.json"
+    call(*command, cwd=tmp_path, umask=0o077)
+    (result,) = json.loads((tmp_path / "out.json").read_bytes())["submissions"]
+    assert (result["score"], result["confinement"]) == (20, "user")
+
+
 @pytest.mark.parametrize("lacks", [(NO_LANDLOCK,), CONTAINER], ids=["machine", "container"])
 def test_release_needs_no_landlock(course, lacks):
     call(*lacking(*lacks), BIN / "autograder", "release", "--out", "handout.zip", cwd=course)
