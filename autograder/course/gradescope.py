@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 
 from autograder.course import handout
 from autograder.grading.assignment import Assignment
+from autograder.grading.packages import requirements
 
 # Of Gradescope's default 768 MB, what is left for a student's function beside the grader itself.
 MEMORY_MB = {"numpy": 512, "torch": 384}
@@ -19,6 +21,9 @@ def bundle_files(assignment: Assignment) -> dict[str, bytes]:
     names = "setup.sh", "run_autograder", "grade.py", "requirements.txt"
     files = handout.read_files(templates, [templates / name for name in names])
     files["requirements.txt"] += b"torch>=2.4\n" * (rubric.arrays == "torch")
+    listed = re.findall(r"^[\w-]+", files["requirements.txt"].decode(), re.M)
+    further = [name for name in requirements(rubric, assignment.template) if name not in listed]
+    files["requirements.txt"] += "".join(f"{name}\n" for name in further).encode()
     files["run_autograder"] = files["run_autograder"].replace(
         b"@ASSIGNMENT@", shlex.quote(assignment.name).encode()
     )

@@ -12,6 +12,7 @@ from autograder.cifar10.batch import first_batch
 from autograder.errors import GraderError, Unreadable
 from autograder.grading.assignment import KIT, Assignment, describe_fault
 from autograder.grading.checks import Task
+from autograder.grading.packages import enforced, require_installed
 from autograder.grading.speed import Stopwatch
 from autograder.grading.trial import DrawnKey, Trial
 from autograder.grading.versions import judge_submission
@@ -75,8 +76,15 @@ class Grader:
 
     def _open(self) -> Runner:
         rubric = self._assignment.rubric
+        require_installed(rubric)
         self._images = first_batch(self._assignment.datasets)
-        settings = Settings(rubric.arrays, rubric.limits.memory_mb, tuple(self._images), self._private)
+        settings = Settings(
+            arrays=rubric.arrays,
+            memory_mb=rubric.limits.memory_mb,
+            shared=tuple(self._images),
+            private=self._private,
+            packages=enforced(rubric, self._assignment.template),
+        )
         self._runner = open_runner(settings, self._unconfined)
         self._threads = threadpool_limits(1)
         self._stopwatch = Stopwatch(self._assignment, self._runner, self._images)

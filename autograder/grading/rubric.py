@@ -17,6 +17,7 @@ DEFAULTS: dict[str, Any] = {
     "arrays": "numpy",
     "accept_half_penalty": False,
     "handout": [],
+    "packages": None,
     "tolerance.loss": 1e-5,
     "tolerance.gradient": 1e-5,
     "speed.min_speedup": 2.0,
@@ -42,6 +43,7 @@ class Rubric:
     tolerance: dict[str, float]
     min_speedup: float
     limits: Limits
+    packages: list[str] | None = None
 
 
 def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequence[str]) -> Rubric:
@@ -64,21 +66,22 @@ def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequenc
             if wanted := _objection(key, value):
                 raise UsageError(f"{file}: {key} must be {wanted}, not {value!r}")
             values[key] = value
-    if missing := [key for key, value in values.items() if value is None]:
+    if missing := [key for key, value in values.items() if value is None and key not in DEFAULTS]:
         raise UsageError(f"{files[0]}: no points are given for {', '.join(missing)}")
 
     def table(name: str) -> dict[str, Any]:
         return {key.partition(".")[2]: value for key, value in values.items() if key.startswith(name + ".")}
 
     return Rubric(
-        values["arrays"],
-        values["accept_half_penalty"],
-        values["handout"],
-        table("points"),
-        table("written"),
-        table("tolerance"),
-        values["speed.min_speedup"],
-        Limits(**table("limits")),
+        arrays=values["arrays"],
+        accept_half_penalty=values["accept_half_penalty"],
+        handout=values["handout"],
+        points=table("points"),
+        written=table("written"),
+        tolerance=table("tolerance"),
+        min_speedup=values["speed.min_speedup"],
+        limits=Limits(**table("limits")),
+        packages=values["packages"],
     )
 
 
@@ -92,8 +95,11 @@ def _objection(key: str, value: Any) -> str | None:
         return None if value in ("numpy", "torch") else '"numpy" or "torch"'
     if key == "accept_half_penalty":
         return None if isinstance(value, bool) else "true or false"
+    names = isinstance(value, list) and all(isinstance(name, str) for name in value)
+    if key == "packages":
+        importable = names and all(name.isidentifier() for name in value)
+        return None if importable else 'a list of names as they are imported, such as ["numpy", "sklearn"]'
     if key == "handout":
-        names = isinstance(value, list) and all(isinstance(name, str) for name in value)
         inside = names and not any(Path(name).is_absolute() or ".." in Path(name).parts for name in value)
         return None if inside else "a list of files in the assignment's folder"
     low, high = _RANGES.get(key) or _RANGES[key.partition(".")[0]]

@@ -15,7 +15,8 @@ import numpy as np
 
 from autograder.runner import wire
 from autograder.runner.calling import OUT_OF_MEMORY, Outcome
-from autograder.runner.namespace import Namespace
+from autograder.runner.fence import raise_fence
+from autograder.runner.namespace import Namespace, import_library
 from autograder.runner.values import autograd_fault, plain
 
 
@@ -26,6 +27,8 @@ def prepare(setup: IO[bytes]) -> dict[str, Any]:
     np.random.seed(0)
     if settings["arrays"] == "torch":
         importlib.import_module("torch").manual_seed(0)
+    for name in settings["preload"]:
+        import_library(name)
     return settings
 
 
@@ -49,12 +52,15 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
         return remote
 
     wire.write(replies, autograd_fault(settings["arrays"]) or "ready")
-    namespace, student = Namespace(settings["arrays"]), None
+    namespace, student = Namespace(settings["arrays"], settings["packages"]), None
+    scratch = os.getcwd()
     try:
         while True:
             match wire.read(requests, shared, callback):
                 case ("enter", dict(workspace)):
                     namespace.enter(**workspace)
+                    if settings["fenced"]:
+                        raise_fence(scratch)
                     outcomes = [Outcome()]
                 case ("run", place, line, source, stub):
                     outcomes = [namespace.run(place, line, source.tobytes().decode(), stub=stub)]

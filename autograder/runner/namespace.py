@@ -13,10 +13,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from autograder.runner.calling import Outcome, Student, failure
+from autograder.runner.imports import restrict_imports
 from autograder.runner.values import adapt
 
 _PREFIX = "<submitted>"
@@ -35,8 +36,8 @@ def import_library(name: str) -> None:
 
 
 class Namespace:
-    def __init__(self, arrays: str) -> None:
-        self._arrays = arrays
+    def __init__(self, arrays: str, packages: Sequence[str] | None = None) -> None:
+        self._arrays, self._packages = arrays, packages
         self._module = ModuleType("__main__")
         self._stubs: dict[str, object] = {}
         self._places: dict[str, str] = {}  # of the student's modules, by their files
@@ -54,6 +55,7 @@ class Namespace:
         scratch = Path.cwd()
         self._places = {str(scratch / name): name for name in modules}
         _stand_in_for_package(scratch, self._arrays)
+        restrict_imports(self._packages, scratch=str(scratch), is_students=self._is_students)
 
         folders = [scratch / folder for folder in Path(main).parents]
         with suppress(OSError):  # it is there only if a file was put in it
@@ -100,6 +102,9 @@ class Namespace:
         if function is self._stubs.get(name):
             return None, Outcome(error="NotImplementedError")
         return Student(function, self._arrays, self._place), Outcome()
+
+    def _is_students(self, frame: FrameType) -> bool:
+        return frame.f_globals is vars(self._module) or self._place(frame.f_code.co_filename) is not None
 
     def _place(self, file: str) -> str | None:
         """What to call a file of the student's, or None for any other."""

@@ -27,12 +27,20 @@ _BAD_NAME = (errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno
 
 @dataclass(frozen=True)
 class Settings:
-    """What every child is given. `private` are the paths that it must not be able to read."""
+    """What every child is given.
+
+    `private` are the paths that it must not be able to read, and `packages` all that a student may import,
+    or None for whatever is installed. It imports `preload` before its time counts. An unconfined child that
+    is `fenced` refuses what a confined one cannot do.
+    """
 
     arrays: str
     memory_mb: int
     shared: tuple[np.ndarray, ...] = ()
     private: tuple[str, ...] = ()
+    packages: tuple[str, ...] | None = None
+    preload: tuple[str, ...] = ()
+    fenced: bool = False
 
     def for_child(self) -> dict[str, Any]:
         """All but `private`, which names classmates."""
@@ -99,7 +107,11 @@ def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]
         "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
         "MALLOC_ARENA_MAX": "1",
     }
-    code = f"import sys; sys.path += sys.argv[1:]; import {module} as module; module.main()"
+    # This package comes from the last path, whatever else is installed under its name.
+    code = (
+        "import sys; sys.path.insert(0, sys.argv[-1]); import autograder; del sys.path[0]; "
+        f"sys.path += sys.argv[1:]; import {module} as module; module.main()"
+    )
     command = [sys.executable, "-sP", "-c", code, *paths]
     return subprocess.Popen(command, cwd=scratch, env=environment, start_new_session=True, **streams)
 
@@ -162,10 +174,11 @@ class Unconfined:
 
 
 class _Spawned:
-    """With no portable clock for another process, wall time stands in for CPU time."""
+    """But on Linux, which has a clock for another process, wall time stands in for CPU time."""
 
     def __init__(self, settings: Settings) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="autograder-", ignore_cleanup_errors=True)
+        self._cpu_seconds = 0.0
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._process = launch("autograder.runner.child", self._scratch.name, **pipes)
         assert self._process.stdin and self._process.stdout
@@ -176,10 +189,18 @@ class _Spawned:
         return time.perf_counter()
 
     def seconds(self) -> float:
-        return time.perf_counter()
+        return self.usage().seconds
 
     def usage(self) -> Usage:
-        return Usage(self.seconds(), self._process.poll() is None)
+        if sys.platform != "linux":
+            return Usage(time.perf_counter(), alive=self._process.poll() is None)
+        from autograder.runner.limits import cpu_seconds, status
+
+        alive = runnable = False
+        with suppress(OSError):  # it has ended, and keeps its last reading
+            self._cpu_seconds = cpu_seconds(self._process.pid)
+            alive, runnable, _ = status(self._process.pid)
+        return Usage(self._cpu_seconds, alive=alive, runnable=runnable)
 
     def stage(self, files: Mapping[str, bytes]) -> None:
         write_files(self._scratch.name, files)

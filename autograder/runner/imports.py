@@ -1,0 +1,95 @@
+"""Holds a student's imports to the promised packages, so that they mean the same on every machine.
+
+This is a rule of the course, and no guard: confinement does not depend on it.
+"""
+
+from __future__ import annotations
+
+import builtins
+import dis
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Collection, Iterable
+from types import FrameType, ModuleType
+from typing import Any
+
+# Beside the standard library, the child provides these itself.
+PROVIDED = frozenset(["autograder", "__main__", *sys.stdlib_module_names])
+
+
+class Absent(ModuleType):
+    """Stands for a module that cannot be imported. Only code that uses it gets the error."""
+
+    def __init__(self, package: str, members: Iterable[str] = ()) -> None:
+        super().__init__(package)
+        for member in members:
+            name, _, rest = member.partition(".")
+            setattr(self, name, Absent(package, [rest] if rest else ()))
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name) if name.startswith("__") else _not_found(self.__name__)
+
+    def __call__(self, *args: Any, **named: Any) -> Any:
+        raise _not_found(self.__name__)
+
+
+def restrict_imports(
+    packages: Collection[str] | None, *, scratch: str, is_students: Callable[[FrameType], bool]
+) -> None:
+    """From now on, a student's frames import only `packages`, or with None whatever is installed."""
+    plain_import, import_module = builtins.__import__, importlib.import_module
+
+    def is_absent(package: str, frame: FrameType) -> bool:
+        if not package or package in PROVIDED or not is_students(frame):
+            return False
+        try:
+            spec = importlib.util.find_spec(package)
+        except ValueError:  # the code has put it in sys.modules itself
+            return False
+        if spec is None:
+            return True
+        if packages is None or package in packages:
+            return False
+        places = [spec.origin or "", *(spec.submodule_search_locations or ())]
+        return not any(place and os.path.abspath(place).startswith(scratch) for place in places)
+
+    def guarded_import(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        package, _, rest = name.partition(".")
+        frame = sys._getframe(1)
+        # A library's C code imports in its caller's frame, and is known by the list that it passes.
+        if level or isinstance(fromlist, list) or not is_absent(package, frame):
+            return plain_import(name, globals, locals, fromlist, level)
+        # A cell's statements fail one by one, but a module or a function would be lost with its import.
+        in_cell = frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name == "<module>"
+        if (in_cell and fromlist) or _is_handled(frame):
+            raise _not_found(package)
+        return Absent(package, fromlist or ([rest] if rest else ()))
+
+    def guarded_import_module(name: str, package: str | None = None) -> ModuleType:
+        if is_absent(name.partition(".")[0], sys._getframe(1)):
+            raise _not_found(name.partition(".")[0])
+        return import_module(name, package)
+
+    builtins.__import__, importlib.import_module = guarded_import, guarded_import_module
+
+
+def _is_handled(frame: FrameType | None) -> bool:
+    """Whether this import, or one that led to it, is inside a `try` or `with` of the student's."""
+    while frame and not frame.f_globals.get("__name__", "").startswith("autograder."):
+        if not frame.f_code.co_filename.startswith("<frozen"):
+            entries = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
+            if any(entry.start <= frame.f_lasti < entry.end for entry in entries):
+                return True
+        frame = frame.f_back
+    return False
+
+
+def _not_found(package: str) -> ModuleNotFoundError:
+    return ModuleNotFoundError(
+        f"No module named {package!r}: it was not handed in, and is not one of the course's packages",
+        name=package,
+    )
