@@ -28,7 +28,7 @@ class CheckResult:
     id: str
     title: str
     function: str
-    status: Literal["passed", "failed", "not-attempted", "blocked"]
+    status: Literal["passed", "failed", "not-attempted", "blocked", "undecided"]  # the last only in practice
     score: float
     max_score: float
     mistakes: tuple[str, ...] = ()

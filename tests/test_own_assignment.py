@@ -80,7 +80,7 @@ def test_softmax_gets_everything(followed, tmp_path):
     softmax = Assignment.load(course, "softmax")
     run("autograder", "release", "--assignment", "softmax", "--out", tmp_path / "out.zip", cwd=course)
     shown = practise(tmp_path / "out.zip", "softmax", solved_notebook(softmax), tmp_path)
-    assert shown["check_saved"].count("passed  ") == 7
+    assert len(re.findall("passed  |undecided  ", shown["check_saved"])) == 7
     assert "loss 2.303" in shown["training_run"]
     assert float(shown["training_run"].split()[-1]) > 0.3
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import timeit
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from autograder.authoring.answers import PARTS, part_of
 from autograder.authoring.classifier import Loss, real
@@ -18,19 +21,16 @@ from autograder.runner.session import Stopped
 def judge_speed(loss: Loss, baseline: str, trial: Trial) -> str:
     forbid_loops(trial)
     threshold = trial.rubric.min_speedup
+    race = Race(
+        baseline, draw=partial(real, loss, None), agrees=partial(_agrees, loss, trial), yardstick=_double_loop
+    )
     try:
-        speedup = trial.speedup(Race(baseline, partial(real, loss, None), partial(_agrees, loss, trial)))
+        speedup = trial.speedup(race)
     except Stopped as stopped:
         if stopped.mistake != "time-limit":
             raise
         raise Wrong(Mistake("too-slow", f"On 500 images your function {stopped}.")) from None
-    if speedup.advisory:
-        rule = f"The grade needs {threshold:g} times the speed of the instructor's own loop."
-        if speedup.ratio is None:
-            return f"No Python loop; the speed-up over {baseline} was not measured here. {rule}"
-        verdict = "That may be too slow. " if speedup.ratio < threshold else ""
-        return f"No Python loop, and {speedup.ratio:.1f} times as fast as your {baseline}. {verdict}{rule}"
-    if speedup.ratio is None or speedup.ratio < threshold:
+    if speedup.ratio < threshold:
         text = (
             f"Your function has no Python loop, but on 500 images it is not {threshold:g} times as fast "
             "as a plain double loop. Look for a three-dimensional array, or `np.add.at`, "
@@ -38,6 +38,20 @@ def judge_speed(loss: Loss, baseline: str, trial: Trial) -> str:
         )
         raise Wrong(Mistake("too-slow", text), evidence=f"measured speed-up = {speedup.ratio:.2f}")
     return ""
+
+
+def _double_loop(args: Args) -> float:
+    """The seconds that a loop takes which only touches one column for each image and class."""
+    W, X, *_ = args
+    # A short run is seldom interrupted, even on a busy machine.
+    sample, columns = X[:30], np.zeros_like(W)
+
+    def loop() -> None:
+        for row in sample:
+            for number, factor in enumerate(W[0]):  # no matrix product, which could wait for threads
+                columns[:, number] += factor * row
+
+    return min(timeit.repeat(loop, number=1, repeat=5)) * len(X) / len(sample)
 
 
 def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> bool:

@@ -13,6 +13,7 @@ from autograder.cifar10.locate import find_datasets
 from autograder.course.notebooks import student_notebook
 from autograder.errors import UsageError
 from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.packages import requirements
 from autograder.practice import stored
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -25,9 +26,7 @@ _PRACTICE = *AUTHORING, "practice/*.py", "outputs/pytest.py"
 
 def handout_files(assignment: Assignment) -> dict[str, bytes]:
     """The whole handout. The data lies beside the assignment's folder, so that submissions stay small."""
-    packages = "numpy matplotlib ipython future tqdm pytest" + " torch" * (
-        assignment.rubric.arrays == "torch"
-    )
+    packages = shlex.join(_requirements(assignment))
     workflow = (TEMPLATES / "practice.yml").read_text("utf-8")
     workflow = workflow.replace("@ASSIGNMENT@", shlex.quote(assignment.name)).replace("@PACKAGES@", packages)
     return {
@@ -41,12 +40,18 @@ def assignment_files(assignment: Assignment) -> dict[str, bytes]:
     """All that goes in a student's assignment folder."""
     notebook = json.dumps(student_notebook(assignment), indent=1, ensure_ascii=False) + "\n"
     return {
+        stored.REQUIREMENTS: "".join(f"{name}\n" for name in _requirements(assignment)).encode(),
         **authored_files(assignment),
         assignment.notebook.name: notebook.encode(),
         **package_files(*_PRACTICE),
         stored.FILE: stored.build(assignment),
-        "test_practice.py": (TEMPLATES / "test_practice.py").read_bytes(),
+        stored.TESTS: (TEMPLATES / stored.TESTS).read_bytes(),
     }
+
+
+def _requirements(assignment: Assignment) -> list[str]:
+    """What pip has to install for the practice checks, beside Jupyter."""
+    return sorted({*requirements(assignment.rubric, assignment.template), "pytest"})
 
 
 def course_files() -> dict[str, bytes]:

@@ -33,6 +33,10 @@ class Wrong(Exception):
         self.mistakes, self.evidence, self.picture = mistakes, evidence, picture
 
 
+class Undecided(Exception):
+    """Leaves a practice check without a verdict. The text says why. A grade always decides."""
+
+
 @dataclass(frozen=True)
 class Check:
     """`judge` raises Wrong or returns, perhaps with a remark. It runs once all of `needs` pass."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.grading.checks import Check, Mistake, Task, Wrong
+from autograder.grading.checks import Check, Mistake, Task, Undecided, Wrong
 from autograder.grading.rubric import Rubric
 from autograder.grading.trial import Raised, Trial
 from autograder.results import CheckResult
@@ -78,6 +78,8 @@ def judge(task: Task, trial: Trial, context: Context | None = None) -> list[Chec
             else:
                 waiting = " and ".join(other.id for other in unmet)
                 result = _result(task, check, rubric, "blocked", f"This is judged once you pass {waiting}.")
+        except Undecided as undecided:
+            result = _result(task, check, rubric, "undecided", str(undecided))
         except Stopped as stopped:
             hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
             result = _failed(

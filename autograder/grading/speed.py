@@ -7,7 +7,6 @@ the threshold is measured again, in turns, so that both sides meet the same load
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -90,13 +89,3 @@ class Stopwatch:
     @property
     def _source(self) -> str:
         return self._assignment.solution.read_text("utf-8-sig")
-
-
-def advise(student: Function, baseline: Function | None, draw: Callable[[], Args]) -> Speedup:
-    """Practice has no reference, so it races the student's own slow function."""
-    try:
-        slow = timed(baseline, draw())[0] if baseline else None
-    except (Wrong, Stopped):
-        slow = None
-    fast = min(timed(student, draw())[0] for _ in range(MIN_ROUNDS))
-    return Speedup(slow and slow / fast, advisory=True)

@@ -52,19 +52,22 @@ class DrawnKey:
 
 @dataclass(frozen=True)
 class Race:
-    """Time the function against the slow function `baseline`, on problems from `draw`."""
+    """Time the function against the slow function `baseline`, on problems from `draw`.
+
+    Practice has no reference. It asks `yardstick` for the least that `baseline` would take here, in seconds.
+    """
 
     baseline: str
     draw: Problem
     agrees: Callable[[Args, Any, Any], bool]  # of the arguments, what was returned and what is expected
+    yardstick: Callable[[Args], float] | None = None
 
 
 @dataclass(frozen=True)
 class Speedup:
-    """A ratio is None if nothing could be timed. Advice costs no points."""
+    """How many times as fast as the baseline a function is."""
 
-    ratio: float | None
-    advisory: bool = False
+    ratio: float
 
 
 class Raised(Wrong):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from autograder.outputs.text import PICTURE_CAPTION, without_repeats
+from autograder.outputs.text import PICTURE_CAPTION, points_text, without_repeats
 from autograder.results import CheckResult, Grid, Picture
 
 _LOOKS = {
@@ -17,20 +17,31 @@ _LOOKS = {
     "failed": ("#cf222e", "&#10007;"),
     "blocked": ("#9a6700", "&#8230;"),
     "not-attempted": ("#6e7781", "&#9675;"),
+    "undecided": ("#0969da", "?"),
 }
 _CODE = re.compile(r"`([^`]+)`")
 
 
-def checks_html(checks: Sequence[CheckResult], remarks: Sequence[str] = ()) -> str:
+def checks_html(
+    checks: Sequence[CheckResult],
+    remarks: Sequence[str] = (),
+    *,
+    summary: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+) -> str:
+    """The checks, then a summary in bold, warnings in amber boxes, and remarks."""
     parts = []
     for check in without_repeats(checks):
         colour, sign = _LOOKS[check.status]
         parts.append(
             f'<div style="border-left:4px solid {colour};padding:2px 10px;margin:6px 0">'
             f'<span style="color:{colour}" title="{check.status}">{sign}</span> <b>{escape(check.id)}</b> '
-            f'{check.score:g}/{check.max_score:g} <span style="opacity:.7">{escape(check.title)}</span>'
+            f'{points_text(check)} <span style="opacity:.7">{escape(check.title)}</span>'
             f"{_prose(check.diagnosis)}{_evidence(check)}</div>"
         )
+    parts += [f'<div style="font-weight:bold;margin:10px 0">{_prose(line)}</div>' for line in summary]
+    amber = "border-left:4px solid #bf8700;background:rgba(212,167,44,.18);padding:2px 10px;margin:6px 0"
+    parts += [f'<div style="{amber}">{_prose(f"Warning: {warning}")}</div>' for warning in warnings]
     # These classes keep MathJax from reading a student's dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join([*parts, *map(_prose, remarks)])}</div>'
 

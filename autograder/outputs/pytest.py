@@ -22,9 +22,11 @@ def announce(result: Result) -> Result:
 
 
 def require(result: Result, id: str, request: pytest.FixtureRequest) -> None:
-    """Fail the test unless the check passed. The points go to `--junitxml` as the suite's properties."""
+    """Fail the test unless the check passed, or skip it if undecided. The points go to `--junitxml`."""
     (check,) = (check for check in result.checks if check.id == id)
     record = request.getfixturevalue("record_testsuite_property")
+    if check.status == "undecided":
+        pytest.skip(printable(f"undecided: {check.message}"))
     record(f"{id}.score", check.score)
     record(f"{id}.max_score", check.max_score)
     if check.status != "passed":

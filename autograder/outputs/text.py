@@ -41,10 +41,16 @@ def without_repeats(checks: Sequence[CheckResult]) -> Iterator[CheckResult]:
             yield check
 
 
+def points_text(check: CheckResult) -> str:
+    """As "2/3", or as "?/3" without a verdict."""
+    score = "?" if check.status == "undecided" else f"{check.score:g}"
+    return f"{score}/{check.max_score:g}"
+
+
 def checks_text(checks: Sequence[CheckResult]) -> str:
     lines = []
     for check in without_repeats(checks):
-        lines.append(f"{check.status:<13} {check.id}  {check.score:g}/{check.max_score:g}  {check.title}")
+        lines.append(f"{check.status:<13} {check.id}  {points_text(check)}  {check.title}")
         if check.message:
             _, _, rest = explain(check).partition("\n\n")
             text = textwrap.fill(check.diagnosis, 96) + (f"\n\n{rest}\n" if rest else "")

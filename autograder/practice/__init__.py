@@ -2,5 +2,8 @@
 
 from autograder.practice.live import check, on_arrays
 from autograder.practice.saved import check_saved
+from autograder.practice.watch import watch_cells
 
 __all__ = ["check", "check_saved", "on_arrays"]
+
+watch_cells()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autograder.outputs.html import checks_html
-from autograder.outputs.text import checks_text
+from autograder.outputs.text import checks_text, printable
 from autograder.results import CheckResult
 
 
@@ -21,16 +21,21 @@ class Report:
 
     checks: Sequence[CheckResult]
     remarks: Sequence[str] = ()
+    summary: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     @property
     def passed(self) -> bool:
-        return bool(self.checks) and all(check.status == "passed" for check in self.checks)
+        """Whether every check that could be judged has passed."""
+        return bool(self.checks) and all(check.status in ("passed", "undecided") for check in self.checks)
 
     def __repr__(self) -> str:
-        return "\n".join([checks_text(self.checks), *self.remarks])
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        lines = map(printable, [*self.summary, *warnings, *self.remarks])
+        return "\n".join([checks_text(self.checks), *lines]).lstrip("\n")
 
     def _repr_html_(self) -> str:
-        return checks_html(self.checks, self.remarks)
+        return checks_html(self.checks, self.remarks, summary=self.summary, warnings=self.warnings)
 
 
 def nbgrader_step() -> str:

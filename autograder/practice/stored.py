@@ -19,6 +19,7 @@ from autograder.cifar10.locate import find_datasets
 from autograder.errors import UsageError
 from autograder.grading.assignment import RUBRIC, Assignment, load_tasks
 from autograder.grading.checks import Task
+from autograder.grading.packages import promised
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.grading.trial import Args, DrawnKey
 from autograder.intake.files import is_script
@@ -26,7 +27,7 @@ from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
 from autograder.runner import wire
 
-FILE = "practice.bin"
+FILE, TESTS, REQUIREMENTS = "practice.bin", "test_practice.py", "requirements.txt"
 PUBLIC_SEED = 0
 
 
@@ -67,8 +68,13 @@ class Practice:
     template: Template
     keys: dict[str, StoredKey]
 
-    def draw(self, problem: Any) -> Args:
-        return problem(np.random.default_rng(), _images(self.folder))
+    @property
+    def images(self) -> Images:
+        return _images(self.folder)
+
+    @property
+    def packages(self) -> list[str]:
+        return promised(self.rubric, self.template)
 
 
 @cache
@@ -76,10 +82,15 @@ def _images(folder: Path) -> Images:
     return first_batch(find_datasets(folder))
 
 
-def load(folder: Path | None = None) -> Practice:
-    """By default, of the folder that this copy of the package was handed out in, or the working one."""
+def home() -> Path:
+    """The folder that this copy of the package was handed out in, or else the working one."""
     beside = Path(__file__).resolve().parents[2]
-    folder = (folder or (beside if (beside / RUBRIC).is_file() else Path.cwd())).resolve()
+    return beside if (beside / RUBRIC).is_file() else Path.cwd().resolve()
+
+
+def load(folder: Path | None = None) -> Practice:
+    """The assignment in a folder, by default in `home()`."""
+    folder = (folder or home()).resolve()
     if not (folder / RUBRIC).is_file():
         raise UsageError(
             f"{folder} is not the assignment's folder: open the notebook where it was handed out"

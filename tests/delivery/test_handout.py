@@ -7,12 +7,23 @@ from xml.etree import ElementTree
 
 import pytest
 from delivery.shipping import call, need, new_python, unzip, wrong
-from support import BIN, notebook, run, write
+from support import BIN, edit, notebook, run, write
 
 from autograder.course.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 
 NOTEBOOK = "assignment1/svm.ipynb"
+
+
+def untimed(handout):
+    """Ask for no speed-up, which a busy machine would leave undecided."""
+    edit(handout / "assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
+    return handout
+
+
+@pytest.fixture
+def handout(handout):
+    return untimed(handout)
 
 
 def failures(file):
@@ -48,6 +59,24 @@ def test_pytest_tells_an_unreadable_notebook_from_a_wrong_one(handout):
     assert "11 errors" in shown and "is cut off" in shown
 
 
+def test_pytest_skips_a_speed_that_is_undecided(handout):
+    write(handout / NOTEBOOK, notebook())
+    write(
+        handout / "assignment1/conftest.py",
+        "from autograder.practice import speed\nspeed.CLEARLY_FAST *= float('nan')",
+    )
+    assert "10 passed, 1 skipped" in run("pytest", cwd=handout).stdout
+
+
+@pytest.mark.network
+def test_another_installed_autograder_breaks_nothing(handout, tmp_path):
+    python = new_python(tmp_path / "env", "numpy", "pytest")
+    (packages,) = (tmp_path / "env/lib").glob("*/site-packages")
+    write(packages / "autograder/__init__.py", "raise RuntimeError('another project')")
+    write(handout / NOTEBOOK, notebook())
+    assert "11 passed" in call(python, "-m", "pytest", cwd=handout).stdout
+
+
 @pytest.mark.network
 @pytest.mark.parametrize("numpy", ["numpy==1.26.*", "numpy"])
 def test_the_checks_need_only_numpy_old_or_new(handout, tmp_path, numpy):
@@ -77,8 +106,8 @@ def test_the_solved_pytorch_notebook_runs(course, tmp_path):
     rubric = course / "assignment1/rubric.toml"
     rubric.write_text(rubric.read_text().replace('arrays = "numpy"', 'arrays = "torch"'))
     run("autograder", "release", "--out", "handout.zip", cwd=course)
-    handout = unzip(course / "handout.zip", tmp_path / "handout")
-    assert "pytest torch" in (handout / ".github/workflows/practice-assignment1.yml").read_text()
+    handout = untimed(unzip(course / "handout.zip", tmp_path / "handout"))
+    assert " torch" in (handout / ".github/workflows/practice-assignment1.yml").read_text()
     write(handout / NOTEBOOK, solved_notebook(Assignment.load(course, "assignment1")))
     shown = execute(BIN / "python", handout)
     assert "PyTorch 2" in shown and "20 of 20 automatic points" in shown

@@ -29,6 +29,7 @@ def test_the_handout_holds_only_what_is_listed(course):
         ".github/workflows/practice-assignment1.yml",
         "assignment1/lesson.py",
         "assignment1/practice.bin",
+        "assignment1/requirements.txt",
         "assignment1/rubric.toml",
         "assignment1/svm.ipynb",
         "assignment1/test_practice.py",

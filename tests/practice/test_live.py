@@ -64,11 +64,32 @@ def test_prints_are_cut_short(student, capsys):
     assert printed.endswith("[...]\n") and len(printed) < 2100
 
 
-def test_the_speed_up_is_advice(student):
-    advice = student.report(VECTORIZED + NAIVE.replace("svm_loss_naive", "slow") + "svm_loss_naive = slow")
-    assert advice.passed
-    assert "times as fast as your svm_loss_naive" in advice.checks[-1].message
-    assert "was not measured" in student.practice(VECTORIZED)[-1].message
+def test_prints_survive_an_interruption(student, capsys):
+    with pytest.raises(KeyboardInterrupt):
+        student.report(edit(PREDICT, "s = X @ W => print('so far'); raise KeyboardInterrupt"))
+    assert "so far" in capsys.readouterr().out
+
+
+def test_each_warning_is_shown_once_with_its_line(student, capsys):
+    source = edit(PREDICT, "s = X @ W => s = X @ W; np.ones(1) / 0; warnings.warn('careful')")
+    assert student.report("import warnings" + source).passed
+    shown = capsys.readouterr().err
+    assert shown.count("student.py, line 4: RuntimeWarning: divide by zero") == 1
+    assert shown.count("UserWarning: careful") == 1
+
+
+@pytest.mark.parametrize(
+    ("speedup", "busy", "status"),
+    [(9, True, "passed"), (2.5, False, "undecided"), (0.5, False, "failed"), (0.5, True, "undecided")],
+)
+def test_speed_has_a_verdict_only_if_it_is_clear(student, monkeypatch, speedup, busy, status):
+    monkeypatch.setattr("autograder.authoring.speed._double_loop", lambda args: 100 * speedup)
+    monkeypatch.setattr("autograder.practice.speed.timed", lambda function, args: (100, None))
+    monkeypatch.setattr("autograder.practice.speed.is_busy", lambda: busy)
+    report = student.report(VECTORIZED)
+    assert (report.checks[-1].status, report.checks[-1].score) == (status, 2 if status == "passed" else 0)
+    assert report.passed == (status != "failed")
+    assert ("?/2" in repr(report)) == ("?/2" in report._repr_html_()) == (status == "undecided")
 
 
 @pytest.mark.parametrize("folder", [sys.prefix, "/home/ada/checks"])

@@ -1,0 +1,236 @@
+"""Finds what a function owes to the student's kernel, and so would lack in the grade. It runs no code."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from autograder.errors import Unreadable
+from autograder.intake.documents import read_document
+from autograder.intake.files import MAX_DATA_BYTES, Upload, is_passed_over
+from autograder.intake.statements import IMPORTS, Statement, parse
+from autograder.practice.origins import trace
+from autograder.practice.stored import Practice
+from autograder.practice.watch import CELL_TRESPASSES, kernel
+from autograder.runner.imports import PROVIDED
+
+MAX_WARNINGS = 4
+
+_STRING = re.compile(r"""["']([^"'\n]{1,200})["']""")
+_SURROUNDINGS = re.compile(r"\bos\.(?:environ|getenv)\b|(?<![\w.])input\(")
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """`remarks` need nothing more than saving."""
+
+    warnings: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+
+
+class _Run(NamedTuple):
+    """A statement that the kernel ran, in the cell In[`cell`]."""
+
+    statement: Statement
+    cell: int
+
+
+def find_doubts(
+    function: Callable[..., Any], *, name: str, practice: Practice, trespasses: Iterable[str]
+) -> Doubts:
+    """`name` is the graded one, and `trespasses` are what the function was seen to do."""
+    found = [f"{name} {trespass}. The grader refuses that." for trespass in trespasses]
+    shell, remarks = kernel(), []
+    if shell and shell.user_ns.get(name) is not function:
+        found.append(f"The grade looks for the name `{name}`, which does not hold the function checked here.")
+    elif shell:
+        history = [
+            _Run(statement, count)
+            for count, source in enumerate(shell.history_manager.input_hist_raw)
+            for statement in parse(source) or ()
+        ]
+        numbers, unset = trace([run.statement for run in history], name)
+        runs = [history[number] for number in numbers]
+        statements = [run.statement for run in runs]
+        found += _from_lesson(statements, name, practice)
+        found += _from_outside(runs, name)
+        found += _from_files(statements, name, practice)
+        # A magic or `import *` may have set any name, but for IPython's own.
+        if any("*" in each.binds or "get_ipython(" in each.source for each in statements):
+            unset &= shell.user_ns_hidden.keys()
+        given = sorted(each for each in unset if each in shell.user_ns and not _is_everywhere(each))
+        found += [f"{name} needs `{each}`, which no cell sets." for each in given]
+        saved = _compare_with_saved(statements, name, practice)
+        found, remarks = [*found, *saved.warnings], list(saved.remarks)
+    return Doubts(warnings=list(dict.fromkeys(found))[:MAX_WARNINGS], remarks=remarks)
+
+
+def _is_everywhere(name: str) -> bool:
+    return name in ("get_ipython", "exit", "quit") or re.fullmatch(r"__\w+__", name) is not None
+
+
+def _from_lesson(statements: Sequence[Statement], name: str, practice: Practice) -> Iterator[str]:
+    """Only where the student's own code touches the lesson's, since one such name leads to many."""
+    lesson = [each for each in statements if each.compact in practice.template.lesson]
+    read = {read for each in statements if each not in lesson for read in each.reads}
+    if names := read & {bound for each in lesson if each.kind not in IMPORTS for bound in each.binds}:
+        yield (
+            f"{name} needs {_listed(names)} from a cell of the lesson. The grader does not run the lesson "
+            "as you did, so take data from the function's arguments."
+        )
+
+
+def _from_outside(runs: Sequence[_Run], name: str) -> Iterator[str]:
+    for statement, cell in runs:
+        lines = [*range(statement.line, statement.line + statement.source.count("\n") + 1)]
+        if statement.may_be_slow and kernel().history_manager.input_hist_raw[cell].startswith("%%"):
+            lines.append(1)  # a cell magic runs its whole cell from there
+        for line in lines:
+            if trespass := CELL_TRESPASSES.get((cell, line)):
+                where = f"cell In[{cell}], line {statement.line}"
+                yield f"{name} needs {where}, which {trespass}. The grader refuses that."
+        if reading := _SURROUNDINGS.search(statement.source):
+            yield f"{name} needs `{reading[0].rstrip('(')}`, which has nothing of yours in the grader."
+
+
+def _from_files(statements: Sequence[Statement], name: str, practice: Practice) -> Iterator[str]:
+    """The packages, modules and data that the statements name, and those that the modules name."""
+    sources = [statement.source for statement in statements]
+    seen: set[str] = set()
+    for number, source in enumerate(sources):
+        for text in _STRING.findall(source):
+            with suppress(OSError, ValueError):
+                file = (practice.folder / text).resolve()
+                inside = file.is_relative_to(practice.folder)
+                if inside and file.is_file() and Path(text).is_absolute():
+                    yield f"{name} needs `{text}`, which the grader has elsewhere: give only the file's name."
+                elif inside and file.is_file() and not _is_handed_in(file, practice):
+                    yield f"{name} needs the file `{text}`, which would not be handed in."
+        for imported in sorted(_imports(source, own_module=number >= len(statements)) - seen):
+            seen.add(imported)
+            package, module = imported.partition(".")[0], sys.modules.get(imported)
+            if not module or package in PROVIDED or package in practice.packages:
+                continue
+            if not getattr(module, "__file__", None):  # a folder without __init__.py
+                continue
+            file = Path(module.__file__ or "").resolve()
+            if re.search(r"(site|dist)-packages", str(file)):
+                yield (
+                    f"{name} needs `{package}`, which the grader does not offer. Beside the standard "
+                    f"library, you may import {', '.join(practice.packages)}."
+                )
+            elif not _is_handed_in(file, practice):
+                yield f"{name} needs `{file}`, which would not be handed in: move it beside the notebook."
+            elif (path := file.relative_to(practice.folder).as_posix()) in practice.template.files:
+                if file.read_bytes().split() != practice.template.files[path].split():
+                    yield f"{name} needs `{path}`, which you changed. The grader uses the original."
+            else:
+                sources.append(file.read_text("utf-8-sig", "replace"))
+                if _is_stale(module, sources[-1]):
+                    yield f"`{path}` has changed since it was imported. Restart the kernel and check again."
+
+
+def _is_handed_in(file: Path, practice: Practice) -> bool:
+    if not file.is_relative_to(practice.folder) or not file.is_file():
+        return False
+    return (
+        not is_passed_over(file.relative_to(practice.folder).parts) and file.stat().st_size <= MAX_DATA_BYTES
+    )
+
+
+def _imports(source: str, *, own_module: bool) -> set[str]:
+    """The modules that a text imports, but for those that it has a way of doing without."""
+    names: set[str] = set()
+    if "import" not in source:
+        return names
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source)
+        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        for node in ast.walk(tree):
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                parent = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                parts = (parent + alias.name).split(".")
+                bound = alias.asname or alias.name.partition(".")[0]
+                # A module's unused import of a package costs nothing.
+                if not own_module or bound in used or not _is_installed(parts[0]):
+                    names.update(".".join(parts[:length]) for length in range(1, len(parts) + 1))
+    return names
+
+
+def _is_installed(package: str) -> bool:
+    return "-packages" in (getattr(sys.modules.get(package), "__file__", None) or "")
+
+
+def _is_stale(module: ModuleType, source: str) -> bool:
+    """Whether a module's functions or numbers differ from what its file says now."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+            code = compile(tree, module.__file__ or "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return True
+    written = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    for value in vars(module).values():
+        is_its = isinstance(value, FunctionType) and value.__globals__ is vars(module)
+        if is_its and "." not in value.__code__.co_qualname and value.__code__ not in written:
+            return True
+    numbers = {}
+    for node in tree.body:
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=int() | float() as number)):
+                numbers[name] = number
+    return any(repr(vars(module).get(name)) != repr(number) for name, number in numbers.items())
+
+
+def _compare_with_saved(statements: Sequence[Statement], name: str, practice: Practice) -> Doubts:
+    """Whether the saved notebook makes the function from the same statements, where the grade looks at it."""
+    file = practice.template.name
+    try:
+        data = (practice.folder / file).read_bytes()
+        program = read_document(file, data, Upload(file), practice.template).program
+    except (OSError, Unreadable):
+        return Doubts(warnings=[f"`{file}` is missing or cannot be read, and it is what you hand in."])
+    steps = [step.statement for step in program.steps if not step.statement.error]
+    ran = _tally(statements, practice.template.lesson)
+    for position in [*program.checks.get(name, ()), len(program.steps)]:
+        above = [step.statement for step in program.steps[:position] if not step.statement.error]
+        if _tally([above[number] for number in trace(above, name)[0]], practice.template.lesson) == ran:
+            return Doubts()
+    saved = {step.compact for step in steps}
+    lacking = [each for each in statements if each.compact in ran and each.compact not in saved]
+    names = {bound for each in lacking for bound in each.binds or each.changes}
+    if name in names:
+        return Doubts(remarks=[f"Not saved yet: {_listed(names)}. Only the saved `{file}` is graded."])
+    if lacking:
+        return Doubts(
+            warnings=[
+                f"{name} needs {_listed(names) or 'a line'} from a cell that the saved `{file}` lacks, or "
+                "has in another form. Save the notebook; if you deleted or changed that cell, put it back."
+            ]
+        )
+    return Doubts(
+        warnings=[
+            f"The cells behind {name} were run in another order, or more or less often, than they stand in "
+            f"`{file}`. Save, restart the kernel and run all cells, to check what will be graded."
+        ]
+    )
+
+
+def _tally(statements: Iterable[Statement], lesson: Collection[str]) -> Counter[str]:
+    """The student's own statements. An import does the same however often it runs."""
+    own = [each for each in statements if each.compact not in lesson]
+    imports = {each.compact for each in own if each.kind in IMPORTS}
+    return Counter([*imports, *(each.compact for each in own if each.kind not in IMPORTS)])
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(f"`{name}`" for name in sorted(names)[:5])

@@ -1,0 +1,73 @@
+"""Traces a name back to the statements that gave it its value, in a kernel's history or a saved file."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections.abc import Sequence
+
+from autograder.intake.names import Names
+from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
+
+_REPLACING = (*DEFINITIONS, *IMPORTS, ast.Assign, ast.AnnAssign)
+_BY_TEXT = re.compile(r"\b(?:exec|globals|vars)\(")
+_ALIAS = re.compile(r"\w+=\w+")
+
+
+def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[str]]:
+    """The numbers of the statements behind a name once all have run, and the names that none of them sets.
+
+    Unlike `Names.behind`, this leaves out what a later statement has replaced.
+    """
+    names, end = Names(statements), len(statements)
+    numbers: set[int] = set()
+    unset: set[str] = set()
+    waiting = [(name, end)]
+    seen = set(waiting)
+    for wanted, position in waiting:
+        setting = _setting(wanted, statements, names)
+        if not setting and (wanted == "_" or not hasattr(builtins, wanted)):
+            unset.add(wanted)
+            setting = names.setting("*")
+        # With nothing above, it comes from below: cells can be saved out of order.
+        for number in reversed([each for each in setting if each < position] or setting):
+            statement = statements[number]
+            numbers.add(number)
+            reads = {(read, at) for read in statement.reads for at in _moments(statement, number, end)}
+            waiting += sorted(reads - seen)
+            seen |= reads
+            if statement.kind in _REPLACING and wanted in statement.binds:
+                break
+    return sorted(numbers), unset
+
+
+def _setting(name: str, statements: Sequence[Statement], names: Names) -> list[int]:
+    """The statements that may set a name, or change its value under another name or inside a helper."""
+    numbers = set(names.setting(name))
+    for number, statement in enumerate(statements):
+        if statement.kind in DEFINITIONS:
+            continue
+        if _BY_TEXT.search(statement.source) and re.search(rf"['\"]{name}\b", statement.source):
+            numbers.add(number)
+        elif name in statement.reads and statement.kind is ast.Assign and _ALIAS.fullmatch(statement.compact):
+            (alias,) = statement.binds or {""}
+            for later in [each for each in names.setting(alias) if each > number]:
+                if alias in statements[later].binds:
+                    break
+                numbers.add(later)
+        elif name in statement.reads and statement.kind is ast.Expr:
+            helper, _, arguments = statement.compact.partition("(")
+            is_helper = any(statements[each].kind in DEFINITIONS for each in names.setting(helper))
+            if is_helper and name in re.split(r"[,=)]", arguments):
+                numbers.add(number)
+    return sorted(numbers)
+
+
+def _moments(statement: Statement, number: int, end: int) -> list[int]:
+    """When a statement reads its names: as it runs, or when its functions are called."""
+    if statement.kind in DEFINITIONS:
+        header = statement.source.partition(":\n")[0]
+        is_plain = statement.kind is ast.FunctionDef and "=" not in header and "@" not in header
+        return [end] if is_plain else [number, end]
+    return [number, end] if "lambda" in statement.source or "def " in statement.source else [number]

@@ -1,0 +1,54 @@
+"""Judges speed without the reference, and only where the result is clear."""
+
+from __future__ import annotations
+
+import math
+import time
+
+import numpy as np
+
+from autograder.grading.checks import Undecided
+from autograder.grading.speed import MIN_ROUNDS, timed
+from autograder.grading.trial import Race, Speedup
+from autograder.practice.stored import Practice
+from autograder.runner.session import Function
+
+# Multiples of the threshold. The grader's machine is another, and its baseline is slower than the yardstick.
+CLEARLY_FAST, CLEARLY_SLOW = 1.5, 0.4
+
+
+def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speedup:
+    """The speed-up over the race's yardstick. Raises Undecided unless it is far from the threshold."""
+    threshold = practice.rubric.min_speedup
+    rule = f"The grade needs {threshold:g} times the speed of the instructor's loop, on the grader's machine."
+    if race.yardstick is None:
+        raise Undecided(f"The speed cannot be measured here. {rule}")
+    rng, best, baseline = np.random.default_rng(), math.inf, math.inf
+    in_threads = 0.0
+    for _ in range(MIN_ROUNDS):
+        args = race.draw(rng, practice.images)
+        in_threads -= _other_threads_time()
+        best = min(best, timed(student, args)[0])
+        in_threads += _other_threads_time()
+        baseline = min(baseline, race.yardstick(args))
+        if baseline / best >= CLEARLY_FAST * threshold:
+            return Speedup(baseline / best)
+    # A kernel's linear algebra may use several threads, and one busy processor then holds them all up.
+    if baseline / best < CLEARLY_SLOW * threshold and in_threads < best / 10 and not is_busy():
+        return Speedup(baseline / best)
+    raise Undecided(
+        f"Undecided: here it ran {baseline / best:.1f} times as fast as a plain double loop. That is too "
+        f"close to call, or this machine is too busy to tell. {rule}"
+    )
+
+
+def _other_threads_time() -> float:
+    return time.process_time() - time.thread_time()
+
+
+def is_busy() -> bool:
+    """Whether a thread that wants a processor just now has to wait for one."""
+    start, worked = time.perf_counter(), time.thread_time()
+    while time.perf_counter() - start < 0.08:  # several ticks of Windows's clock for threads
+        pass
+    return time.thread_time() - worked < 0.75 * (time.perf_counter() - start)

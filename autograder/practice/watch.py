@@ -1,0 +1,86 @@
+"""Notices when code in the student's kernel does what the grader would refuse. It hinders nothing."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from autograder.practice import stored
+from autograder.runner.fence import EVENTS, Fence
+
+# What each cell did, by its number in the kernel's history and the line of its statement.
+CELL_TRESPASSES: dict[tuple[int, int], str] = {}
+
+_open: list[Watch] = []
+
+
+def kernel() -> Any:
+    """The IPython shell that runs this code, or None."""
+    return getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+
+
+class Watch:
+    """While it is entered, `seen` gains each objection. They complete "Your function ..."."""
+
+    def __init__(self, folder: Path) -> None:
+        self.fence = _fence(folder)
+        self.seen: dict[str, None] = {}
+
+    def __enter__(self) -> None:
+        _listen()
+        _open.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        _open.remove(self)
+
+
+def watch_cells() -> None:
+    """In a kernel, keep CELL_TRESPASSES from now on."""
+    if kernel():
+        _listen()
+
+
+@cache
+def _listen() -> None:
+    shell, fence = kernel(), _fence(stored.home())
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event not in EVENTS or not (shell or _open):
+            return
+        try:
+            objection = (_open[-1].fence if _open else fence).objection(event, args)
+        except (OSError, TypeError, ValueError):  # the call itself is about to fail, with a better message
+            return
+        frames = _frames() if objection else []
+        # A library may read its settings while it is imported. A traceback quotes files.
+        if not frames or any(frame.f_code.co_filename.startswith("<frozen importlib") for frame in frames):
+            return
+        if any(
+            frame.f_globals.get("__name__") in ("linecache", "matplotlib.font_manager") for frame in frames
+        ):
+            return
+        if _open:
+            _open[-1].seen[objection] = None
+        elif cells := [frame for frame in frames if frame.f_globals is shell.user_global_ns]:
+            CELL_TRESPASSES[len(shell.history_manager.input_hist_raw) - 1, cells[-1].f_lineno] = objection
+
+    sys.addaudithook(audit)
+
+
+@cache
+def _fence(folder: Path) -> Fence:
+    # The grader has this package loaded, wherever it lies here.
+    return Fence(str(folder), readable=[str(Path(__file__).parents[1])])
+
+
+def _frames() -> list[FrameType]:
+    """The stack, from the innermost frame outwards, up to a cell's statement or the judge."""
+    frames: list[FrameType] = []
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__") != "autograder.runner.calling":
+        frames.append(frame)
+        frame = frame.f_back
+    return frames

@@ -1,0 +1,33 @@
+import dataclasses
+from contextlib import closing
+
+import pytest
+from support import builtin, copy_course, edit, write
+
+from autograder.course.handout import handout_files
+from autograder.grading.grader import Grader
+
+
+@pytest.fixture(scope="session")
+def untimed_handout(tmp_path_factory):
+    """A handout that asks for no speed-up, so that no test here depends on a clock."""
+    root = tmp_path_factory.mktemp("handout")
+    for name, content in handout_files(builtin()).items():
+        write(root / name, content)
+    edit(root / "assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
+    return root
+
+
+@pytest.fixture
+def folder(untimed_handout, tmp_path, monkeypatch):
+    """A student's own assignment folder, as the working one."""
+    folder = copy_course(untimed_handout, tmp_path / "handout") / "assignment1"
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def grader():
+    rubric = dataclasses.replace(builtin().rubric, min_speedup=0)
+    with closing(Grader(dataclasses.replace(builtin(), rubric=rubric))) as grader:
+        yield grader
