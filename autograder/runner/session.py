@@ -16,6 +16,7 @@ from autograder.runner.processes import Process, Runner
 from autograder.runner.watchdog import Limits, Stopped, Watchdog
 
 MAX_CALLBACKS = 5000
+WINDOWS_ERRORS = 0xC0000000  # from here up, an exit code is the status of a crash
 
 __all__ = ["Function", "Limits", "Session", "Stopped"]
 
@@ -203,6 +204,8 @@ def _ended(code: int) -> Stopped:
         return Stopped("memory-limit", "used up all the memory that it is allowed")
     if code == -9:  # a confined child can send no signal, so this was none of its doing
         raise GraderError("the student's process was killed from outside; is the machine out of memory?")
+    if code >= WINDOWS_ERRORS:
+        return Stopped("crash", f"crashed Python (Windows error 0x{code:X})")
     if code >= 0:
         return Stopped("exit", f"ended the Python process (exit code {code}) instead of returning")
     return Stopped("crash", f"crashed Python ({signal.strsignal(-code)})")
