@@ -137,7 +137,9 @@ def write_files(folder: str, files: Mapping[str, bytes]) -> None:
     """Write files that any user may read, leaving out those whose names this system cannot hold."""
     for name, data in files.items():
         path = Path(folder, name)
-        if not path.is_relative_to(folder):  # on Windows, "C:x" is on another drive
+        # On Windows, "C:x" is on another drive, and "con.txt" and "nul" are devices.
+        places = [os.path.abspath(Path(folder, part)) for part in (Path(name), *Path(name).parents)]
+        if not all(Path(place).is_relative_to(os.path.abspath(folder)) for place in places):
             continue
         try:
             for parent in reversed(Path(name).parents[:-1]):
