@@ -20,8 +20,10 @@ import numpy as np
 from autograder.errors import GraderError
 from autograder.runner import deadline, wire
 
-# What Python and its linear algebra need on some machines in order to start at all.
+# What Python and its libraries need on some machines in order to start at all.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+if sys.platform == "win32":
+    _INHERITED += ("USERNAME",)  # `getpass.getuser` has no other source there
 _BAD_NAME = (errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ)
 
 
