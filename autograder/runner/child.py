@@ -105,4 +105,8 @@ def main() -> None:
 
         die_with_parent()
         restrict_resources(settings["memory_mb"])
+    elif sys.platform == "win32":
+        from autograder.runner.windows import die_with
+
+        die_with(settings["grader"])
     serve(requests, replies, settings)

@@ -187,7 +187,7 @@ class _Spawned:
         self._process = launch("autograder.runner.child", self._scratch.name, **pipes)
         assert self._process.stdin and self._process.stdout
         self.requests, self.replies = self._process.stdin, self._process.stdout
-        await_ready(self, self._process.pid, setup=settings.for_child())
+        await_ready(self, self._process.pid, setup=settings.for_child() | {"grader": os.getpid()})
 
     def clock(self) -> float:
         return time.perf_counter()
