@@ -23,6 +23,7 @@ KINDS = {
     "long sleeps": "import time\ntime.sleep(1000)",
     "slow, but finishing": "total = sum(n * n for n in range(5_000_000))",
     "endless sweeps over a constant that a function reads": "for AXIS in range(10**12): pass",
+    "endless loops that read that constant": "while True: total = AXIS + 1",
 }
 PREDICT = "AXIS = int('1')\ndef predict(W, X):\n    return (X @ W).argmax(AXIS)"
 ALLOWED_SECONDS = 10
@@ -33,7 +34,9 @@ def timed(grader: Grader, assignment: Assignment, experiments: Sequence[str]) ->
     for cell in notebook["cells"]:
         if cell["id"] == "predict_code":
             cell["source"] = PREDICT
-    notebook["cells"][2:2] = [{"cell_type": "code", "source": source} for source in experiments]
+    notebook["cells"][2:2] = [
+        {"cell_type": "code", "source": source} for source in ["AXIS = 0", *experiments]
+    ]
     start = time.perf_counter()
     result, _ = grader.grade(Upload("", {"svm.ipynb": json.dumps(notebook).encode()}))
     return time.perf_counter() - start, result.score
@@ -44,7 +47,7 @@ def main(busy: str = "0") -> int:
     command = [sys.executable, "-c", "while True: pass"]
     hogs = [subprocess.Popen(command, start_new_session=True) for _ in range(int(busy))]
     notebooks = {kind: [source] * 50 for kind, source in KINDS.items()} | {
-        "all of them": [*KINDS.values()] * 10
+        "all of them": ([*KINDS.values()] * 9)[:50]
     }
     failed = False
     try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
@@ -16,10 +18,11 @@ from autograder.runner.session import Limits, Session, Stopped
 
 # As multiples of a function's own limit of CPU time.
 EXPERIMENT_SHARE = 0.1  # for a statement that no graded function seems to need
-BUDGET_SHARE = 0.6  # for all statements, before such experiments are passed over
+BUDGET_SHARE = 0.4  # for all statements, before such experiments are passed over
 TOTAL_SHARE = 12  # for all statements, before the submission is refused
 MIN_SECONDS = 0.08
 MAX_RETRIES = 10
+SWEEP_ENDS = 3
 
 
 class Execution:
@@ -195,8 +198,30 @@ class Execution:
             return self._limits
         else:
             seconds = min(seconds, EXPERIMENT_SHARE * self._limits.cpu_seconds)
+        if seconds < MIN_SECONDS and self._is_amid_sweep(number):
+            return None
         seconds = max(seconds, MIN_SECONDS)
         return replace(self._limits, cpu_seconds=seconds, wall_seconds=seconds)
+
+    def _is_amid_sweep(self, number: int) -> bool:
+        """Whether a step is one of many slow ones that use the same variables, and not among their last."""
+        statement, used = self._program.steps[number].statement, self._state_used(number)
+        if not used or statement.kind in DEFINITIONS:
+            return False
+        alike = self._by_state[used]
+        later = bisect_left(alike, self._position) - bisect_left(alike, number + 1)
+        return later >= SWEEP_ENDS and len(self._dropped.keys() & alike) >= SWEEP_ENDS
+
+    def _state_used(self, number: int) -> frozenset[str]:
+        statement = self._program.steps[number].statement
+        return (statement.binds | statement.reads) & self._state
+
+    @cached_property
+    def _by_state(self) -> dict[frozenset[str], list[int]]:
+        numbers = defaultdict(list)
+        for number in range(len(self._program.steps)):
+            numbers[self._state_used(number)].append(number)
+        return numbers
 
     @cached_property
     def _needed_names(self) -> set[str]:

@@ -9,7 +9,9 @@ from support import CASES, builtin, reference
 
 from autograder.grading.grader import Grader
 from autograder.intake.files import Upload
-from autograder.runner.session import Limits
+from autograder.runner.processes import Settings
+from autograder.runner.proof import open_runner
+from autograder.runner.session import Limits, Session
 
 NAIVE = {"naive.loss", "naive.gradient", "naive.penalty"}
 
@@ -166,3 +168,15 @@ check(svm_loss_vectorized)
 AGAIN = 1
 """
     assert lost(grade(slow + remembering)) == {"vectorized.speed"}
+
+
+def test_threads_that_call_a_stand_in_each_get_their_own_answer():
+    source = """
+def f(double):
+    import sys
+    from concurrent.futures import ThreadPoolExecutor
+    sys.setswitchinterval(1e-6)
+    return list(ThreadPoolExecutor(8).map(double, range(1000)))"""
+    with closing(open_runner(Settings("numpy", 256), False)) as runner, Session(runner, Limits()) as session:
+        session.load("f", [("cell 1", 1, source)])
+        assert session.call([(lambda n: 2 * n,)])[0].value == list(range(0, 2000, 2))

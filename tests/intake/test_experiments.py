@@ -39,12 +39,11 @@ def test_what_is_defined_after_fifty_experiments_is_not_lost(grader, options):
     assert "was left out: cell 3, line 1" in " ".join(result.notes)
 
 
-def test_endless_sweeps_over_a_constant_leave_it_as_it_was(grader):
-    sweeps = ["for AXIS in range(10**12): pass"] * 10
-    result = grade(
-        grader, ["AXIS = int('1')", *sweeps], "def predict(W, X):\n    return (X @ W).argmax(AXIS)"
-    )
-    assert result.score == 20
+@pytest.mark.parametrize("right_first", [True, False])
+def test_endless_sweeps_over_a_constant_leave_it_as_it_was(grader, right_first):
+    cells = ["for AXIS in range(10**12): pass"] * 50
+    cells.insert(0 if right_first else 50, "for AXIS in [1]: pass")
+    assert grade(grader, cells, "def predict(W, X):\n    return (X @ W).argmax(AXIS)").score == 20
 
 
 @pytest.mark.parametrize(
