@@ -21,6 +21,7 @@ def test_the_workflows_and_scripts_pass_their_linters(handout, new_course):
     scripts = (
         "setup.sh",
         ".ci/run",
+        ".ci/windows",
         TEMPLATES / "gradescope/setup.sh",
         TEMPLATES / "gradescope/run_autograder",
     )
