@@ -15,13 +15,14 @@ from nbgrader.preprocessors import Execute
 from traitlets import Bool, Integer, TraitError, Unicode
 from traitlets.config import Configurable
 
+from autograder import __version__
 from autograder.course.converter import Converter
 from autograder.course.generate import update_gradebook
 from autograder.course.gradebook import Change, Entry, Ledger
 from autograder.course.inputs import submission_digest
 from autograder.course.lateness import LatePolicy
 from autograder.course.layout import Course
-from autograder.course.records import Record, engine_version, read_arrival
+from autograder.course.records import Record, read_arrival
 from autograder.course.standings import Class, load_assignment, read_class
 from autograder.course.store import Store
 from autograder.errors import GraderError, Unreadable, UsageError
@@ -96,11 +97,11 @@ class Autograde(Converter, converters.Autograde):
         current = {student for student in group.current if not store.is_forced(student)}
         if current:
             self.log.info("%s: %d already graded", group.assignment.name, len(current))
-        if older := sum(group.standings[student].engine != engine_version() for student in current):
+        if older := sum(group.standings[student].engine != __version__ for student in current):
             self.log.info(
                 "%d of those by another version of the autograder. They stand; --force would apply %s",
                 older,
-                engine_version(),
+                __version__,
             )
         return [student for student in group.standings if student not in current]
 

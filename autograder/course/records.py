@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import importlib.metadata
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
+from autograder import __version__
 from autograder.errors import Unreadable
 from autograder.results import FORMAT, Result
 
@@ -20,11 +19,6 @@ SECRET_FILE = "submission_secret.txt"
 # The files that say when and how a submission came.
 ARRIVAL_FILES = TIMESTAMP_FILE, SECRET_FILE, RECEIPT_FILE
 MAX_ARRIVAL_BYTES = 1 << 20
-
-
-@cache
-def engine_version() -> str:
-    return importlib.metadata.version("svm-assignment-kit")
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ class Record:
     submission: str
     work: Mapping[str, str] = field(default_factory=dict)
     dated: bool = False
-    engine: str = field(default_factory=engine_version)
+    engine: str = __version__
     fingerprint: str = ""
 
     def to_bytes(self) -> bytes:

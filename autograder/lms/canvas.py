@@ -32,7 +32,7 @@ _TOTAL = re.compile(r"(Current|Final|Override) (Score|Points|Grade)")
 
 
 def read_labels(parts: tuple[str, ...]) -> list[Label]:
-    """`team_1_503_9005_svm.py` is user 503's svm.py, or user 1's 9005_svm.py."""
+    """`team_1_503_9005_lab.py` is user 503's lab.py, or user 1's 9005_lab.py."""
     file = parts[-1]
     if found := _ANONYMOUS.fullmatch(file):
         labels = [_label(found)]

@@ -75,7 +75,7 @@ def collect(course: Course, download: Download, force: bool = False) -> Collecti
 
 
 def _is_same_work(receipt: Receipt, earlier: Receipt) -> bool:
-    # Names such as team_1_503_9005_svm.py may have been read the other way, which gives another digest.
+    # Names such as team_1_503_9005_lab.py may have been read the other way, which gives another digest.
     return receipt == earlier or (receipt.id != earlier.id and receipt.files == earlier.files)
 
 

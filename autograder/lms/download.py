@@ -133,7 +133,7 @@ def _paths(labels: list[Label]) -> list[str]:
     """Where each of a student's files goes. Of those with one path, all but the newest are set aside.
 
     A suffix such as -1 is dropped unless it tells two files apart, as in part-1.py and part-2.py.
-    But svm-1.ipynb, uploaded after svm.ipynb and handed in with it, is that notebook again.
+    But lab-1.ipynb, uploaded after lab.ipynb and handed in with it, is that notebook again.
     """
     counts = Counter(label.path for label in labels)
     oldest = {label.path: label for label in labels}
