@@ -26,6 +26,8 @@ from autograder.runner.session import Session
 # Makes something more of a graded submission, such as its autograded notebook, where it was graded.
 Finish = Callable[[Assignment, Submission, Result], Any]
 
+MAX_FAILED_STARTS = 2
+
 
 class Grader:
     """Grades one submission at a time. The runner starts with the first, and again after a fault."""
@@ -34,6 +36,7 @@ class Grader:
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
         self._runner: Runner | None = None
+        self._failed_starts: list[str] = []
 
     def grade(self, upload: Upload, finish: Finish | None = None) -> tuple[Result, Any]:
         assignment = self._assignment
@@ -85,7 +88,15 @@ class Grader:
             private=self._private,
             packages=enforced(rubric, self._assignment.template),
         )
-        self._runner = open_runner(settings, self._unconfined)
+        # On a machine where starting hangs, each try costs the whole time limit.
+        if len(self._failed_starts) == MAX_FAILED_STARTS:
+            raise GraderError(self._failed_starts[-1])
+        try:
+            self._runner = open_runner(settings, self._unconfined)
+        except GraderError as error:
+            self._failed_starts.append(str(error))
+            raise
+        self._failed_starts.clear()
         self._threads = threadpool_limits(1)
         self._stopwatch = Stopwatch(self._assignment, self._runner, self._images)
         return self._runner

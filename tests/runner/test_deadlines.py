@@ -8,8 +8,10 @@ from contextlib import closing
 
 import psutil
 import pytest
+from support import notebook, write
 
 from autograder.errors import GraderError
+from autograder.grading.pool import Options, grade_paths
 from autograder.runner import confined, deadline, proof
 from autograder.runner.processes import Settings, Usage
 from autograder.runner.proof import open_runner
@@ -34,6 +36,16 @@ def test_an_interpreter_that_never_starts(impatient, launching, unconfined, hang
     with pytest.raises(GraderError, match=r"^starting .* took more than 0.2 s.*autograder doctor"):
         open_runner(SETTINGS, unconfined).start()
     assert [process.returncode for process in started] == [-signal.SIGKILL]
+
+
+def test_a_machine_that_cannot_start_is_not_tried_for_every_student(
+    assignment, impatient, launching, tmp_path
+):
+    started = launching(SLEEP)
+    impatient()
+    results = grade_paths(assignment, [write(tmp_path / "svm.ipynb", notebook())] * 5, Options(jobs=1))
+    assert all(result.status == "grader-error" and "took more than" in result.error for result in results)
+    assert len(started) == 2
 
 
 def test_a_server_that_dies_as_it_starts(launching):
