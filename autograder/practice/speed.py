@@ -8,13 +8,14 @@ import time
 import numpy as np
 
 from autograder.grading.checks import Undecided
-from autograder.grading.speed import MIN_ROUNDS, timed
+from autograder.grading.speed import MAX_ROUNDS, MIN_ROUNDS, timed
 from autograder.grading.trial import Race, Speedup
 from autograder.practice.stored import Practice
 from autograder.runner.session import Function
 
 # Multiples of the threshold. The grader's machine is another, and its baseline is slower than the yardstick.
 CLEARLY_FAST, CLEARLY_SLOW = 1.5, 0.4
+MAX_SECONDS = 0.07  # for further rounds, which give a busy machine more chances of a quiet one
 
 
 def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speedup:
@@ -25,20 +26,24 @@ def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speed
         raise Undecided(f"The speed cannot be measured here. {rule}")
     rng, best, baseline = np.random.default_rng(), math.inf, math.inf
     in_threads = 0.0
-    for _ in range(MIN_ROUNDS):
+    for round in range(MAX_ROUNDS):
+        if round >= MIN_ROUNDS and round * best > MAX_SECONDS:
+            break
         args = race.draw(rng, practice.images)
         in_threads -= _other_threads_time()
         best = min(best, timed(student, args)[0])
         in_threads += _other_threads_time()
-        baseline = min(baseline, race.yardstick(args))
+        if round < MIN_ROUNDS:
+            baseline = min(baseline, race.yardstick(args))
         if baseline / best >= CLEARLY_FAST * threshold:
             return Speedup(baseline / best)
     # A kernel's linear algebra may use several threads, and one busy processor then holds them all up.
     if baseline / best < CLEARLY_SLOW * threshold and in_threads < best / 10 and not is_busy():
         return Speedup(baseline / best)
+    doubt = "may be too slow" if baseline / best < threshold else "is close to the limit"
     raise Undecided(
-        f"Undecided: here it ran {baseline / best:.1f} times as fast as a plain double loop. That is too "
-        f"close to call, or this machine is too busy to tell. {rule}"
+        f"Undecided: here it ran {baseline / best:.1f} times as fast as a plain double loop. That {doubt}, "
+        f"unless this machine is busy. {rule}"
     )
 
 
