@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -56,13 +57,15 @@ def find_doubts(
         history = [
             _Run(statement, count)
             for count, source in enumerate(shell.history_manager.input_hist_raw)
-            for statement in parse(source) or ()
+            for statement in _parse_cell(source)
         ]
         numbers, unset = trace([run.statement for run in history], name)
         runs = [history[number] for number in numbers]
         statements = [run.statement for run in runs]
         found += _from_lesson(statements, name, practice)
-        found += _from_outside(runs, name)
+        found += _from_outside(
+            [run for run in runs if run.statement.compact not in practice.template.lesson], name
+        )
         found += _from_files(statements, name, practice)
         # A magic or `import *` may have set any name, but for IPython's own.
         if any("*" in each.binds or "get_ipython(" in each.source for each in statements):
@@ -72,6 +75,11 @@ def find_doubts(
         saved = _compare_with_saved(statements, name, practice)
         found, remarks = [*found, *saved.warnings], list(saved.remarks)
     return Doubts(warnings=list(dict.fromkeys(found))[:MAX_WARNINGS], remarks=remarks)
+
+
+@cache  # a day's history is longer than the cache of `parse`
+def _parse_cell(source: str) -> tuple[Statement, ...]:
+    return parse(source) or ()
 
 
 def _is_everywhere(name: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -22,6 +23,7 @@ from autograder.intake.template import Template
 from autograder.practice import stored
 
 _SUFFIX = "-hand-in"
+_ZIP = re.compile(rf"{_SUFFIX}(-\d+)?\.zip$")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,9 @@ def _students_files(folder: Path) -> Upload:
     handed_out = (RUBRIC, stored.FILE, stored.TESTS, stored.REQUIREMENTS)
 
     def theirs(files: Mapping[str, bytes]) -> dict[str, bytes]:
-        return {name: data for name, data in files.items() if name not in handed_out and _SUFFIX not in name}
+        return {
+            name: data for name, data in files.items() if name not in handed_out and not _ZIP.search(name)
+        }
 
     return replace(upload, files=theirs(upload.files), data=theirs(upload.data), zips=())
 

@@ -45,18 +45,19 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
 def _setting(name: str, statements: Sequence[Statement], names: Names) -> list[int]:
     """The statements that may set a name, or change its value under another name or inside a helper."""
     numbers = set(names.setting(name))
+    is_data = any(statements[number].kind not in (*DEFINITIONS, *IMPORTS) for number in numbers)
     for number, statement in enumerate(statements):
         if statement.kind in DEFINITIONS:
             continue
         if _BY_TEXT.search(statement.source) and re.search(rf"['\"]{name}\b", statement.source):
             numbers.add(number)
-        elif name in statement.reads and statement.kind is ast.Assign and _ALIAS.fullmatch(statement.compact):
+        elif statement.compact.endswith(f"={name}") and _ALIAS.fullmatch(statement.compact):
             (alias,) = statement.binds or {""}
             for later in [each for each in names.setting(alias) if each > number]:
                 if alias in statements[later].binds:
                     break
                 numbers.add(later)
-        elif name in statement.reads and statement.kind is ast.Expr:
+        elif is_data and statement.kind is ast.Expr and name in statement.reads:
             helper, _, arguments = statement.compact.partition("(")
             is_helper = any(statements[each].kind in DEFINITIONS for each in names.setting(helper))
             if is_helper and name in re.split(r"[,=)]", arguments):

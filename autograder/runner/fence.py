@@ -43,7 +43,9 @@ class Fence:
         if event == "os.mkdir":
             return "" if os.path.exists(path) else "makes a folder"
         writes = event in _WRITES or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
-        if _prefix(path).startswith(self._writable if writes else self._readable):
+        allowed = self._writable if writes else self._readable
+        # On macOS the temporary folder is reached through a link.
+        if _prefix(path).startswith(allowed) or _prefix(os.path.realpath(path)).startswith(allowed):
             return ""
         # Looking for a file that is not there, as imports do, fails by itself.
         if not writes and not os.path.exists(path):

@@ -129,6 +129,7 @@ EXPERIMENTS = [
     "!echo hello",
     "%timeit -n1 -r1 sum(range(9))",
     "{f}?",
+    "def describe(function):\n    print(function)\n---\nUNSAVED\ndescribe({f})",
     "np.random.seed(3)",
     "np.save('weights.npy', np.zeros(3))",
     "open('../datasets/README.md').read()[:9]",
@@ -174,7 +175,7 @@ def draw(seed):
             setup, expression = rng.choice(RISKY if rng.random() < RISK else SOUND)
             session.add(setup.format(**words), before=check)
             factors.append(f"({expression} / {{v}})".format(**words))
-        definition = source.strip().replace("ONE", f"round({' * '.join(factors)})")
+        definition = source.strip().replace("ONE", f"round({' * '.join(factors)}, 9)")
         forms = {"mine": definition.replace(function, "mine"), "indented": indent(definition, "    ")}
         session.add(rng.choice(STYLES).format(d=definition, f=function, **forms), before=check)
         for before in check, cells[cells.index(check) + 1]:

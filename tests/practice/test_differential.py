@@ -99,3 +99,20 @@ def test_each_habit_alone(folder, table, warns):
         if not text.startswith("passed") or ("Warning" in text) != warns
     ]
     assert not odd, "\n".join(odd)
+
+
+def test_a_warning_names_what_is_lacking_and_unsaved_work_gets_only_a_reminder(folder):
+    session = habits.Session(habits.notebook(solved=False), steps=habits.draw(0).steps[:3])
+    check = habits.cell(session.saved, "predict")
+    write(folder / "lesson.py", (folder / "lesson.py").read_text() + "\nMINE = 1\n")
+    function = habits.FUNCTIONS["predict"].strip()
+    session.add(f"UNSAVED\n{function.replace('ONE', '1')}", before=check)
+    session.steps.append(("check", "predict"))
+    session.add("UNSAVED\ngone = 1\n---\nimport yaml", before=check)
+    session.add(function.replace("ONE", "gone * X_train.ndim / 2 * yaml.safe_load('1') * lesson.MINE"), check)
+    session.steps.append(("check", "predict"))
+    (_, unsaved), (_, leaning) = play(session, folder)
+    assert "Not saved yet: `predict`" in unsaved and "Warning" not in unsaved
+    assert [
+        name for name in ("gone", "X_train", "yaml", "lesson.py") if f"needs `{name}`" not in leaning
+    ] == []
