@@ -26,7 +26,8 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
     waiting = [(name, end)]
     seen = set(waiting)
     for wanted, position in waiting:
-        setting = _setting(wanted, statements, names)
+        # The graded function is passed to many helpers, such as one that times it, and none changes it.
+        setting = _setting(wanted, statements, names, passed=wanted != name)
         if not setting and (wanted == "_" or not hasattr(builtins, wanted)):
             unset.add(wanted)
             setting = names.setting("*")
@@ -42,10 +43,10 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
     return sorted(numbers), unset
 
 
-def _setting(name: str, statements: Sequence[Statement], names: Names) -> list[int]:
-    """The statements that may set a name, or change its value under another name or inside a helper."""
+def _setting(name: str, statements: Sequence[Statement], names: Names, *, passed: bool) -> list[int]:
+    """The statements that may set a name, or change its value under another name or `passed` to a helper."""
     numbers = set(names.setting(name))
-    is_data = any(statements[number].kind not in (*DEFINITIONS, *IMPORTS) for number in numbers)
+    is_data = passed and any(statements[number].kind not in (*DEFINITIONS, *IMPORTS) for number in numbers)
     for number, statement in enumerate(statements):
         if statement.kind in DEFINITIONS:
             continue
