@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,10 +21,12 @@ from autograder.intake.syntax import without_comments
 from autograder.intake.template import Template
 
 MAX_MODULES = 200
+MAX_SPELLINGS = 2
 
 _WORD = re.compile(r"\w+")
 # As in "*.npy" or f"weights{n}.npy".
 _ANY_NAME = re.compile(r"""[*}'"](\.\w+)['"]""")
+_QUOTED = re.compile(r"""['"]([^'"\n]{1,300})(?=['"])""")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Workspace:
     """Files by their paths in the scratch folder, where the code runs as if it were in the file `main`.
 
     `own` are the student's, `written` those of them that the code itself writes, and `ours` the
-    handout's. `libraries` are worth importing before the code runs.
+    handout's. `libraries` are worth importing before the code runs. `spellings` has data files again,
+    under names by which the code finds them on Windows or macOS.
     """
 
     main: str
@@ -39,6 +43,7 @@ class Workspace:
     written: frozenset[str]
     ours: dict[str, bytes]
     libraries: tuple[str, ...]
+    spellings: dict[str, bytes]
 
 
 def gather(
@@ -64,6 +69,10 @@ def gather(
         if sum(map(is_script, named)) > MAX_MODULES:
             raise Unreadable(f"its code names more than the limit of {MAX_MODULES} modules")
 
+    modules = [data.decode(errors="replace") for file, data in named.items() if is_script(file)]
+    spellings = _other_spellings([code, *modules], prefix, waiting | named)
+    named |= {file: waiting[file] for file in spellings.values() if file in waiting}
+
     libraries = [library for library in template.libraries if library.partition(".")[0] in words]
     if words & {"get_ipython", "display", "IPython"}:
         libraries.append("IPython")
@@ -73,7 +82,23 @@ def gather(
         written=frozenset(made),
         ours={file: data for file, data in named.items() if file in ours},
         libraries=tuple(libraries),
+        spellings={spelling: named[file] for spelling, file in spellings.items()},
     )
+
+
+def _other_spellings(sources: list[str], prefix: str, files: Collection[str]) -> dict[str, str]:
+    """The data file that each quoted path means, where it has backslashes or letters in another case."""
+    by_path = {file.casefold(): file for file in files if not is_script(file)}
+    found: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for quoted in _QUOTED.findall("\n".join(sources)) if by_path else ():
+        spelling = prefix + quoted.replace("\\\\", "\\").removeprefix("./")
+        path = prefix + re.sub(r"\\+", "/", quoted).removeprefix("./")
+        file = by_path.get(path.casefold())
+        if file and spelling not in files and spelling not in found and counts[file] < MAX_SPELLINGS:
+            found[spelling] = file
+            counts[file] += 1
+    return found
 
 
 def _is_named(file: str, words: set[str], main: str) -> bool:

@@ -61,7 +61,7 @@ class Session:
         self._watchdog = Watchdog(self._process, self._limits)
         self._stopped, self._exhausted = None, False
         if workspace:
-            self._process.stage(workspace.own | workspace.ours)
+            self._process.stage(workspace.spellings | workspace.own | workspace.ours)
             modules = [name for name in workspace.own if name.endswith(".py")]
             self._watchdog.reset(
                 Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)

@@ -85,6 +85,9 @@ WITH_DATA = {
         {"svm.zip": zipped({"svm.ipynb": notebook({"predict": WRONG})}), "svm.ipynb": notebook()},
         {"other.zip": b"PK", "svm.ipynb": notebook()},
         {"a/svm.ipynb": using("import sys\nsys.path.append('..')\nfrom up import AXIS"), "up.py": "AXIS = 1"},
+        {"svm.ipynb": using(r"AXIS = int(np.load('data\\k.npy'))"), "data/k.npy": npy(1)},
+        {"a/svm.ipynb": using(r"AXIS = int(np.load(r'.\Data\k.npy'))"), "a/data/k.npy": npy(1)},
+        {"svm.ipynb": using("AXIS = int(np.load('./Axis.NPY'))"), "axis.npy": npy(1)},
         {"svm.ipynb": using("n = 0\nAXIS = int(np.load(f'part{n}.npy'))"), "part0.npy": npy(1)},
         {
             "svm.ipynb": using("from mine import AXIS"),
