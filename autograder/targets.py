@@ -16,16 +16,22 @@ _UNDATED = (1980, 1, 1, 0, 0, 0)
 _RESULTS = b'{"format": ', b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites'
 
 
-def check_target(file: Path, inputs: Iterable[Path] = (), suffix: str = "") -> None:
+def check_target(file: Path, inputs: Iterable[Path] = (), suffix: str = "", tables: bool = False) -> None:
     """Refuse an output file unless its folder exists, and writing it destroys nothing."""
     if file.is_dir() or not file.parent.is_dir() or not file.name.lower().endswith(suffix):
         raise UsageError(f"{file} must name a {suffix + ' ' if suffix else ''}file in a folder that exists")
-    check_harmless(file, inputs)
+    check_harmless(file, inputs, tables)
 
 
-def check_harmless(file: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an output file that is one of `inputs`, somebody's work, or a part of a course."""
-    if cause := _objection(file.resolve(), inputs):
+def check_harmless(file: Path, inputs: Iterable[Path] = (), tables: bool = False) -> None:
+    """Refuse an output file that is one of `inputs`, somebody's work, or a part of a course.
+
+    Only a command that writes `tables` may replace a CSV file, which is likely to be a roster.
+    """
+    cause = _objection(file.resolve(), inputs)
+    if not tables and file.suffix.lower() == ".csv" and file.exists():
+        cause = cause or "is a table"
+    if cause:
         raise UsageError(f"{file} was not written, since it {cause}: name another file for the output")
 
 

@@ -1,7 +1,8 @@
 import os
 
 import pytest
-from support import BIN, builtin, copy_course, run
+from course.term import Term
+from support import BIN, builtin, copy_course, gradebook, run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,3 +33,16 @@ def new_course(tmp_path_factory):
 @pytest.fixture
 def course(new_course, tmp_path):
     return copy_course(new_course, tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def empty_gradebook(tmp_path_factory):
+    """Making one takes nbgrader seconds."""
+    folder = tmp_path_factory.mktemp("gradebook")
+    gradebook(folder).close()
+    return folder / "gradebook.db"
+
+
+@pytest.fixture
+def term(tmp_path, empty_gradebook):
+    return Term(tmp_path / "course", empty_gradebook)

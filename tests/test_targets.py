@@ -42,6 +42,7 @@ export roster.csv --no-feedback --out download.zip
 export roster.csv --no-feedback --out submitted/ada/assignment1/table.csv
 export roster.csv --out grades.csv
 report --out a.ipynb
+report --out roster.csv
 report --out nbgrader_config.py
 report --out solutions/svm.md
 release --out download.zip

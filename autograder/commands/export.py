@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{args.roster} is not a file")
     course = Course.here(args.assignment)
     inputs = [args.roster, *filter(None, [args.groups]), *course.private_paths]
-    check_target(args.out, inputs)
+    check_target(args.out, inputs, tables=True)
     if not args.no_feedback:
         check_target(_feedback_zip(args.out), inputs)
     with course.locked():
@@ -125,6 +125,8 @@ def _show_lists(system: System, matching: Matching, lateness: Lateness, done: Fi
     show("Grades that the roster already had, now changed", done.changed)
     show(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
     show("Left alone: awaiting marking in the formgrader", done.awaiting)
+    if done.awaiting:
+        print("  To keep a mark that is there already, press Resolve beside it.")
     show("Left alone: no score", done.unscored)
     show(f"Left alone: closed in {system.NAME}", done.locked)
     show(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted)

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     option = "" if name == "assignment1" else f" --assignment {name}"
     steps = {
         f"autograder release --out handout.zip{option}": "what students get",
-        f"autograder collect download.zip{option}": f"or fill submitted/STUDENT/{name}/ yourself",
+        f"autograder collect download.zip{option}": "or fill the students' folders yourself",
         f"nbgrader autograde {name}": "grade the class",
     }
     print(f"{root} is ready, with {', '.join(names)} in its gradebook. In that folder:\n")

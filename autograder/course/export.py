@@ -49,7 +49,7 @@ def _export(app: ExportApp, original: Callable[[], None]) -> None:
             )
         return original()
     out = Path(plugin.to or "grades.csv")
-    check_target(out, [path for course in courses for path in course.private_paths])
+    check_target(out, [path for course in courses for path in course.private_paths], tables=True)
     with replacing(out) as draft:
         # The plugin would log the draft's name.
         plugin.to, plugin.log = str(draft), logging.Logger("export", logging.WARNING)

@@ -58,5 +58,6 @@ def _find_student(course: Course, gradebook: api.Gradebook, who: str) -> str:
     raise UsageError(
         f"the course has no student {who!r}. "
         + (f"Did you mean {' or '.join(near)}? " if near else "")
-        + "Add one who has handed in nothing yet with `nbgrader db student add ID`"
+        + "A group is one student, with its folder's name. "
+        + "Add a student who has handed in nothing yet with `nbgrader db student add ID`"
     )

@@ -56,6 +56,8 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
                 self.log.warning("%s", printable(f"{student} was passed over. {standing.problem}"))
         if failed := len(group.current) - len(self.refresh(course, group, students)):
             raise GraderError(f"{course.assignment}: {failed} feedback pages could not be made")
+        if students == [self.coursedir.student_id] and not group.current:
+            raise GraderError("the student who was asked for has no current grade, and so no feedback")
 
     def refresh(self, course: Course, group: Class, students: Collection[str]) -> dict[str, Path]:
         """Bring these students' pages up to date, and return them. A stale grade's page is removed."""

@@ -27,6 +27,8 @@ def install() -> None:
         get_submitted_timestamp,
         get_autograded_students,
         get_submissions,
+        get_assignment,
+        get_notebooks,
         _filter_existing_notebooks,
     ):
         replace_method(NbGraderAPI, method.__name__, _for_our_assignments(method))
@@ -56,6 +58,29 @@ def get_submissions(course: Course, original: Callable[[], list[Row]]) -> list[R
     """nbgrader lists a grade whose submission is gone as if it were current."""
     submitted = set(course.students())
     return [row for row in original() if row["student"] in submitted]
+
+
+def get_assignment(course: Course, original: Callable[[], Row | None], released: object = None) -> Row | None:
+    row = original()
+    return row and row | _averages(course)
+
+
+def get_notebooks(course: Course, original: Callable[[], list[Row]]) -> list[Row]:
+    return [row | _averages(course) for row in original()]
+
+
+def _averages(course: Course) -> Row:
+    """The class's average scores, of the current grades alone: the others may be on another scale."""
+    try:
+        group = read_class(course)
+    except UsageError:
+        return dict.fromkeys(("average_score", "average_code_score", "average_written_score"), 0.0)
+    current = group.current
+    grades = [item for student in current for item in group.grades[student].items()]
+    count = len(current) or 1
+    whole = total(grade.score for _, grade in grades) / count
+    written = total(grade.score for cell, grade in grades if cell in group.assignment.rubric.written) / count
+    return {"average_score": whole, "average_code_score": whole - written, "average_written_score": written}
 
 
 def _filter_existing_notebooks(

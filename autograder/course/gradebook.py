@@ -127,12 +127,16 @@ class Ledger:
         # A time in the gradebook that never came from the submission is the instructor's, and stands.
         dated = entry.record.dated or (entry.earlier and entry.earlier.dated)
         timestamp = entry.timestamp if dated else stored.timestamp
-        late = self._policy.apply(entry.student, total(after), timestamp, submission.get("extension"), stored)
+        extension = submission.get("extension")
+        late = self._policy.apply(entry.student, total(after), timestamp, extension, stored)
+        # Marks entered since the last command have moved the penalty, and that is no news.
+        was = self._policy.apply(entry.student, total(before), stored.timestamp, extension, stored)
+        earlier_penalty = was.penalty if self._policy.penalises else stored.penalty
         batch.put(_SUBMISSIONS, submission_key, submission_id, timestamp=late.timestamp)
         batch.put(_NOTEBOOKS, notebook_key, notebook_id, late_submission_penalty=late.penalty)
         return Change(
             student=entry.student,
-            before=total([*before, -(stored.penalty or 0)]) if notebook else None,
+            before=total([*before, -(earlier_penalty or 0)]) if notebook else None,
             after=total([*after, -(late.penalty or 0)]),
             seconds_late=late.seconds,
             review=review,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from nbgrader.apps import api, autogradeapp, exportapp, generateassignmentapp, generatefeedbackapp
+import sys
+
+from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmentapp, generatefeedbackapp
 from traitlets.config import Config
 
-from autograder.course import duedates, exchange, export, formgrader
+from autograder.course import duedates, exchange, export, formgrader, marking
 from autograder.course.autograde import Autograde
 from autograder.course.feedback import GenerateFeedback
 from autograder.course.generate import GenerateAssignment
@@ -21,6 +23,10 @@ def install(c: Config) -> None:
     api.GenerateFeedback = generatefeedbackapp.GenerateFeedback = GenerateFeedback
     replace_method(exportapp.ExportApp, "start", export.start)
     formgrader.install()
-    duedates.install()
+    replace_method(dbapp.DbAssignmentAddApp, "start", duedates.add_assignment)
+    # Only a formgrader has loaded these, and they are slow to import.
+    if handlers := sys.modules.get("nbgrader.server_extensions.formgrader.apihandlers"):
+        replace_method(handlers.AssignmentHandler, "put", duedates.edit_assignment)
+        marking.install(handlers)
     exchange.install()
     tolerate_any_console()

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from nbgrader import api
+from sqlalchemy import case
 
 from autograder.course.gradebook import automatic_scores
 from autograder.course.inputs import assignment_digests, submission_digest
@@ -91,6 +92,7 @@ def read_class(course: Course, students: Collection[str] | None = None) -> Class
             )
             for student in gradebook.students
         }
+        _flag_excess_marks(course, gradebook)
         reader = _Reader(course, gradebook, assignment, digests)
         standings = {
             student: reader.standing(student, people[student].name if student in people else "")
@@ -118,6 +120,16 @@ def cell_rows(
     for student, cell, *values in query.yield_per(5000):
         rows[student][cell] = Grade(*values) if table is api.Grade else values
     return rows
+
+
+def _flag_excess_marks(course: Course, gradebook: api.Gradebook) -> None:
+    """Ask again for each mark that is above its cell's points, and so was given on another scale."""
+    cells = [cell for notebook in course.entry(gradebook).notebooks for cell in notebook.grade_cells]
+    points = {cell.id: cell.max_score for cell in cells}
+    if points:
+        excess = api.Grade.manual_score > case(points, value=api.Grade.cell_id) + 1e-9
+        for grade in gradebook.db.query(api.Grade).filter(excess).all():
+            grade.needs_manual_grade = True
 
 
 class _Reader:
@@ -159,9 +171,14 @@ class _Reader:
 
     def standing(self, student: str, name: str) -> Standing:
         row = self.rows.get(student)
-        standing = Standing(student, name, flagged=bool(row and row.flagged))
+        gone = not self._course.submitted(student).is_dir()
+        standing = Standing(student, name, flagged=bool(row and row.flagged), gone=gone)
         try:
-            timestamp = self._policy.timestamp(student)
+            if gone:
+                raise _NotCurrent(
+                    f"The submission is gone from {self._course.directory.submitted_directory}/."
+                )
+            timestamp = self._timestamp(student)
             record = self._current_record(student)
             row, grades = self.rows[student], self.grades[student]
             if not read_arrival(self._course.submitted(student)):
@@ -206,11 +223,15 @@ class _Reader:
                 log.warning("%s's late penalty moved from %g to %g", printable(student), before, after)
         gradebook.db.commit()
 
+    def _timestamp(self, student: str) -> datetime | None:
+        try:
+            return self._policy.timestamp(student)
+        except Unreadable as error:
+            raise _NotCurrent(f"Its time is in doubt: {error}") from None
+
     def _current_record(self, student: str) -> Record:
         """The record of the student's grade, if the files and the gradebook are as that grading left them."""
         course, remedy = self._course, self._remedy
-        if not course.submitted(student).is_dir():
-            raise _NotCurrent(f"The submission is gone from {course.directory.submitted_directory}/.")
         record = read_record(course.ungraded(student)) or self._records.read(student)
         if record is None:
             raise _NotCurrent(f"Not graded yet: {remedy}")

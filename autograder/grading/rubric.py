@@ -23,6 +23,7 @@ DEFAULTS: dict[str, Any] = {
     "speed.min_speedup": 2.0,
     **{f"limits.{name}": value for name, value in vars(Limits()).items()},
 }
+_OWNERS = {"points": "check", "written": "question"}
 _RANGES = {
     "points": (0, 1e6),
     "written": (0, 1e6),
@@ -60,9 +61,10 @@ def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequenc
             if key not in values:
                 near = [known for known in values if known.endswith("." + key) or key.endswith("." + known)]
                 near += difflib.get_close_matches(key.lower(), values, 1)
-                raise UsageError(
-                    f"{file}: unknown key {key}" + (f" (did you mean {near[0]}?)" if near else "")
-                )
+                hint = f" (did you mean {near[0]}?)" if near else ""
+                if owner := _OWNERS.get(key.partition(".")[0]):
+                    hint += f". If you dropped that {owner}, delete its line"
+                raise UsageError(f"{file}: unknown key {key}{hint}")
             if wanted := _objection(key, value):
                 raise UsageError(f"{file}: {key} must be {wanted}, not {value!r}")
             values[key] = value

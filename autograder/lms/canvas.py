@@ -38,6 +38,7 @@ def read_labels(parts: tuple[str, ...]) -> list[Label]:
         labels = [_label(found)]
     else:
         labels = [_label(found) for form in (_NAMED, _NUMBERED) if (found := form.fullmatch(file))]
+        labels = list(dict.fromkeys(labels))  # after a number, LATE leaves one reading
         if len(labels) == 2 and _is_group_number(*labels):
             labels.reverse()
         labels = _quiz_labels(file) + labels

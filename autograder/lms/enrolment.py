@@ -33,9 +33,18 @@ def enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
         by_id |= {receipt.id: student for student, receipt in receipts.items()}
         by_owner = {(label.name, label.id): s for s, r in receipts.items() for label in r.labels(system)}
         by_upload = {r.upload: student for student, r in receipts.items() if r.anonymous and r.upload}
+        # Canvas may name a group's upload after another member in the next download.
+        by_work = {(label.name, label.upload): s for s, r in receipts.items() for label in r.labels(system)}
+        senders = {label.id for (label, _), *_ in download.students}
+        by_work = {key: s for key, s in by_work.items() if key[1] and receipts[s].id not in senders}
         for (label, _), *_ in download.students:
             known = by_upload.get(label.upload), by_owner.get((label.name, label.id)), by_id.get(label.id)
-            choices = *known, _new_id(label), f"student_{len(students)}_{label.id}"
+            choices = (
+                *known,
+                by_work.get((label.name, label.upload)),
+                _new_id(label),
+                f"student_{len(students)}_{label.id}",
+            )
             student = next(choice for choice in choices if choice and choice not in students)
             students[student] = earlier = receipts.get(student)
             if student not in people:

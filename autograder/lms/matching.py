@@ -50,9 +50,10 @@ def match(
     index, matching = _Index(system, roster), Matching(grouped=roster.grouped)
     labels = {s: r.labels(system) for s, r in receipts.items() if r.lms == system.NAME and not r.anonymous}
     # Each maps a line to those who claim it. A line goes by the first that has it.
-    claims: list[dict[int, list[Owner]]] = [defaultdict(list) for _ in range(3)]
-    by_choice, by_id, by_login = claims
-    for student in group.standings:
+    claims: list[dict[int, list[Owner]]] = [defaultdict(list) for _ in range(4)]
+    by_choice, present_by_id, present_by_login, removed = claims
+    for student, standing in group.standings.items():
+        by_id, by_login = (removed, removed) if standing.gone else (present_by_id, present_by_login)
         person = group.people.get(student)
         if student in chosen:
             _claim(by_choice, index.chosen_rows(chosen[student]), _chosen_owner(student, labels, chosen))
@@ -86,7 +87,8 @@ def match(
 
 def _claim(claims: dict[int, list[Owner]], rows: list[Row], owner: Owner) -> None:
     for line in {row.line.number for row in rows}:
-        claims[line].append(owner)
+        if owner not in claims[line]:
+            claims[line].append(owner)
 
 
 def _chosen_owner(

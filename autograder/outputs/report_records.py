@@ -26,6 +26,8 @@ class Standing:
     engine: str = ""
     late: bool = False
     flagged: bool = False
+    # Whether the folder in submitted/ has been removed.
+    gone: bool = False
 
     @property
     def final(self) -> bool:

@@ -50,6 +50,9 @@ def test_raised_points_leave_everyone_blank_who_is_not_regraded(graded):
     assert [row["student"] for row in api.get_notebook_submissions("assignment1", "work")] == ["ann_1"]
     assert {row["id"]: row["score"] for row in api.get_students()} == {"ann_1": 20, "bo_2": 0}
     assert api.get_student("bo_2")["score"] == 0
+    for row in api.get_assignment("assignment1"), *api.get_notebooks("assignment1"):
+        assert [row[f"average_{kind}score"] for kind in ("", "code_", "written_")] == [20, 18, 2]
+    assert not api.generate_feedback("assignment1", "bo_2")["success"]
     assert stock_export(graded)[0] == {"ann_1": ("20.0", "20.0", "20.0"), "bo_2": ("", "", "20.0")}
     graded.run("report")
     assert "<b>1</b> without a score" in (graded.root / "report.html").read_text("utf-8")
@@ -275,6 +278,12 @@ def test_the_report_and_plain_generate_feedback_follow_the_marks(graded):
         "generate_feedback", "assignment1", cwd=graded.root
     )
     assert "Score: 10.0 / 10.0" in page(graded, "bo_2").read_text("utf-8")
+
+
+def test_a_mark_from_another_scale_is_asked_for_again(graded):
+    graded.mark("ann_1", "essay", 2)
+    assert graded.export() == {"bo_2": 80} and "press Resolve" in graded.said
+    assert graded.statuses()["ann_1"] == "needs manual grading"
 
 
 def test_a_removed_student_is_passed_over(graded):

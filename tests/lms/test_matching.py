@@ -1,6 +1,7 @@
 """Whose grade goes on which row, and which rows get none."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -206,6 +207,28 @@ def test_the_worksheet_is_to_be_uploaded_before_the_feedback(graded, export):
     said = export(worksheet(ENGLISH, (7, "Ann", SUBMITTED)), feedback=True)[1]
     assert "in this order:\n  1. grades.csv: Upload grading worksheet" in said
     assert "\n  2. grades-feedback.zip: Upload multiple feedback files" in said
+
+
+def test_a_late_canvas_group_is_found(graded, export):
+    graded("team_1_LATE_503_9005")
+    Path("groups.csv").write_text(CANVAS_GROUPS)
+    assert canvas_grades(export(CANVAS, "--groups", "groups.csv")[0]) == ["8.00", "", "8.00"]
+
+
+def test_a_canvas_group_stays_one_student_under_another_members_id(bare, collect, export):
+    Path("groups.csv").write_text(CANVAS_GROUPS)
+    for member in 503, 501, 503:
+        collect({f"team_1_{member}_9005_work.ipynb": ""})
+    assert bare.students() == ["team_1_503"]
+    grade(bare, "team_1_503")
+    assert canvas_grades(export(CANVAS, "--groups", "groups.csv")[0]) == ["8.00", "", "8.00"]
+
+    # A new upload under the other id could be a namesake's, until the instructor removes one folder.
+    collect({"team_1_501_9006_work.ipynb": "again"})
+    grade(bare, "team_1_501", score=5)
+    assert canvas_grades(export(CANVAS, "--groups", "groups.csv")[0]) == ["", "", ""]
+    shutil.rmtree(bare.submitted("team_1_503"))
+    assert canvas_grades(export(CANVAS, "--groups", "groups.csv")[0]) == ["5.00", "", "5.00"]
 
 
 def test_a_canvas_group_is_listed_until_its_members_are_known(graded, export):

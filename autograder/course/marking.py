@@ -1,0 +1,74 @@
+"""Keeps a marking page that was opened before a change from storing a wrong mark.
+
+The page sends back all that it was given with a grade. So each grade carries what the page shows: the
+cell's points, and a digest of the answer.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from nbgrader import api
+
+from autograder.course.layout import Course, our_assignments
+from autograder.course.methods import replace_method
+from autograder.course.store import Store
+
+Row = dict[str, Any]
+
+
+def install(handlers: Any) -> None:
+    """`handlers` is the module of the formgrader's API."""
+    replace_method(handlers.GradeCollectionHandler, "get", _get)
+    replace_method(handlers.GradeHandler, "put", _put)
+
+
+def _get(handler: Any, original: Callable[[], None]) -> None:
+    def with_shown(rows: list[Row]) -> list[Row]:
+        work = _work(handler, rows[0]) if rows else None
+        if work is None:
+            return rows
+        return [
+            row | {"shown": {"points": row["max_score"], "answer": work.get(row["name"])}} for row in rows
+        ]
+
+    _amend_reply(handler, original, with_shown)
+
+
+def _put(handler: Any, original: Callable[[str], None], grade_id: str) -> None:
+    def reconciled(row: Row) -> Row:
+        shown, work = handler.get_json_body().get("shown"), _work(handler, row)
+        if not shown or work is None or row["manual_score"] is None:
+            return row
+        grade: api.Grade = handler.gradebook.find_grade_by_id(grade_id)
+        if shown["points"] not in (0, row["max_score"]):
+            grade.manual_score = round(row["manual_score"] * row["max_score"] / shown["points"], 12)
+        if shown["answer"] != work.get(row["name"]) or bool(shown["points"]) != bool(row["max_score"]):
+            grade.needs_manual_grade = True
+        handler.gradebook.db.commit()
+        # The page keeps its own scale until it is loaded again.
+        return row | {"max_score": shown["points"], "needs_manual_grade": grade.needs_manual_grade}
+
+    _amend_reply(handler, lambda: original(grade_id), reconciled)
+
+
+def _work(handler: Any, row: Row) -> dict[str, str] | None:
+    """The digests of the answers in the grade's autograded notebook, if its assignment is ours."""
+    directory = handler.coursedir
+    if row["assignment"] not in our_assignments(Path(directory.root)):
+        return None
+    record = Store(Course(directory, row["assignment"], directory.config)).marked_record(row["student"])
+    return dict(record.work) if record else {}
+
+
+def _amend_reply(handler: Any, respond: Callable[[], None], amend: Callable[[Any], Any]) -> None:
+    """Let nbgrader check the request and answer it, and pass the JSON that it writes through `amend`."""
+    write = handler.write
+    handler.write = lambda text: write(json.dumps(amend(json.loads(text))))
+    try:
+        respond()
+    finally:
+        del handler.write
