@@ -22,12 +22,18 @@ from autograder.intake.statements import IMPORTS, Statement, parse
 from autograder.practice.origins import trace
 from autograder.practice.stored import Practice
 from autograder.practice.watch import CELL_TRESPASSES, kernel
+from autograder.runner.fence import BETWEEN_PROCESSES
 from autograder.runner.imports import PROVIDED
 
 MAX_WARNINGS = 4
 
 _STRING = re.compile(r"""["']([^"'\n]{1,200})["']""")
 _SURROUNDINGS = re.compile(r"\bos\.(?:environ|getenv)\b|(?<![\w.])input\(")
+# Python raises no audit event for these.
+_CHANNELS = re.compile(
+    r"\bos\.pipe\(|(?:\b(?:multiprocessing|mp)\.|from multiprocessing import .*\b)"
+    r"(?:Pipe|(?:Simple|Joinable)?Queue|R?Lock|(?:Bounded)?Semaphore|Event|Condition|Barrier|Value|Array)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,8 @@ def _from_outside(runs: Sequence[_Run], name: str) -> Iterator[str]:
             if trespass := CELL_TRESPASSES.get((cell, line)):
                 where = f"cell In[{cell}], line {statement.line}"
                 yield f"{name} needs {where}, which {trespass}. The grader refuses that."
+        if _CHANNELS.search(statement.source):
+            yield f"{name} {BETWEEN_PROCESSES}. The grader refuses that: use `threading` or `queue`."
         if reading := _SURROUNDINGS.search(statement.source):
             yield f"{name} needs `{reading[0].rstrip('(')}`, which has nothing of yours in the grader."
 

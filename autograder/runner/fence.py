@@ -6,13 +6,16 @@ It keeps honest code from counting on what the grader lacks. It stops nobody who
 from __future__ import annotations
 
 import errno
+import importlib
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from autograder.runner.files import readable_paths
 
+BETWEEN_PROCESSES = "makes a pipe, queue or lock for use between processes"
 _PROGRAM, _NETWORK = "starts another program", "uses the network"
 _REFUSED = {
     **dict.fromkeys(["subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.exec"], _PROGRAM),
@@ -61,11 +64,13 @@ def raise_fence(scratch: str) -> None:
         if event in EVENTS and (objection := fence.objection(event, args)):
             raise PermissionError(errno.EPERM, f"The grader refuses code that {objection}")
 
-    def pipe() -> NoReturn:
-        """`multiprocessing` makes one before it starts a process, of which there may be no event."""
-        raise PermissionError(errno.EPERM, f"The grader refuses code that {_PROGRAM}")
+    def refuse(*_: object, **__: object) -> NoReturn:
+        """`multiprocessing` makes these before it starts a process, of which there may be no event."""
+        raise PermissionError(errno.EPERM, f"The grader refuses code that {BETWEEN_PROCESSES}")
 
-    os.pipe = pipe
+    os.pipe = refuse
+    with suppress(ImportError):  # some systems have no semaphores
+        importlib.import_module("multiprocessing.synchronize").SemLock.__init__ = refuse
     sys.addaudithook(audit)
 
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from autograder.runner.calling import Outcome, Student, failure
 from autograder.runner.imports import restrict_imports
+from autograder.runner.thread_pool import keep_thread_pools_in_memory
 from autograder.runner.values import adapt
 
 _PREFIX = "<submitted>"
@@ -56,6 +57,7 @@ class Namespace:
         self._places = {str(scratch / name): name for name in modules}
         _stand_in_for_package(scratch, self._arrays)
         restrict_imports(self._packages, scratch=str(scratch), is_students=self._is_students)
+        keep_thread_pools_in_memory()
 
         folders = [scratch / folder for folder in Path(main).parents]
         with suppress(OSError):  # it is there only if a file was put in it

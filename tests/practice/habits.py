@@ -66,6 +66,7 @@ SOUND = [
         "with ThreadPoolExecutor(2) as pool:\n    {n} = sum(pool.map(abs, [{v}, 0]))",
         "{n}",
     ),
+    ("from multiprocessing.pool import ThreadPool\n{n} = ThreadPool(2).apply(abs, [{v}])", "{n}"),
     (
         "import threading\n{n} = []\nt = threading.Thread(target={n}.append, args=({v},))\n"
         "t.start()\nt.join()",
@@ -97,6 +98,7 @@ RISKY = [
         "import subprocess, sys\n{n} = int(subprocess.check_output([sys.executable, '-c', 'print({v})']))",
         "{n}",
     ),
+    ("import multiprocessing\nwith multiprocessing.Lock():\n    {n} = {v}", "{n}"),
     ("{n} = !echo {v}", "int({n}[0])"),
     ("import os\n{n} = {v} * ('JUPYTER_DATA_DIR' in os.environ)", "{n}"),
     ("{v}\n---\n{n} = _", "{n}"),

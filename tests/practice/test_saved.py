@@ -162,6 +162,8 @@ def test_an_undecided_speed_is_not_counted(saving, folder, monkeypatch):
         "open({outside!r} + '.log', 'w')",
         "import subprocess, sys; subprocess.run([sys.executable, '-V'])",
         "import multiprocessing; multiprocessing.get_context('spawn').Pool(1).close()",
+        "import multiprocessing; multiprocessing.Lock()",
+        "import os, shutil; shutil.copy(shutil.__file__, 'copied.txt')",
         "import socket; socket.socket().close()",
         "import os; os.makedirs('plots', exist_ok=True)",
         "import yaml; yaml.safe_load('1')",
@@ -174,6 +176,20 @@ def test_what_the_grader_refuses_is_not_promised(saving, folder, grader, tmp_pat
     result, _ = grader.grade(read_upload(handed_in(report, folder)))
     assert failures(report.checks).keys() == {"predict"}
     assert statuses(report.checks) == statuses(result.checks)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from multiprocessing.pool import ThreadPool\n    with ThreadPool() as p: s = p.apply(X.dot, [W])",
+        "from multiprocessing.dummy import Pool; p = Pool(2); (s,) = p.map(X.dot, [W]); p.close(); p.join()",
+        "import shutil; shutil.copyfile(shutil.__file__, 'copied.txt'); s = X @ W",
+    ],
+)
+def test_what_needs_no_other_process_earns_its_points(saving, folder, grader, line):
+    report = saving(notebook({"predict": edit(PREDICT, f"s = X @ W => {line}")}))
+    assert "20 of 20" in repr(report)
+    assert grader.grade(read_upload(handed_in(report, folder)))[0].score == 20
 
 
 def test_time_off_the_processor_is_not_counted_as_work(saving, folder):
