@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from autograder.errors import Unreadable
 from autograder.intake.documents import read_document
 from autograder.intake.files import MAX_DATA_BYTES, Upload, is_passed_over
-from autograder.intake.statements import IMPORTS, Statement, parse
+from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse
 from autograder.practice.origins import trace
 from autograder.practice.stored import Practice
 from autograder.practice.watch import CELL_TRESPASSES, kernel
@@ -28,6 +28,7 @@ from autograder.runner.imports import PROVIDED
 MAX_WARNINGS = 4
 
 _STRING = re.compile(r"""["']([^"'\n]{1,200})["']""")
+_SEARCH_PATH = re.compile(r"\bpath(?:\.(?:append|insert|extend)\(| *\+?=.*\bsys\.path| *\+=)|\baddsitedir\(")
 _SURROUNDINGS = re.compile(r"\bos\.(?:environ|getenv)\b|(?<![\w.])input\(")
 # Python raises no audit event for these.
 _CHANNELS = re.compile(
@@ -65,14 +66,15 @@ def find_doubts(
             for count, source in enumerate(shell.history_manager.input_hist_raw)
             for statement in _parse_cell(source)
         ]
-        numbers, unset = trace([run.statement for run in history], name)
+        everything = [run.statement for run in history]
+        numbers, unset = trace(everything, name)
         runs = [history[number] for number in numbers]
         statements = [run.statement for run in runs]
         found += _from_lesson(statements, name, practice)
         found += _from_outside(
             [run for run in runs if run.statement.compact not in practice.template.lesson], name
         )
-        found += _from_files(statements, name, practice)
+        found += _from_files(statements, name, practice, history=everything)
         # A magic or `import *` may have set any name, but for IPython's own.
         if any("*" in each.binds or "get_ipython(" in each.source for each in statements):
             unset &= shell.user_ns_hidden.keys()
@@ -118,7 +120,9 @@ def _from_outside(runs: Sequence[_Run], name: str) -> Iterator[str]:
             yield f"{name} needs `{reading[0].rstrip('(')}`, which has nothing of yours in the grader."
 
 
-def _from_files(statements: Sequence[Statement], name: str, practice: Practice) -> Iterator[str]:
+def _from_files(
+    statements: Sequence[Statement], name: str, practice: Practice, *, history: Sequence[Statement]
+) -> Iterator[str]:
     """The packages, modules and data that the statements name, and those that the modules name."""
     sources = [statement.source for statement in statements]
     seen: set[str] = set()
@@ -127,8 +131,8 @@ def _from_files(statements: Sequence[Statement], name: str, practice: Practice) 
             with suppress(OSError, ValueError):
                 file = (practice.folder / text).resolve()
                 inside = file.is_relative_to(practice.folder)
-                if inside and file.is_file() and Path(text).is_absolute():
-                    yield f"{name} needs `{text}`, which the grader has elsewhere: give only the file's name."
+                if inside and file.exists() and Path(text).is_absolute():
+                    yield _elsewhere(name, text, file.relative_to(practice.folder))
                 elif inside and file.is_file() and not _is_handed_in(file, practice):
                     yield f"{name} needs the file `{text}`, which would not be handed in."
         for imported in sorted(_imports(source, own_module=number >= len(statements)) - seen):
@@ -150,9 +154,43 @@ def _from_files(statements: Sequence[Statement], name: str, practice: Practice) 
                 if file.read_bytes().split() != practice.template.files[path].split():
                     yield f"{name} needs `{path}`, which you changed. The grader uses the original."
             else:
+                root = file.parents[imported.count(".") + (file.stem == "__init__")]
+                if root.is_relative_to(practice.folder) and (
+                    text := _absolute_entry(root, history, practice)
+                ):
+                    yield _elsewhere(name, text, root.relative_to(practice.folder))
                 sources.append(file.read_text("utf-8-sig", "replace"))
                 if _is_stale(module, sources[-1]):
                     yield f"`{path}` has changed since it was imported. Restart the kernel and check again."
+
+
+def _elsewhere(name: str, text: str, path: Path) -> str:
+    return (
+        f"{name} needs `{text}`, which the grader has elsewhere. Give the path from the notebook's "
+        f"folder: `{path.as_posix()}`."
+    )
+
+
+def _absolute_entry(root: Path, history: Sequence[Statement], practice: Practice) -> str:
+    """The absolute path by which a subfolder was last put on `sys.path`, or "" if it was a relative one."""
+    if root == practice.folder:
+        return ""
+    for number, statement in reversed([*enumerate(history)]):
+        if statement.kind in DEFINITIONS or not _SEARCH_PATH.search(statement.source):
+            continue
+        above = history[:number]
+        behind = [above[each] for read in sorted(statement.reads) for each in trace(above, read)[0]]
+        sources = [each.source for each in behind if not _SEARCH_PATH.search(each.source)]
+        texts = _STRING.findall("\n".join([statement.source, *sources]))
+        if any(root.name in Path(text).parts for text in texts):
+            return next((text for text in texts if _leads_to(text, root)), "")
+    return ""
+
+
+def _leads_to(text: str, folder: Path) -> bool:
+    """Whether a text is the absolute path of a folder, or of one above it. A lone "/" joins paths."""
+    path = Path(text).expanduser() if text.startswith("~/") else Path(text)
+    return path.is_absolute() and len(path.parts) > 1 and folder.is_relative_to(path.resolve())
 
 
 def _is_handed_in(file: Path, practice: Practice) -> bool:

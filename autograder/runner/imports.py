@@ -12,6 +12,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -22,17 +23,18 @@ PROVIDED = frozenset(["autograder", "__main__", *sys.stdlib_module_names])
 class Absent(ModuleType):
     """Stands for a module that cannot be imported. Only code that uses it gets the error."""
 
-    def __init__(self, package: str, members: Iterable[str] = ()) -> None:
+    def __init__(self, package: str, scratch: str, members: Iterable[str] = ()) -> None:
         super().__init__(package)
+        self.__scratch = scratch
         for member in members:
             name, _, rest = member.partition(".")
-            setattr(self, name, Absent(package, [rest] if rest else ()))
+            setattr(self, name, Absent(package, scratch, [rest] if rest else ()))
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(name) if name.startswith("__") else _not_found(self.__name__)
+        raise AttributeError(name) if name.startswith("__") else _not_found(self.__name__, self.__scratch)
 
     def __call__(self, *args: Any, **named: Any) -> Any:
-        raise _not_found(self.__name__)
+        raise _not_found(self.__name__, self.__scratch)
 
 
 def restrict_imports(
@@ -66,12 +68,12 @@ def restrict_imports(
         # A cell's statements fail one by one, but a module or a function would be lost with its import.
         in_cell = frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name == "<module>"
         if (in_cell and fromlist) or _is_handled(frame):
-            raise _not_found(package)
-        return Absent(package, fromlist or ([rest] if rest else ()))
+            raise _not_found(package, scratch)
+        return Absent(package, scratch, fromlist or ([rest] if rest else ()))
 
     def guarded_import_module(name: str, package: str | None = None) -> ModuleType:
         if is_absent(name.partition(".")[0], sys._getframe(1)):
-            raise _not_found(name.partition(".")[0])
+            raise _not_found(name.partition(".")[0], scratch)
         return import_module(name, package)
 
     builtins.__import__, importlib.import_module = guarded_import, guarded_import_module
@@ -88,8 +90,14 @@ def _is_handled(frame: FrameType | None) -> bool:
     return False
 
 
-def _not_found(package: str) -> ModuleNotFoundError:
-    return ModuleNotFoundError(
-        f"No module named {package!r}: it was not handed in, and is not one of the course's packages",
-        name=package,
-    )
+def _not_found(package: str, scratch: str) -> ModuleNotFoundError:
+    why = "it was not handed in, and is not one of the course's packages"
+    for file in sorted(Path(scratch).rglob("*.py")):
+        path = file.relative_to(scratch)
+        if package in path.with_suffix("").parts:
+            why = (
+                f"{path.as_posix()} was handed in, but is not on sys.path. The grader has your files in "
+                "another place, so give sys.path a path from the notebook's folder, not an absolute one"
+            )
+            break
+    return ModuleNotFoundError(f"No module named {package!r}: {why}", name=package)
