@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import gc
-import multiprocessing
 import os
-import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any
 
 from autograder.errors import GraderError, UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Finish, Grader, grader_error
+from autograder.grading.workers import WorkerDied, local_workers
 from autograder.intake.files import Upload, read_upload
 from autograder.results import Result
 
@@ -60,7 +56,7 @@ def grade_all(
 
         workers: Workers = partial(cluster, options.scheduler, assignment, options.unconfined)
     elif jobs > 1 and sys.platform == "linux":
-        workers = partial(_local, jobs, Grader(assignment, options.unconfined, private))
+        workers = partial(local_workers, jobs, Grader(assignment, options.unconfined, private))
     else:
         with closing(Grader(assignment, options.unconfined, private)) as grader:
             for index, path in enumerate(paths):
@@ -76,11 +72,11 @@ def _distribute(
     # What was under way when a worker died is tried again alone, so that only the cause is lost.
     suspects: deque[tuple[int, Path]] = deque()
     while waiting or suspects:
-        with workers() as (submit, window):
-            running: dict[Future[tuple[Result, Any]], int] = {}
-            queue = suspects or waiting
-            alone = queue is suspects
-            try:
+        running: dict[Future[tuple[Result, Any]], int] = {}
+        queue = suspects or waiting
+        alone = queue is suspects
+        try:
+            with workers() as (submit, window):
                 while queue or running:
                     while queue and len(running) < (1 if alone else window()):
                         index, path = queue[0]
@@ -88,59 +84,17 @@ def _distribute(
                         queue.popleft()
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         error = future.exception()
-                        if isinstance(error, BrokenProcessPool):
+                        if isinstance(error, WorkerDied):
                             raise error
                         index = running.pop(future)
                         if error:
                             yield index, grader_error(assignment, Upload(str(paths[index])), error), None
                         else:
                             yield index, *future.result()
-            except BrokenProcessPool:
-                for index in running.values():
-                    if alone:
-                        died = GraderError("the process that graded it died twice")
-                        yield index, grader_error(assignment, Upload(str(paths[index])), died), None
-                    else:
-                        suspects.append((index, paths[index]))
-
-
-@contextmanager
-def _local(jobs: int, grader: Grader) -> Iterator[tuple[Submit, Callable[[], int]]]:
-    """Workers are forks of this process and as trusted; students' code never runs in one."""
-    context = multiprocessing.get_context("fork")
-    cores = sorted(os.sched_getaffinity(0))
-    # A worker and its child take turns, which is much quicker on one core. With cores to spare, the
-    # system knows better which are free.
-    started = context.Value("i", 0) if jobs == len(cores) else None
-    pool = ProcessPoolExecutor(jobs, context, _start_worker, (grader, cores, started))
-    try:
-        yield (lambda path, finish: pool.submit(_grade, path, finish)), lambda: 2 * jobs
-    except BaseException:
-        # An interrupt should not wait for a time limit. Each server tidies up when its worker ends.
-        for process in list(pool._processes.values()):
-            process.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-_grader: Grader
-
-
-def _start_worker(grader: Grader, cores: list[int], started: Any) -> None:
-    from autograder.runner.limits import die_with_parent
-
-    global _grader
-    _grader = grader
-    gc.freeze()  # or each collection would walk, and so copy, all that was inherited
-    Finalize(None, grader.close, exitpriority=0)
-    die_with_parent()
-    if started is not None:
-        with started.get_lock():
-            os.sched_setaffinity(0, [cores[started.value]])
-            started.value += 1
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _grade(path: Path, finish: Finish | None) -> tuple[Result, Any]:
-    return _grader.grade(read_upload(path), finish)
+        except WorkerDied:
+            for index in running.values():
+                if alone:
+                    died = GraderError("the process that graded it died twice")
+                    yield index, grader_error(assignment, Upload(str(paths[index])), died), None
+                else:
+                    suspects.append((index, paths[index]))

@@ -1,0 +1,105 @@
+"""Worker processes on this machine. They are forks of the grader, and students' code never runs in one.
+
+Each returns its results through a pipe of its own, which closes if it dies. `ProcessPoolExecutor` has one
+pipe for all, and waits for ever on the half of a result that a killed worker leaves in it.
+"""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+from autograder.grading.grader import Finish, Grader
+from autograder.intake.files import read_upload
+
+
+class WorkerDied(Exception):
+    """A worker ended before its time, so no result that was under way will come."""
+
+
+@contextmanager
+def local_workers(
+    jobs: int, grader: Grader
+) -> Iterator[tuple[Callable[[Path, Finish | None], Future[Any]], Callable[[], int]]]:
+    """Start the workers. Gives the way to hand them a submission, and how many to keep under way."""
+    context = multiprocessing.get_context("fork")
+    cores = sorted(os.sched_getaffinity(0))
+    tasks, processes, pipes = context.SimpleQueue(), [], []
+    try:
+        for number in range(jobs):
+            ours, theirs = context.Pipe(duplex=False)
+            # A worker and its child take turns, which is much quicker on one core. With cores to spare, the
+            # system knows better which are free.
+            allowed = [cores[number]] if jobs == len(cores) else cores
+            process = context.Process(target=_work, args=(grader, allowed, tasks, theirs), daemon=True)
+            with theirs:
+                process.start()
+            processes.append(process)
+            pipes.append(ours)
+        yield _Results(tasks, pipes).submit, lambda: 2 * jobs
+        for _ in processes:
+            tasks.put(None)
+    except BaseException:
+        # An interrupt should not wait for a time limit. Each server tidies up when its worker ends.
+        for process in processes:
+            process.kill()
+        raise
+    finally:
+        for process in processes:
+            process.join()
+        tasks.close()
+
+
+class _Results:
+    """Hands out submissions, and settles their futures from a thread that reads the workers' pipes."""
+
+    def __init__(self, tasks: Any, pipes: list[Connection]) -> None:
+        self._tasks, self._pipes = tasks, pipes
+        self._numbers = itertools.count()
+        self._pending: dict[int, Future[Any]] = {}
+        self._lock, self._broken = threading.Lock(), False
+        threading.Thread(target=self._collect, daemon=True).start()
+
+    def submit(self, path: Path, finish: Finish | None) -> Future[Any]:
+        number = next(self._numbers)
+        with self._lock:
+            if self._broken:
+                raise WorkerDied
+            future = self._pending[number] = Future()
+        self._tasks.put((number, path, finish))
+        return future
+
+    def _collect(self) -> None:
+        try:
+            while True:
+                for pipe in wait(self._pipes):
+                    assert isinstance(pipe, Connection)
+                    number, outcome = pipe.recv()
+                    self._pending.pop(number).set_result(outcome)
+        except Exception:  # the end of a pipe, at the latest when the workers are done
+            with self._lock:
+                self._broken = True
+            for future in self._pending.values():
+                future.set_exception(WorkerDied())
+
+
+def _work(grader: Grader, cores: list[int], tasks: Any, results: Connection) -> None:
+    from autograder.runner.limits import die_with_parent
+
+    gc.freeze()  # or each collection would walk, and so copy, all that was inherited
+    die_with_parent()
+    os.sched_setaffinity(0, cores)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with closing(grader):
+        for number, path, finish in iter(tasks.get, None):
+            results.send((number, grader.grade(read_upload(path), finish)))
