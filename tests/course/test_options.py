@@ -181,7 +181,7 @@ def test_without_our_config_nobody_earns_a_point(course, options):
 
     config.rename(course / "nbgrader_config.py")
     submit(course, "emptied", notebook())
-    autograde(course)
+    assert "forged was not graded (unreadable)" in autograde(course, status=1)
     assert scores(course) == {"forged": 0, "untouched": 0, "emptied": 20}
 
 
