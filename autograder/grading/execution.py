@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections import defaultdict
+import ast
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
@@ -18,17 +17,21 @@ from autograder.runner.session import Limits, Session, Stopped
 
 # As multiples of a function's own limit of CPU time.
 EXPERIMENT_SHARE = 0.1  # for a statement that no graded function seems to need
-BUDGET_SHARE = 0.4  # for all statements, before such experiments are passed over
+BUDGET_SHARE = 0.4  # for all statements, before each gets only the minimum
 TOTAL_SHARE = 12  # for all statements, before the submission is refused
-MIN_SECONDS = 0.08
+
+MIN_SECONDS = 0.08  # for every statement, whatever ran before it
+SLOW_SECONDS = 0.01  # from here up, running a statement again is worth avoiding
 MAX_RETRIES = 10
-SWEEP_ENDS = 3
+SECOND_CHANCES = 4
 
 
 class Execution:
     """Takes a child through a program, and a new child through it again whenever one is lost.
 
-    A statement that hangs, ends the process or fills its memory is dropped, and not run again.
+    A statement that hangs, ends the process or fills its memory is dropped, and not run again. Once the
+    budget is spent, the next child scouts: it skips what is known to be slow on its way to what is new.
+    Of that, only what the functions seem to need is made up for, until `start_over` is called.
     """
 
     def __init__(
@@ -43,7 +46,13 @@ class Execution:
         self._failed: dict[int, Outcome] = {}
         self._dropped: dict[int, Stopped] = {}
         self._left_threads: set[int] = set()
-        self._passed_over: set[int] = set()
+        self._slow: dict[int, float] = {}  # the seconds of those that came to an end
+        self._cut_short: set[int] = set()  # dropped after less than an experiment's full time
+        self._second_chances: set[int] = set()
+        self._required = self._needed  # the steps that no function is judged without
+        self._kept = self._required  # the slow steps that this child runs again
+        self._skipped: set[int] = set()  # by this child
+        self._has_skipped = self._thorough = False
         # The steps that ran without an exception, in the order in which they first did.
         self.succeeded: dict[int, None] = {}
         session.close()
@@ -55,11 +64,16 @@ class Execution:
         while True:
             if not self._session.usable:
                 self._session.start(self._program.workspace)
-                self._done = 0
-            if self._done == len(self._queue):
+                self._done, self._skipped = 0, set()
+            if self._done < len(self._queue):
+                self._run(self._queue[self._done])
+                self._done += 1
+                continue
+            self._kept = self._required
+            if self._skipped.isdisjoint(self._required):
+                self._has_skipped |= bool(self._skipped)
                 return
-            self._run(self._queue[self._done])
-            self._done += 1
+            self._session.close()
 
     def finish(self) -> None:
         """Run the rest. What lacked a name is tried again, since cells may be saved out of order."""
@@ -75,6 +89,19 @@ class Execution:
         """Come to the same position in a child that has seen no call."""
         self._session.close()
         self.advance(self._position)
+
+    def start_over(self) -> bool:
+        """Go back to the top, to run what was left out for the sake of the budget. False if nothing was."""
+        if not self._has_skipped and not self._cut_short:
+            return False
+        self._second_chances = set(sorted(self._cut_short, key=self._promise)[-SECOND_CHANCES:])
+        for number in self._second_chances:
+            del self._dropped[number]
+        self._thorough = True
+        self._required = self._kept = set(range(len(self._program.steps)))
+        self._queue, self._position, self._failed, self.succeeded = [], 0, {}, {}
+        self._session.close()
+        return True
 
     def clear_the_way(self, mistakes: Collection[str]) -> bool:
         """Drop the experiments whose memory or threads may be behind these mistakes. False if none are."""
@@ -132,13 +159,11 @@ class Execution:
         if self._dropped:
             steps = [self._program.steps[number] for number in sorted(self._dropped)]
             places = [f"{step.place}, line {step.statement.line}" for step in steps]
-            more = "; and others" if places[5:] or self._passed_over else ""
+            more = "; and others" if places[5:] else ""
             notes.append(
                 "Code that took too much time or memory, or ended Python, was left out: "
                 f"{'; '.join(places[:5])}{more}."
             )
-        elif self._passed_over:
-            notes.append("The experiments took so long that the later ones were left out.")
         return notes
 
     def _run(self, number: int) -> None:
@@ -146,10 +171,10 @@ class Execution:
         statement = step.statement
         if statement.error or number in self._dropped:
             return
-        limits = self._allowance(number)
-        if limits is None:
-            self._passed_over.add(number)
+        if number in self._slow and number not in self._kept and self._seconds_left <= 0:
+            self._skipped.add(number)
             return
+        limits = self._allowance(number)
         stub = "".join(statement.binds.intersection(self._functions)) if statement.stub else ""
         try:
             outcome = self._session.run(
@@ -167,7 +192,13 @@ class Execution:
             self._dropped[number] = (
                 Stopped(stopped.mistake, "did not finish in time") if timed_out else stopped
             )
+            if timed_out and limits.cpu_seconds < self._experiment_seconds:
+                self._cut_short.add(number)
+            # The next experiments are likely to read the same, and without it they would only fail.
+            self._kept = self._program.names.behind(statement.reads) if self._thorough else set()
         else:
+            if self._session.seconds >= SLOW_SECONDS:
+                self._slow[number] = self._session.seconds
             if outcome.error:
                 self._failed[number] = outcome
             else:
@@ -181,47 +212,41 @@ class Execution:
                 f"{self._program.name}: its cells take more than the limit of {total:g} s to run"
             )
 
-    def _allowance(self, number: int) -> Limits | None:
-        """The limits on a step, or None if there is no time left for it."""
+    def _allowance(self, number: int) -> Limits:
+        """The limits on a step."""
         statement, names = self._program.steps[number].statement, self._program.names
+        if statement.kind in IMPORTS:
+            return self._limits
         # Each may take a third of what is left, so that there is always some for the next.
-        seconds = (BUDGET_SHARE * self._limits.cpu_seconds - self._spent) / 3
+        seconds = self._seconds_left / 3
         if number in self._needed:
             only_source = any(len(names.setting(name)) == 1 for name in statement.binds & self._needed_names)
             if only_source or number in self.succeeded or not statement.may_be_slow:
                 return self._limits
-        elif (
-            seconds < MIN_SECONDS and statement.kind not in DEFINITIONS and not statement.reads & self._state
-        ):
-            return None
-        elif statement.kind in IMPORTS:
-            return self._limits
         else:
-            seconds = min(seconds, EXPERIMENT_SHARE * self._limits.cpu_seconds)
-        if seconds < MIN_SECONDS and self._is_amid_sweep(number):
-            return None
-        seconds = max(seconds, MIN_SECONDS)
+            seconds = min(seconds, self._experiment_seconds)
+        if number in self._second_chances:
+            seconds = max(seconds, self._experiment_seconds)
+        seconds = max(seconds, MIN_SECONDS, 2 * self._slow.get(number, 0))
         return replace(self._limits, cpu_seconds=seconds, wall_seconds=seconds)
 
-    def _is_amid_sweep(self, number: int) -> bool:
-        """Whether a step is one of many slow ones that use the same variables, and not among their last."""
-        statement, used = self._program.steps[number].statement, self._state_used(number)
-        if not used or statement.kind in DEFINITIONS:
-            return False
-        alike = self._by_state[used]
-        later = bisect_left(alike, self._position) - bisect_left(alike, number + 1)
-        return later >= SWEEP_ENDS and len(self._dropped.keys() & alike) >= SWEEP_ENDS
-
-    def _state_used(self, number: int) -> frozenset[str]:
+    def _promise(self, number: int) -> tuple[bool, bool, bool, int]:
+        """Sorts the steps that look most like set-up last."""
         statement = self._program.steps[number].statement
-        return (statement.binds | statement.reads) & self._state
+        return (
+            number in self._needed or bool(statement.reads & self._state),
+            statement.reads.isdisjoint(self._functions),
+            statement.kind not in (ast.For, ast.While),
+            number,
+        )
 
-    @cached_property
-    def _by_state(self) -> dict[frozenset[str], list[int]]:
-        numbers = defaultdict(list)
-        for number in range(len(self._program.steps)):
-            numbers[self._state_used(number)].append(number)
-        return numbers
+    @property
+    def _seconds_left(self) -> float:
+        return BUDGET_SHARE * self._limits.cpu_seconds - self._spent
+
+    @property
+    def _experiment_seconds(self) -> float:
+        return EXPERIMENT_SHARE * self._limits.cpu_seconds
 
     @cached_property
     def _needed_names(self) -> set[str]:

@@ -88,7 +88,7 @@ def judge_submission(
 
 
 class _Walk:
-    """One pass through a program, which stops as soon as every function has earned all its points."""
+    """A pass through a program, which stops as soon as every function has earned all its points."""
 
     def __init__(
         self, program: Program, tasks: Sequence[Task], rubric: Rubric, session: Session, trial: MakeTrial
@@ -100,7 +100,15 @@ class _Walk:
         self._last: dict[str, Version] = {}
 
     def run(self) -> dict[str, Version]:
-        """The best version of each function."""
+        """The best version of each function. No loss stands on a run that saved time by leaving code out."""
+        self._visit()
+        if not all(map(self._has_passed, self._tasks)) and self.execution.start_over():
+            self._best = {name: version for name, version in self._best.items() if version.passed}
+            self._last = {}
+            self._visit()
+        return self._best
+
+    def _visit(self) -> None:
         stops = [
             (position, task)
             for task in self._tasks
@@ -114,7 +122,6 @@ class _Walk:
             self.execution.finish()
             for task in waiting:
                 self._look(task, len(self._program.steps))
-        return self._best
 
     def _has_passed(self, task: Task) -> bool:
         return task.function in self._best and self._best[task.function].passed

@@ -1,12 +1,14 @@
 """Slow and endless cells cost a right student nothing."""
 
 import json
+import re
 
 import pytest
 from support import code, notebook, reference
 
 from autograder.grading import execution
 from autograder.intake.files import Upload
+from autograder.runner.session import Session, Stopped
 
 EXPERIMENTS = [
     "while True: pass",
@@ -24,26 +26,75 @@ def grade(grader, before, predict):
     return grader.grade(Upload("s", {"svm.ipynb": json.dumps(nb).encode()}))[0]
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        "OPTIONS = dict(axis=int('1'))",
-        "OPTIONS = {}\nfor name in ['axis']:\n    OPTIONS[name] = 1",
-        "OPTIONS = {}\ndef set_up():\n    OPTIONS['axis'] = 1\nset_up()",
-        "def set_up():\n    global OPTIONS\n    OPTIONS = {'axis': 1}\nset_up()",
-    ],
-)
-def test_what_is_defined_after_fifty_experiments_is_not_lost(grader, options):
-    result = grade(grader, [*EXPERIMENTS * 10, "from numpy import argmax as best", options], WITH_OPTIONS)
+@pytest.fixture
+def clock(monkeypatch):
+    """Makes a statement take the N seconds of its `float("Ns"[:-1])`, or none. Lists the times taken."""
+    run, taken = Session.run, []
+
+    def run_on_paper(session, place, line, source, *, stub="", limits=None):
+        seconds = sum(map(float, re.findall(r'float\("(\S+)s"', source)))
+        if limits and seconds > limits.cpu_seconds:
+            session.seconds = limits.cpu_seconds
+            taken.append(session.seconds)
+            raise Stopped("time-limit", "ran out of time")
+        outcome = run(session, place, line, source, stub=stub)
+        session.seconds = 0 if outcome.error else seconds
+        taken.append(session.seconds)
+        return outcome
+
+    monkeypatch.setattr(Session, "run", run_on_paper)
+    return taken
+
+
+def taking(seconds):
+    return f'float("{seconds}s"[:-1])'
+
+
+ENDLESS = taking("inf")
+# Nothing in the text ties these to `predict`.
+UNSEEN_SET_UP = {
+    "setattr(np, 'AXIS', 1)": "np.AXIS",
+    "import os\nos.environ.update(AXIS='1')": "int(__import__('os').environ['AXIS'])",
+    "AXES = [0]\nalias = AXES\nalias.append(1)": "AXES[-1]",
+    "AXES = [0]\n@(lambda f: vars(f.__globals__['np']).update(AXIS=f()))\ndef one(): return 1": "np.AXIS",
+}
+
+
+def along(axis):
+    return f"def predict(W, X):\n    return (X @ W).argmax({axis})"
+
+
+def test_what_is_defined_after_real_experiments_is_not_lost(grader):
+    options = "def set_up():\n    global OPTIONS\n    OPTIONS = {'axis': 1}\nset_up()"
+    result = grade(grader, [*EXPERIMENTS * 2, "from numpy import argmax as best", options], WITH_OPTIONS)
     assert result.score == 20, [result.error, *(check.message for check in result.checks)]
     assert "was left out: cell 3, line 1" in " ".join(result.notes)
 
 
-@pytest.mark.parametrize("right_first", [True, False])
-def test_endless_sweeps_over_a_constant_leave_it_as_it_was(grader, right_first):
-    cells = ["for AXIS in range(10**12): pass"] * 50
-    cells.insert(0 if right_first else 50, "for AXIS in [1]: pass")
-    assert grade(grader, cells, "def predict(W, X):\n    return (X @ W).argmax(AXIS)").score == 20
+@pytest.mark.parametrize("set_up", UNSEEN_SET_UP)
+def test_a_quick_statement_runs_whatever_came_before_it(patient_grader, clock, set_up):
+    cells = [*[ENDLESS] * 12, set_up, ENDLESS]
+    assert grade(patient_grader, cells, along(UNSEEN_SET_UP[set_up])).score == 20
+
+
+@pytest.mark.parametrize(("seconds", "before", "after"), [(0.05, 12, 12), (0.4, 0, 12), (0.4, 12, 0)])
+def test_slower_set_up_is_run_before_a_loss_stands(patient_grader, clock, seconds, before, after):
+    cells = [*[ENDLESS] * before, f"setattr(np, 'AXIS', {taking(seconds)} and 1)", *[ENDLESS] * after]
+    assert grade(patient_grader, cells, along("np.AXIS")).score == 20
+
+
+@pytest.mark.parametrize(("axis", "score", "seconds"), [("AXIS", 20, 8), ("AXIS - 1", 19, 16)])
+def test_slow_work_is_not_repeated_for_each_endless_experiment(patient_grader, clock, axis, score, seconds):
+    cells = [f"AXIS = {taking(1)} and 1", *[taking(0.07), ENDLESS] * 25]
+    assert grade(patient_grader, cells, along(axis)).score == score
+    assert sum(clock) < seconds  # repeating it all each time would take 46 s
+
+
+@pytest.mark.parametrize("place", [0, 10, 20])
+def test_endless_sweeps_over_a_constant_leave_it_as_it_was(patient_grader, clock, place):
+    cells = [f"for AXIS in [{ENDLESS}]: pass"] * 20
+    cells.insert(place, "for AXIS in [1]: pass")
+    assert grade(patient_grader, cells, along("AXIS")).score == 20
 
 
 @pytest.mark.parametrize(
