@@ -14,15 +14,21 @@ from autograder.authoring.compare import close
 from autograder.authoring.loops import forbid_loops
 from autograder.authoring.penalties import l2, stray_strength
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.trial import Args, Race, Trial
+from autograder.grading.trial import Args, Race, Trial, value_of
 from autograder.runner.session import Stopped
+
+SMALL_BATCH = 25
 
 
 def judge_speed(loss: Loss, baseline: str, trial: Trial) -> str:
     forbid_loops(trial)
     threshold = trial.rubric.min_speedup
     race = Race(
-        baseline, draw=partial(real, loss, None), agrees=partial(_agrees, loss, trial), yardstick=_double_loop
+        baseline,
+        draw=partial(real, loss, None),
+        agrees=partial(_agrees, loss, trial),
+        yardstick=_double_loop,
+        expect=partial(_from_small_batches, trial),
     )
     try:
         speedup = trial.speedup(race)
@@ -52,6 +58,17 @@ def _double_loop(args: Args) -> float:
                 columns[:, number] += factor * row
 
     return min(timeit.repeat(loop, number=1, repeat=5)) * len(X) / len(sample)
+
+
+def _from_small_batches(trial: Trial, args: Args) -> tuple[Any, ...]:
+    """The loss and gradient of a batch, as the mean of what the function gives for small parts of it."""
+    W, X, y, reg = args
+    parts = [slice(start, start + SMALL_BATCH) for start in range(0, len(X), SMALL_BATCH)]
+    values = list(map(value_of, trial.function.call([(W, X[part], y[part], reg) for part in parts])))
+    sizes = [len(y[part]) for part in parts]
+    return tuple(
+        np.average([part_of(value, part, W) for value in values], axis=0, weights=sizes) for part in PARTS
+    )
 
 
 def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> bool:

@@ -54,13 +54,15 @@ class DrawnKey:
 class Race:
     """Time the function against the slow function `baseline`, on problems from `draw`.
 
-    Practice has no reference. It asks `yardstick` for the least that `baseline` would take here, in seconds.
+    Practice has no reference. It asks `yardstick` for the least that `baseline` would take here, in seconds,
+    and `expect` for the right result, as far as the student's function on smaller problems tells it.
     """
 
     baseline: str
     draw: Problem
     agrees: Callable[[Args, Any, Any], bool]  # of the arguments, what was returned and what is expected
     yardstick: Callable[[Args], float] | None = None
+    expect: Callable[[Args], Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from autograder.grading.checks import Undecided
+from autograder.grading.checks import Mistake, Undecided, Wrong
 from autograder.grading.speed import MAX_ROUNDS, MIN_ROUNDS, timed
 from autograder.grading.trial import Race, Speedup
 from autograder.practice.stored import Practice
@@ -22,7 +22,7 @@ def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speed
     """The speed-up over the race's yardstick. Raises Undecided unless it is far from the threshold."""
     threshold = practice.rubric.min_speedup
     rule = f"The grade needs {threshold:g} times the speed of the instructor's loop, on the grader's machine."
-    if race.yardstick is None:
+    if race.yardstick is None or race.expect is None:
         raise Undecided(f"The speed cannot be measured here. {rule}")
     rng, best, baseline = np.random.default_rng(), math.inf, math.inf
     in_threads = 0.0
@@ -31,8 +31,12 @@ def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speed
             break
         args = race.draw(rng, practice.images)
         in_threads -= _other_threads_time()
-        best = min(best, timed(student, args)[0])
+        seconds, value = timed(student, args)
         in_threads += _other_threads_time()
+        best = min(best, seconds)
+        if round == 0 and not race.agrees(args, value, race.expect(args)):
+            text = "Your results on the large batch that is timed disagree with those on small parts of it."
+            raise Wrong(Mistake("wrong-when-timed", text))
         if round < MIN_ROUNDS:
             baseline = min(baseline, race.yardstick(args))
         if baseline / best >= CLEARLY_FAST * threshold:

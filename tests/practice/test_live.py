@@ -10,6 +10,7 @@ from checks.students import NAIVE, PREDICT, VECTORIZED, Judges, edit, failures
 from nbclient import NotebookClient
 
 from autograder.errors import UsageError
+from autograder.grading.speed import timed
 from autograder.practice import check
 from autograder.practice.report import NotPassed
 
@@ -84,12 +85,18 @@ def test_each_warning_is_shown_once_with_its_line(student, capsys):
 )
 def test_speed_has_a_verdict_only_if_it_is_clear(student, monkeypatch, speedup, busy, status):
     monkeypatch.setattr("autograder.authoring.speed._double_loop", lambda args: 100 * speedup)
-    monkeypatch.setattr("autograder.practice.speed.timed", lambda function, args: (100, None))
+    monkeypatch.setattr("autograder.practice.speed.timed", lambda *call: (100, timed(*call)[1]))
     monkeypatch.setattr("autograder.practice.speed.is_busy", lambda: busy)
     report = student.report(VECTORIZED)
     assert (report.checks[-1].status, report.checks[-1].score) == (status, 2 if status == "passed" else 0)
     assert report.passed == (status != "failed")
     assert ("?/2" in repr(report)) == ("?/2" in report._repr_html_()) == (status == "undecided")
+
+
+@pytest.mark.parametrize("part", ["loss", "dW"])
+def test_speed_is_not_promised_to_code_that_is_wrong_only_on_the_timed_batch(student, part):
+    source = edit(VECTORIZED, f"{part} / N => {part} / N * (1 + 0.01 * (N == 500))")
+    assert student.both(source) == {"speed": {"wrong-when-timed"}}
 
 
 @pytest.mark.parametrize("folder", [sys.prefix, "/home/ada/checks"])

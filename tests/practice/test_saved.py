@@ -4,7 +4,7 @@ import re
 import zipfile
 
 import pytest
-from checks.students import PREDICT, edit, failures
+from checks.students import PREDICT, VECTORIZED, edit, failures
 from support import cell, code, markdown, notebook, snapshot, write
 
 from autograder.intake.files import read_upload
@@ -146,6 +146,12 @@ def test_scratch_is_no_answer_and_the_markers_notes_are_not_shown(saving, folder
     notes = grader.grade(read_upload(folder / "svm.ipynb"))[0].notes
     assert len(notes) > 1 and not [note for note in notes if note in shown]
     assert "found for Question 2: kinks; Question 3: two kinds of indexing." in shown
+
+
+def test_a_mistake_on_the_timed_batch_alone_is_found(saving):
+    source = edit(VECTORIZED, "dW / N => dW / N * (1 + 0.01 * (N == 500))")
+    report = saving(notebook({"svm_loss_vectorized": source}))
+    assert failures(report.checks) == {"speed": {"wrong-when-timed"}}
 
 
 def test_an_undecided_speed_is_not_counted(saving, folder, monkeypatch):
