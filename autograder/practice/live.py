@@ -68,9 +68,10 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _name(function: object, names: Mapping[str, Any], graded: Collection[str]) -> str:
-    """Its own name, or else the graded one that the notebook gives it."""
+    """The graded name that the notebook gives it. Its own, which `functools.wraps` changes, comes second."""
     own = getattr(function, "__name__", "")
-    return own if own in graded else next((name for name in graded if names.get(name) is function), "")
+    given = [name for name in graded if names.get(name) is function]
+    return given[0] if given and own not in given else own
 
 
 @contextmanager

@@ -119,6 +119,11 @@ def test_check_says_what_it_takes(student, tmp_path):
         check(len)
 
 
+def test_a_function_is_checked_under_the_name_that_holds_it(student):
+    source = f"import functools\ndef svm_loss_naive (): pass\n@functools.wraps(svm_loss_naive){VECTORIZED}"
+    assert {check.function for check in student.practice(source)} == {"svm_loss_vectorized"}
+
+
 def test_nbgraders_own_grading_is_refused(student, monkeypatch):
     monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
     with pytest.raises(NotPassed, match="award no points"):
