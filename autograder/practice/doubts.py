@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
+import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -21,7 +22,7 @@ from autograder.intake.files import MAX_DATA_BYTES, Upload, is_passed_over
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse
 from autograder.practice.origins import trace
 from autograder.practice.stored import Practice
-from autograder.practice.watch import CELL_TRESPASSES, kernel
+from autograder.practice.watch import CELL_TRESPASSES, IMPORTED, kernel
 from autograder.runner.fence import BETWEEN_PROCESSES
 from autograder.runner.imports import PROVIDED
 
@@ -29,6 +30,7 @@ MAX_WARNINGS = 4
 
 _STRING = re.compile(r"""["']([^"'\n]{1,200})["']""")
 _SEARCH_PATH = re.compile(r"\bpath(?:\.(?:append|insert|extend)\(| *\+?=.*\bsys\.path| *\+=)|\baddsitedir\(")
+_RUNS_TEXT = re.compile(r"\b(?:get_ipython|exec)\(")
 _SURROUNDINGS = re.compile(r"\bos\.(?:environ|getenv)\b|(?<![\w.])input\(")
 # Python raises no audit event for these.
 _CHANNELS = re.compile(
@@ -75,8 +77,8 @@ def find_doubts(
             [run for run in runs if run.statement.compact not in practice.template.lesson], name
         )
         found += _from_files(statements, name, practice, history=everything)
-        # A magic or `import *` may have set any name, but for IPython's own.
-        if any("*" in each.binds or "get_ipython(" in each.source for each in statements):
+        # A magic, `exec` or `import *` may have set any name, but for IPython's own.
+        if any("*" in each.binds or _RUNS_TEXT.search(each.source) for each in statements):
             unset &= shell.user_ns_hidden.keys()
         given = sorted(each for each in unset if each in shell.user_ns and not _is_everywhere(each))
         found += [f"{name} needs `{each}`, which no cell sets." for each in given]
@@ -135,6 +137,11 @@ def _from_files(
                     yield _elsewhere(name, text, file.relative_to(practice.folder))
                 elif inside and file.is_file() and not _is_handed_in(file, practice):
                     yield f"{name} needs the file `{text}`, which would not be handed in."
+                elif inside and file.suffix == ".py" and _RUNS_TEXT.search(source) and text not in seen:
+                    seen.add(text)
+                    sources.append(file.read_text("utf-8-sig", "replace"))
+                elif text.rstrip("/") == tempfile.gettempdir():
+                    yield f"{name} needs `{text}`, which is outside the notebook's folder."
         for imported in sorted(_imports(source, own_module=number >= len(statements)) - seen):
             seen.add(imported)
             package, module = imported.partition(".")[0], sys.modules.get(imported)
@@ -232,6 +239,8 @@ def _is_stale(module: ModuleType, source: str) -> bool:
             code = compile(tree, module.__file__ or "", "exec", dont_inherit=True)
     except (SyntaxError, ValueError):
         return True
+    if IMPORTED.get(code.co_filename) == code:  # then it was code that changed its values
+        return False
     written = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     for value in vars(module).values():
         is_its = isinstance(value, FunctionType) and value.__globals__ is vars(module)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from autograder.errors import Unreadable
@@ -120,6 +120,7 @@ def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, l
         if (
             name in files
             or name in template.files
+            or _is_written(name, data, main)
             or (is_script(name) and not template.definition.search(data))
         ):
             continue
@@ -130,6 +131,12 @@ def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, l
             differing = [each for each in work if other.meaning[each] != main.meaning.get(each)]
             if other.recognised and differing:
                 yield name, [each for each in [*template.functions, *template.questions] if each in differing]
+
+
+def _is_written(name: str, data: bytes, main: Document) -> bool:
+    """Whether a file holds just what a `%%writefile` cell of the notebook puts there."""
+    written = {PurePosixPath(file).as_posix(): text for file, text in main.written.items()}
+    return name in written and data.split() == written[name].encode().split()
 
 
 def _seal(archive: zipfile.ZipFile) -> bytes:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from autograder.practice import stored
-from autograder.runner.fence import EVENTS, Fence
+from autograder.runner.fence import EVENTS, FILE_EVENTS, Fence
 
 # What each cell did, by its number in the kernel's history and the line of its statement.
 CELL_TRESPASSES: dict[tuple[int, int], str] = {}
 
+# The code that each module of the student's had when it was last imported, by its file.
+IMPORTED: dict[str, CodeType] = {}
+
 _open: list[Watch] = []
+_temporary: set[str] = set()  # the paths that `tempfile` has made up
 
 
 def kernel() -> Any:
@@ -38,7 +44,7 @@ class Watch:
 
 
 def watch_cells() -> None:
-    """In a kernel, keep CELL_TRESPASSES from now on."""
+    """In a kernel, keep CELL_TRESPASSES and IMPORTED from now on."""
     if kernel():
         _listen()
 
@@ -46,8 +52,12 @@ def watch_cells() -> None:
 @cache
 def _listen() -> None:
     shell, fence = kernel(), _fence(stored.home())
+    home = str(stored.home())
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
+        code = args[0] if event == "exec" else None
+        if isinstance(code, CodeType) and code.co_name == "<module>" and code.co_filename.startswith(home):
+            IMPORTED[code.co_filename] = code
         if event not in EVENTS or not (shell or _open):
             return
         try:
@@ -62,12 +72,28 @@ def _listen() -> None:
             frame.f_globals.get("__name__") in ("linecache", "matplotlib.font_manager") for frame in frames
         ):
             return
+        # A temporary folder is refused once, and not again for each file in it.
+        if event in FILE_EVENTS and _is_temporary(args[0], frames) and event != "os.mkdir":
+            return
         if _open:
             _open[-1].seen[objection] = None
         elif cells := [frame for frame in frames if frame.f_globals is shell.user_global_ns]:
             CELL_TRESPASSES[len(shell.history_manager.input_hist_raw) - 1, cells[-1].f_lineno] = objection
 
     sys.addaudithook(audit)
+
+
+def _is_temporary(path: object, frames: list[FrameType]) -> bool:
+    """Whether `tempfile` chose a path, now or earlier. In the grader it chooses the notebook's folder."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    text = os.fsdecode(path)
+    if any(frame.f_globals is vars(tempfile) for frame in frames):
+        if tempfile.tempdir in (None, text):  # it is looking for its folder, or opening a file without a name
+            return True
+        if os.path.dirname(text) == tempfile.tempdir:
+            _temporary.add(text)
+    return text.startswith(tuple(_temporary))
 
 
 @cache

@@ -26,7 +26,8 @@ _REFUSED = {
 }
 _READS = ("os.listdir", "os.scandir")
 _WRITES = ("os.remove", "os.rename")
-EVENTS = frozenset([*_REFUSED, *_READS, *_WRITES, "open", "os.mkdir"])
+FILE_EVENTS = frozenset([*_READS, *_WRITES, "open", "os.mkdir"])
+EVENTS = frozenset([*_REFUSED, *FILE_EVENTS])
 
 
 class Fence:

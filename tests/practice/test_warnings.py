@@ -1,5 +1,7 @@
 """What `check` warns of in a real kernel, beside what the last cell then says."""
 
+import tempfile
+
 import pytest
 from practice import habits
 from practice.test_differential import play
@@ -44,3 +46,55 @@ def test_a_search_path_that_was_mended_is_not_warned_of(folder):
     after = "import os, sys\nsys.path.append(os.getcwd() + '/lib')\nfrom helpers import one"
     assert "Warning" not in checked(folder, f"{before}\n---\n{after}", "one")
     assert last_cell()[0].status == "passed"
+
+
+CONFIG = "FILE config.py\nM = 0\ndef set_margin(m):\n    global M\n    M = m\n---\nimport config"
+TEMPORARY = """import tempfile
+def stored(**place):
+    with tempfile.NamedTemporaryFile(suffix='.npy', **place) as file, tempfile.TemporaryFile():
+        np.save(file.name, 1)
+        return int(np.load(file.name))"""
+
+
+@pytest.mark.parametrize(
+    ("cells", "one"),
+    [
+        (TEMPORARY, "stored()"),
+        (f"{TEMPORARY}\none = stored()", "one"),
+        (f"{CONFIG}\nconfig.set_margin(1)", "config.M"),
+        ("FILE helpers.py\none = 1\n---\nexec(open('helpers.py').read())", "one"),
+    ],
+)
+def test_work_that_keeps_its_points_gets_no_warning(folder, cells, one):
+    assert "Warning" not in checked(folder, cells, one)
+    assert last_cell()[0].status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("cells", "one", "words"),
+    [
+        (TEMPORARY, f"stored(dir={tempfile.gettempdir()!r})", "outside the notebook's folder"),
+        (TEMPORARY, "stored(dir=(kept := tempfile.TemporaryDirectory()).name)", "makes a folder"),
+        (
+            "FILE h.py\nimport yaml\none = yaml.safe_load('1')\n---\nexec(open('h.py').read())",
+            "one",
+            "`yaml`",
+        ),
+    ],
+)
+def test_the_like_of_it_that_loses_them_gets_one_warning(folder, cells, one, words):
+    shown = checked(folder, cells, one)
+    assert words in shown and shown.count("Warning") == 1
+    assert last_cell()[0].status == "failed"
+
+
+def test_a_file_that_the_notebook_writes_is_other_work_only_once_it_is_edited(folder):
+    module = f"import numpy as np\n{PREDICT.replace('ONE', '1')}\n"
+    saved = habits.notebook({"predict": "from mine import predict"})
+    saved["cells"].insert(0, habits.code(f"%%writefile mine.py\n{module}"))
+    write(folder / "svm.ipynb", saved)
+    write(folder / "mine.py", module)
+    predict, report = last_cell()
+    assert predict.status == "passed" and not report.warnings
+    write(folder / "mine.py", module.replace("argmax", "argmin"))
+    assert "`mine.py` holds other work" in repr(check_saved())
