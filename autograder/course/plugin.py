@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 
 from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmentapp, generatefeedbackapp
@@ -30,3 +32,6 @@ def install(c: Config) -> None:
         marking.install(handlers)
     exchange.install()
     tolerate_any_console()
+    # Python's last collections would walk all of nbgrader's imports, for a third of a second.
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)

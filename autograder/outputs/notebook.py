@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+import orjson
+
 from autograder.grading.assignment import Assignment
-from autograder.intake.notebook import Cell
+from autograder.intake.notebook import Cell, text_of
 from autograder.intake.submission import Submission
 from autograder.outputs import inert
 from autograder.outputs.html import checks_html
@@ -61,10 +62,8 @@ def handout_cells(assignment: Assignment) -> dict[int, Saved]:
 def rebuild(assignment: Assignment, submission: Submission, result: Result) -> Autograded:
     cells = list(_cells(assignment, submission, result))
     notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
-    # A file's name or a message may hold half a character, which no page could be encoded with.
-    return Autograded(
-        json.dumps(notebook, ensure_ascii=False).encode(errors="replace"), work_digests(submission)
-    )
+    # Most of it is the student's plots, which orjson writes ten times as fast.
+    return Autograded(orjson.dumps(notebook), work_digests(submission))
 
 
 def work_digests(submission: Submission) -> dict[str, str]:
@@ -107,7 +106,7 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
                     cell = cell | {"source": _answer(parts, pictures)}
             elif (nbgrader := template.cells[number].nbgrader).get("grade"):
                 checks = [check for check in result.checks if check.function == nbgrader["grade_id"]]
-                data = {"text/html": checks_html(checks), "text/plain": checks_text(checks)}
+                data = {"text/html": text_of(checks_html(checks)), "text/plain": checks_text(checks)}
                 cell = cell | {"outputs": [{"output_type": "display_data", "data": data, "metadata": {}}]}
             elif cell["cell_type"] == "code" and number in layout.same:
                 cell = cell | {"outputs": _outputs(layout.same[number], pictures)}
@@ -121,7 +120,7 @@ def _summary(result: Result, notes: list[str]) -> str:
     """One block of HTML on one line, inside which Markdown means nothing."""
 
     def line(text: str) -> str:
-        return escape(" ".join(text.split()))
+        return escape(" ".join(text_of(text).split()))  # a file's name may hold half a character
 
     lost = [
         f'<a href="#{escape(check.function)}">{escape(check.id)}</a> {check.score:g}/{check.max_score:g}. '

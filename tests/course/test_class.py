@@ -61,6 +61,16 @@ def experiment(document, cells):
     ]
 
 
+def half_characters(document, cells):
+    half = "\ud83d"
+    cell(document, "predict_code")["source"] = f"def predict(W, X):  # {half}\n    raise ValueError({half!r})"
+    outputs = [
+        {"output_type": "stream", "text": half},
+        {"output_type": "error", "ename": half, "evalue": half},
+    ]
+    cells += [code(f"x = '{half}'", outputs), markdown(half) | {"attachments": {half: {half: half}}}]
+
+
 def students(course):
     """Each student's file, and the score that it deserves."""
     right = "return (X @ W).argmax(1)"
@@ -82,6 +92,7 @@ def students(course):
         "markdown": (changed(lambda nb, _: cell(nb, "train_code").update(cell_type="markdown")), 20),
         "experiments": (changed(experiment), 20),
         "李 Zoë [2]": (notebook(), 20),
+        "half-characters": (changed(half_characters), 19),
         "untouched": (notebook(solved=False), 0),
         "endless-loop": (predict("while True: pass"), 19),
         "endless-print": (predict("while True: print('x' * 999)"), 19),
@@ -107,7 +118,7 @@ def students(course):
 def graded(new_course, tmp_path_factory):
     course = copy_course(new_course, tmp_path_factory.mktemp("class") / "course")
     edit(course / "assignment1/rubric.toml", "cpu_seconds = 5", "cpu_seconds = 2")
-    names = {"renamed": "svm (1).ipynb", "subfolder": "caf\udce9/svm.ipynb", "script": "linear_svm.py"}
+    names = {"renamed": "svm (1).ipynb", "subfolder": "caf\udce9/svm.ipynb", "script": "linear_svm\udce9.py"}
     for student, (content, _) in students(course).items():
         submit(course, student, content, names.get(student, "svm.ipynb"))
     submit(course, "two-versions", predict("return 0"), "svm copy.ipynb")
@@ -191,7 +202,7 @@ def test_feedback_pages_are_nbgraders_own_and_follow_a_regrade(graded, tmp_path)
         files = course.glob("feedback/e*/assignment1/svm.html")
         return {file.parts[-3]: BeautifulSoup(file.read_text(), "html.parser").prettify() for file in files}
 
-    assert "24 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
+    assert "25 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
     submit(course, "split", predict("return 0"))
     nbgrader("autograde", "assignment1", "--student", "split", cwd=course)
     assert ": 1 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
