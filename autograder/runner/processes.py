@@ -22,8 +22,6 @@ from autograder.runner import deadline, wire
 
 # What Python and its libraries need on some machines in order to start at all.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-if sys.platform == "win32":
-    _INHERITED += ("USERNAME",)  # `getpass.getuser` has no other source there
 _BAD_NAME = (errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ)
 
 
@@ -100,6 +98,7 @@ def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]
     environment = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "MPLCONFIGDIR"), scratch),
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **dict.fromkeys(("USER", "USERNAME"), "student"),  # `getpass.getuser` has no other source
         "VECLIB_MAXIMUM_THREADS": "1",
         "MPLBACKEND": "Agg",
         "PYTHONHASHSEED": "0",
