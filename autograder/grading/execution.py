@@ -24,6 +24,7 @@ MIN_SECONDS = 0.08  # for every statement, whatever ran before it
 SLOW_SECONDS = 0.01  # from here up, running a statement again is worth avoiding
 MAX_RETRIES = 10
 SECOND_CHANCES = 4
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 
 
 class Execution:
@@ -121,6 +122,8 @@ class Execution:
         """What went wrong so far among the statements that a function may need."""
         skipped = []
         lost: dict[str, Wrong] = {}
+        failed: dict[str, str] = {}
+        assigned: set[str] = set()
         steps = self._program.steps
         troubled = {
             *self._failed,
@@ -140,10 +143,16 @@ class Execution:
             elif bad and bad.error == "SyntaxError" and not bad.frames:
                 cause = syntax_error(f"{where}: SyntaxError: {bad.detail.partition(' (<')[0]}")
             else:
-                skipped += [f"{(bad.frames or [where])[0]}  ({bad.error}: {bad.detail})"] if bad else []
+                if bad:
+                    skipped.append(f"{(bad.frames or [where])[0]}  ({bad.error}: {bad.detail})")
+                    failed |= dict.fromkeys(step.statement.binds, skipped[-1])
+                    if step.statement.kind in ASSIGNMENTS:
+                        assigned |= step.statement.binds
                 continue
             lost |= dict.fromkeys(step.statement.binds, cause)
-        return Context(variables=self._program.variables, skipped=skipped, lost=lost)
+        return Context(
+            variables=self._program.variables, skipped=skipped, lost=lost, failed=failed, assigned=assigned
+        )
 
     def missing_files(self) -> list[str]:
         """The errors of the statements that were to bring a graded function from a file that is not there."""

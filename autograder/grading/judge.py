@@ -25,6 +25,7 @@ _PYTHON_2 = re.compile(
 )
 _IS_PYTHON_2 = Mistake("python-2", "This is Python 2, and the course runs on Python 3.")
 
+_DID_NOT_RUN = "These lines did not run in the grader:\n"
 _SIZE_ERRORS = "ValueError", "IndexError", "RuntimeError"
 # The kinds of notebook variable that can be behind a mistake.
 _CAUSES = {
@@ -43,11 +44,15 @@ class Context:
 
     `variables` are the names that it assigns. `skipped` quotes the statements that raised an exception
     and that the function may need. `lost` says why a name was never bound, where that is the whole cause.
+    `failed` quotes, by name, the line at which the statement that was to bind it raised an exception.
+    Of those names, `assigned` come from plain assignments: they are helpers only if they are called.
     """
 
     variables: Collection[str] = ()
     skipped: Sequence[str] = ()
     lost: Mapping[str, Wrong] = field(default_factory=dict)
+    failed: Mapping[str, str] = field(default_factory=dict)
+    assigned: Collection[str] = ()
 
 
 def not_attempted(task: Task, rubric: Rubric, message: str) -> list[CheckResult]:
@@ -101,12 +106,17 @@ def _in_context(wrong: Wrong, trial: Trial, context: Context) -> Wrong:
         for name, cause in context.lost.items():
             if wrong.outcome.detail.startswith(f"name '{name}' is not defined"):
                 return cause
+        for name, line in context.failed.items():
+            is_helper = name not in context.assigned or f"{name}(" in wrong.evidence
+            if is_helper and wrong.outcome.detail.startswith(f"name '{name}' is not defined"):
+                text = f"`{name}` was never defined, because the statement that defines it failed."
+                return Wrong(Mistake("exception", text), evidence=f"{wrong.evidence}\n\n{_DID_NOT_RUN}{line}")
     mistakes, evidence = list(wrong.mistakes), wrong.evidence
     leaning = list(_leaning(trial, context.variables, wrong))
     if isinstance(wrong, Raised):
         mistakes = leaning or mistakes or [_exception(wrong.outcome, trial.rubric)]
         if wrong.outcome.error == "NameError" and context.skipped and not leaning:
-            evidence += "\n\nThese lines did not run in the grader:\n" + "\n".join(context.skipped[:5])
+            evidence += f"\n\n{_DID_NOT_RUN}" + "\n".join(context.skipped[:5])
     else:
         mistakes += leaning
     return Wrong(*mistakes, evidence=evidence, picture=wrong.picture)
