@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from autograder.intake.names import Names
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
 from autograder.intake.syntax import without_spacing
 from autograder.intake.template import Template
-from autograder.intake.workspace import Workspace
+from autograder.intake.workspace import Workspace, is_runnable_notebook
 
 MAX_STEPS = 10_000
 MAX_CHECKS = 4
@@ -51,6 +52,8 @@ class Program:
         for name, data in self.workspace.own.items():
             # Latin-1 keeps every byte, whatever the module's encoding.
             text = without_spacing(data.decode("latin-1")).encode() if name.endswith(".py") else data
+            if is_runnable_notebook(name):
+                text = json.dumps([*map(without_spacing, json.loads(data))]).encode()
             parts += [name.rpartition("/")[2].encode(errors="replace"), text]
         return int.from_bytes(hashlib.sha256(b"\0".join(parts)).digest()[:8])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import re
 import warnings
 from collections import Counter
@@ -15,8 +16,9 @@ from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
 from autograder.intake.archive import split_path
-from autograder.intake.code import MAX_CHARACTERS
-from autograder.intake.files import Upload, is_passed_over, is_script
+from autograder.intake.code import MAX_CHARACTERS, find_statements
+from autograder.intake.files import Upload, is_notebook, is_passed_over, is_script
+from autograder.intake.notebook import read_notebook
 from autograder.intake.syntax import without_comments
 from autograder.intake.template import Template
 
@@ -35,7 +37,8 @@ class Workspace:
 
     `own` are the student's, `written` those of them that the code itself writes, and `ours` the
     handout's. `libraries` are worth importing before the code runs. `spellings` has data files again,
-    under names by which the code finds them on Windows or macOS.
+    under names by which the code finds them on Windows or macOS. A notebook that the code runs with
+    `%run` is there as a JSON list of its statements.
     """
 
     main: str
@@ -54,7 +57,11 @@ def gather(
     prefix = f"{folder}/" if folder else ""
     ours = {prefix + file: data for file, data in template.files.items()}
     made = {prefix + file: text.encode() for file, text in _safely_named(written).items()}
-    theirs = {file: data for file, data in upload.files.items() if is_script(file)} | upload.data | made
+    theirs = (
+        {file: data for file, data in upload.files.items() if file != name or is_script(file)}
+        | upload.data
+        | made
+    )
     packages = tuple(file.removesuffix(".py") + "/" for file in ours)
     waiting = {file: data for file, data in theirs.items() if not file.startswith(packages)} | ours
 
@@ -63,10 +70,15 @@ def gather(
     while more := [file for file in waiting if _is_named(file, words, main=name)]:
         for file in more:
             data = waiting.pop(file)
+            if is_runnable_notebook(file):
+                statements = _notebook_statements(file, data)
+                named[file] = json.dumps(statements).encode()
+                words |= _words("\n".join(statements))
+                continue
             named[file] = _bare_module(file, data) if is_script(file) and file not in ours else data
             if is_script(file):
                 words |= _module_words(named[file])
-        if sum(map(is_script, named)) > MAX_MODULES:
+        if sum(is_script(file) or is_runnable_notebook(file) for file in named) > MAX_MODULES:
             raise Unreadable(f"its code names more than the limit of {MAX_MODULES} modules")
 
     modules = [data.decode(errors="replace") for file, data in named.items() if is_script(file)]
@@ -86,9 +98,19 @@ def gather(
     )
 
 
+def is_runnable_notebook(name: str) -> bool:
+    return name.endswith(".ipynb")
+
+
+def _notebook_statements(name: str, data: bytes) -> list[str]:
+    """A notebook's code as plain Python. Its comments, text and outputs must not reach the code."""
+    cells = [cell for cell in read_notebook(name, data) if cell.kind == "code"]
+    return [item.statement.source for item in find_statements(cells, {})]
+
+
 def _other_spellings(sources: list[str], prefix: str, files: Collection[str]) -> dict[str, str]:
     """The data file that each quoted path means, where it has backslashes or letters in another case."""
-    by_path = {file.casefold(): file for file in files if not is_script(file)}
+    by_path = {file.casefold(): file for file in files if not is_script(file) and not is_notebook(file)}
     found: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for quoted in _QUOTED.findall("\n".join(sources)) if by_path else ():
@@ -108,6 +130,10 @@ def _is_named(file: str, words: set[str], main: str) -> bool:
         return folder in words
     if is_script(file):
         return path.stem in words or words.issuperset(_WORD.findall(path.name))
+    if is_notebook(file):
+        return is_runnable_notebook(file) and words.issuperset(
+            ["get_ipython", "run", *_WORD.findall(path.name)]
+        )
     # Data may also be found by a pattern, or by listing a folder other than the notebook's own.
     listed = folder in words and not PurePosixPath(main).is_relative_to(path.parent)
     return listed or path.suffix in words or words.issuperset(_WORD.findall(path.name))

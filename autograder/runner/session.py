@@ -62,7 +62,7 @@ class Session:
         self._stopped, self._exhausted = None, False
         if workspace:
             self._process.stage(workspace.spellings | workspace.own | workspace.ours)
-            modules = [name for name in workspace.own if name.endswith(".py")]
+            modules = [name for name in workspace.own if name.endswith((".py", ".ipynb"))]
             self._watchdog.reset(
                 Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)
             )
