@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
 from autograder.intake.answers import NOT_FOUND, Layout, arrange
@@ -21,6 +22,8 @@ from autograder.intake.workspace import gather
 
 # So many of the lesson's cells make a notebook a copy of ours, whatever has become of its functions.
 LESSON_CELLS = 5
+# Up to so many parameters, other work may have the same by chance.
+COMMON_PARAMETERS = 2
 
 
 @dataclass(frozen=True)
@@ -74,15 +77,49 @@ class Document:
             return not self.foreign
         if self.answers or len(self.layout.same) >= LESSON_CELLS:
             return True
-        defined = {name: found.statement for name, found in self.definitions.items()}
+        if self.counterpart:
+            return False
+        if any(map(self._is_telling, self.fitting)):
+            return True
         likeness = 0
-        for name, statement in defined.items():
-            wanted = self.template.parameters.get(name, ())
-            same = sum(map(str.__eq__, statement.parameters, wanted))
-            if statement.kind is ast.ClassDef or 2 * same > len(wanted):
+        for name, found in self.definitions.items():
+            statement, wanted = found.statement, self.template.parameters.get(name, ())
+            if statement.kind is ast.ClassDef:
                 return True
             likeness += statement.kind in DEFINITIONS and len(statement.parameters) == len(wanted)
         return likeness > 1
+
+    @cached_property
+    def fitting(self) -> list[str]:
+        """The graded functions that have most of their stub's parameters."""
+        names = []
+        for name, found in self.definitions.items():
+            wanted = self.template.parameters.get(name, ())
+            if 2 * sum(map(str.__eq__, found.statement.parameters, wanted)) > len(wanted):
+                names.append(name)
+        return names
+
+    @cached_property
+    def counterpart(self) -> str:
+        """A function that stands where one of ours would, as `cross_loss` would for `hinge_loss`.
+
+        It has that one's parameters, no graded function uses it, and the file has none of ours with them.
+        """
+        parameters = self.template.parameters
+        present = {parameters.get(name) for name in self.definitions}
+        lacking = {name: each for name, each in parameters.items() if each not in present}
+        statements = [item.statement for item in self.found]
+        used = Names(statements).behind(self.definitions)
+        for number, statement in enumerate(statements):
+            if statement.kind is not ast.FunctionDef or number in used:
+                continue
+            name = min(statement.binds, default="")
+            if self._subject not in name.lower() and any(
+                statement.parameters == wanted and _words(name) & _words(ours)
+                for ours, wanted in lacking.items()
+            ):
+                return name
+        return ""
 
     @cached_property
     def meaning(self) -> dict[str, str]:
@@ -122,6 +159,20 @@ class Document:
             ),
             recognised=self.recognised,
         )
+
+    def _is_telling(self, function: str) -> bool:
+        """Whether having this function says which assignment a file is. Any lab has a `predict(W, X)`."""
+        return (
+            len(_words(function)) > 1
+            or len(self.template.parameters[function]) > COMMON_PARAMETERS
+            or 2 * len(self.definitions) >= len(self.template.functions)
+            or (is_script(self.name) and self._subject in PurePosixPath(self.name).stem.lower())
+            or any(item.statement.checks == function for item in self.found)
+        )
+
+    @property
+    def _subject(self) -> str:
+        return PurePosixPath(self.template.name).stem.lower()
 
     @cached_property
     def _answer_ids(self) -> set[str]:
@@ -177,6 +228,10 @@ def last_definitions(found: Sequence[Found], functions: Sequence[str]) -> dict[s
                 if name not in best or item.rank >= best[name].rank:
                     best[name] = item
     return {name: best[name] for name in functions if name in best}
+
+
+def _words(name: str) -> set[str]:
+    return set(name.lower().split("_")) - {""}
 
 
 def _tree(source: str) -> str:

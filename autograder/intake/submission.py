@@ -109,11 +109,19 @@ def _with_work(documents: Sequence[Document]) -> list[Document]:
 
 
 def _without_work(documents: Sequence[Document], upload: Upload, template: Template) -> list[Document]:
-    """Untouched copies of the handout, or else the one file most likely to be an answer after all."""
+    """Untouched copies of the handout, or else the files most likely to be an answer after all."""
     if untouched := [document for document in documents if document.recognised and document.share]:
         return untouched
     if possible := [document for document in documents if document.functions and not document.foreign]:
-        return [max(possible, key=lambda document: (document.share, is_script(document.name)))]
+        if fitting := [each for each in possible if each.fitting and not each.counterpart]:
+            return fitting
+        best = max(possible, key=lambda each: (not each.counterpart, each.share, is_script(each.name)))
+        if best.counterpart:
+            lacking = ", ".join(name for name in template.functions if name not in best.definitions)
+            raise Unreadable(
+                f"{best.name} seems to be other work: it has {best.counterpart}, and no {lacking}"
+            )
+        return [best]
     if not documents and not upload.files:
         raise Unreadable(
             f"it holds no notebook or .py file, only: {', '.join(upload.others[:10]) or 'nothing'}"
@@ -156,6 +164,7 @@ def _supplements(main: Document, documents: Sequence[Document], template: Templa
         document
         for document in documents
         if not (document is main or document.foreign or document.name in written)
+        and (main.functions or not document.counterpart)
     ]
     others += [read_document(name, text.encode(), main.upload, template) for name, text in written.items()]
     lacking = set(template.functions) - main.defined

@@ -16,6 +16,7 @@ from autograder.course.release import verify
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.grader import Grader
 from autograder.intake.files import read_upload
+from autograder.practice.hand_in import choose
 
 NAMES = list(solved_functions(builtin()))
 WITH_AXIS = "def predict(W, X):\n    return (X @ W).argmax(AXIS)"
@@ -24,6 +25,13 @@ OTHER_WORK = {
     "a split": {"cells": [code("train, test = [1], [2]\nprint(train)")]},
     "a variable": {"cells": [code("train = open('train.csv')")]},
     "another predict": {"cells": [code("def predict(model, inputs):\n    return model(inputs)")]},
+    "logistic regression": {"cells": [code("def predict(W, X):\n    return X @ W > 0")]},
+    "softmax": {
+        "cells": [
+            code("def softmax_loss(W, X, y, reg): pass"),
+            *(code(reference(name)) for name in ("train", "predict", "l1_penalty")),
+        ]
+    },
     "another assignment": {
         "cells": [
             code(WRONG) | {"metadata": {"nbgrader": {"grade_id": id, "solution": True}}}
@@ -171,6 +179,73 @@ def test_other_work_changes_nothing(grade, kind, solved):
 @pytest.mark.parametrize("kind", OTHER_WORK)
 def test_other_work_alone_is_unreadable(grade, kind):
     assert grade({"lab.ipynb": OTHER_WORK[kind]}).status == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("name", "sources", "score"),
+    [
+        ("mine.ipynb", [reference("predict")], 1),
+        ("mine.ipynb", [reference("predict"), "def accuracy(W, X, y): return 1"], 1),
+        ("mine.ipynb", [reference("predict"), "def svm_loss(W, X, y, reg): return 1"], 1),
+        ("mine.ipynb", [WRONG, "check(predict)"], 0),
+        ("mine.ipynb", [WRONG, "def l1_penalty(W, reg): return 1"], 0),
+        (
+            "mine.py",
+            ["def svm_loss_naive(W, X, y, reg): return 1", "def softmax_loss(W, X, y, reg): pass"],
+            0,
+        ),
+        ("linear_svm.py", [WRONG], 0),
+    ],
+)
+def test_a_part_of_the_assignment_is_graded(grade, name, sources, score):
+    content = "\n".join(sources) if name.endswith(".py") else {"cells": [*map(code, sources)]}
+    result = grade({name: content})
+    assert (result.status, result.score) == ("graded", score)
+
+
+HELPERS = {
+    "cells": [code("%matplotlib inline\nprint(X_train)"), code("%run axes.ipynb\ndef axis(): return AXIS")]
+}
+
+
+def test_a_notebook_may_run_others(grade):
+    files = {
+        "svm.ipynb": notebook({"predict": "%run helpers.ipynb\n" + WITH_AXIS.replace("AXIS", "axis()")}),
+        "helpers.ipynb": HELPERS,
+        "axes.ipynb": {"cells": [code("from tools import AXIS")]},
+        "tools.py": "AXIS = 1",
+    }
+    assert grade(files).score == 20
+
+
+def test_only_the_notebooks_that_are_run_are_packed(tmp_path):
+    write(tmp_path / "svm.ipynb", using("%run helpers.ipynb"))
+    for name in ("helpers", "axes", "other"):
+        write(tmp_path / f"{name}.ipynb", HELPERS)
+    files = choose(tmp_path, builtin().template).files
+    assert files == {
+        name: (tmp_path / name).read_bytes() for name in ("svm.ipynb", "axes.ipynb", "helpers.ipynb")
+    }
+
+
+def test_the_user_has_a_name(grade):
+    assert grade({"svm.ipynb": using("import getpass\nAXIS = getpass.getuser() and 1")}).score == 20
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "if True:\n    print(X_train.shape)\n    def axis(): return 1",
+        "with np.errstate():\n    print(X_train.shape)\n    axis = lambda: 1",
+        "axis = (lambda shape: lambda: 1)(X_train.shape)",
+        "axis = open('X_train.shape')",
+    ],
+)
+def test_the_line_that_cost_a_helper_is_named(grade, block):
+    result = grade({"svm.ipynb": notebook({"predict": f"{block}\n{WITH_AXIS.replace('AXIS', 'axis()')}"})})
+    (message,) = [check.message for check in result.checks if check.status == "failed"]
+    assert "`axis` was never defined" in message and "X_train.shape" in message
+    assert "notebook-variable" not in result.mistakes
 
 
 def test_other_work_that_would_earn_a_point_is_still_unreadable(grade):
