@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ from autograder.intake.names import Names
 from autograder.intake.notebook import Cell, read_notebook, read_script
 from autograder.intake.program import Program, order_steps
 from autograder.intake.statements import DEFINITIONS, IMPORTS
+from autograder.intake.syntax import parse_tree
 from autograder.intake.template import Template, answer_ids, squeeze
 from autograder.intake.workspace import gather
 
@@ -236,7 +236,6 @@ def _words(name: str) -> set[str]:
 
 def _tree(source: str) -> str:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.dump(ast.parse(source))
+        return ast.dump(parse_tree(source))
     except (SyntaxError, RecursionError):
         return source

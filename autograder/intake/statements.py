@@ -16,7 +16,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from autograder.errors import Unreadable
-from autograder.intake.syntax import is_ignored, readings, without_spacing
+from autograder.intake.syntax import is_ignored, parse_tree, readings, without_spacing
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -107,8 +107,7 @@ def parse(source: str, *, ipython: bool = True) -> tuple[Statement, ...] | None:
 def _parse(source: str, ipython: bool) -> tuple[Statement, ...] | None:
     for text in readings(source, ipython=ipython):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(text)
+            tree = parse_tree(text)
             data = text.encode()
             starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
             statements = (_statement(node, data, starts) for node in tree.body if not _is_text(node))
@@ -149,8 +148,7 @@ def salvage(source: str, *, ipython: bool = True) -> Iterator[Statement]:
 def _broken(text: str, start: int) -> Statement:
     problem = f"line {start + 1}: it cannot be parsed"
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse([*readings(text, ipython=True)][-1])
+        parse_tree([*readings(text, ipython=True)][-1])
     except SyntaxError as error:
         quote = (error.text or "").strip()[:200]
         problem = f"line {start + (error.lineno or 1)}: {quote}\n{type(error).__name__}: {error.msg}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,6 +38,14 @@ _COLAB = "# Commented out IPython magic to ensure Python compatibility.\n"
 _EXPORTED_MAGIC = re.compile(
     rf"^get_ipython\(\)\.run_cell_magic(\(.*\))$|^{re.escape(_COLAB)}(# %%.*(?:\n#.*)*)", re.M
 )
+# In Python 3.11, two threads that parse at once, as on a Dask worker, can raise a SystemError.
+_PARSING = threading.Lock()
+
+
+def parse_tree(source: str | bytes) -> ast.Module:
+    """`ast.parse`, for one thread at a time and without the compiler's warnings."""
+    with _PARSING, warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
 
 
 def without_comments(source: str) -> str:

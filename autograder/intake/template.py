@@ -14,6 +14,7 @@ from autograder.intake.code import Found
 from autograder.intake.files import is_script
 from autograder.intake.notebook import Cell
 from autograder.intake.statements import IMPORTS, Statement, parse, salvage
+from autograder.intake.syntax import parse_tree
 
 
 class Template:
@@ -89,7 +90,7 @@ def _imported(source: str | bytes) -> list[str]:
     """The modules that a text may import: in `from a import b`, a.b can be one."""
     names = []
     with suppress(SyntaxError, ValueError):
-        for node in ast.parse(source).body:
+        for node in parse_tree(source).body:
             if isinstance(node, ast.Import):
                 names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 import warnings
@@ -19,7 +18,7 @@ from autograder.intake.archive import split_path
 from autograder.intake.code import MAX_CHARACTERS, find_statements
 from autograder.intake.files import Upload, is_notebook, is_passed_over, is_script
 from autograder.intake.notebook import read_notebook
-from autograder.intake.syntax import without_comments
+from autograder.intake.syntax import parse_tree, without_comments
 from autograder.intake.template import Template
 
 MAX_MODULES = 200
@@ -158,7 +157,7 @@ def _bare_module(name: str, data: bytes) -> bytes:
         warnings.catch_warnings(action="ignore"),
     ):
         bare = without_comments(decode_source(data))
-        ast.parse(bare)
+        parse_tree(bare)
         return bare.encode()
     return data
 

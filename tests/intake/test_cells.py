@@ -1,6 +1,9 @@
 """A function is graded as its check cell sees it, whatever else the notebook holds."""
 
+import gc
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -11,6 +14,7 @@ from autograder.grading.grader import Grader
 from autograder.intake import statements
 from autograder.intake.files import Upload
 from autograder.intake.submission import read_submission
+from autograder.intake.syntax import parse_tree
 
 WITH_AXIS = "def predict(W, X):\n    return (X @ W).argmax(AXIS)"
 WITH_HELPER = "def {0}(W, X):\n    return X @ W\ndef predict(W, X):\n    return {0}(W, X).argmax(1)"
@@ -152,3 +156,20 @@ def test_the_lessons_libraries_load_only_for_code_that_may_use_them(source, load
     (program,) = read_submission(upload(nb), builtin().template).programs
     assert ("matplotlib.pyplot" in program.workspace.libraries) == loaded
     assert "IPython" not in program.workspace.libraries
+
+
+def test_threads_can_parse_at_once():
+    """A collection in the middle of one parse lets another thread in."""
+
+    def pause(phase, info):
+        time.sleep(0.0001)
+
+    def parse_at(depth):
+        return parse_at(depth - 1) if depth else len(parse_tree("x = [1, (2, 3)]\n" * 2000).body)
+
+    gc.callbacks.append(pause)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert list(threads.map(parse_at, range(8))) == [2000] * 8
+    finally:
+        gc.callbacks.remove(pause)
