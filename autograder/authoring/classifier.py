@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,7 @@ class Edge:
     mistake: Mistake
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loss:
     """What is particular to one loss.
 
@@ -98,7 +98,9 @@ PENALTIES = ("by hand", "probe")  # each also has a twin "...+reg"
 SPARES = tuple(f"spare {number}" for number in range(8))  # where a small failing example is looked for
 
 
+@lru_cache(16)
 def problems(loss: Loss) -> dict[str, Problem]:
+    """The problems of a loss. All its functions get the same ones, and so share the draws."""
     drawn: dict[str, Problem] = {
         "by hand": partial(_by_hand, loss, [0, 0], 3, 4),
         **dict.fromkeys(SPARES, partial(_by_hand, loss, [0, 1, 2, 2], 5, 4)),

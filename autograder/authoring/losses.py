@@ -40,7 +40,7 @@ def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loo
     if faster_than:
         speed, needs = partial(judge_speed, loss, faster_than), (checks[0].id, checks[1].id)
         checks.append(Check(f"{prefix}.speed", "Speed, without Python loops", speed, needs))
-    return Task(function, checks, problems(loss))
+    return Task(function, checks, dict(problems(loss)))
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Autograde(Converter, converters.Autograde):
         options = self._options(course)
         assignment, digests = load_assignment(course)
         update_gradebook(course, assignment, digests, self.log)
-        group = read_class(course, set(self.chosen(course)))
+        group = read_class(course, set(self.chosen(course)), (assignment, digests))
         results: dict[str, Result] = {}
         with course.gradebook() as gradebook, closing(Store(course, self.mode)) as store:
             policy = LatePolicy(course, gradebook)

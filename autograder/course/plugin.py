@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import sys
 
@@ -32,6 +31,6 @@ def install(c: Config) -> None:
         marking.install(handlers)
     exchange.install()
     tolerate_any_console()
-    # Python's last collections would walk all of nbgrader's imports, for a third of a second.
-    atexit.unregister(gc.freeze)
-    atexit.register(gc.freeze)
+    # Each collection would otherwise walk all of nbgrader's imports, which costs a command half a second.
+    if not gc.get_freeze_count():
+        gc.freeze()

@@ -80,9 +80,13 @@ def load_assignment(course: Course) -> tuple[Assignment, dict[str, str]]:
     return Assignment.load(course.root, course.assignment), digests
 
 
-def read_class(course: Course, students: Collection[str] | None = None) -> Class:
+def read_class(
+    course: Course,
+    students: Collection[str] | None = None,
+    loaded: tuple[Assignment, dict[str, str]] | None = None,
+) -> Class:
     """Where everyone stands, or these students. A late penalty that has moved is stored again."""
-    assignment, digests = load_assignment(course)
+    assignment, digests = loaded or load_assignment(course)
     with course.gradebook() as gradebook:
         people = {
             student.id: Person(

@@ -49,7 +49,7 @@ class Grader:
                     tasks=assignment.tasks,
                     rubric=assignment.rubric,
                     session=session,
-                    trial=partial(self._trial, session),
+                    trial=partial(self._trial, session, {}),
                 )
             result = Result(
                 path=upload.path,
@@ -101,8 +101,8 @@ class Grader:
         self._stopwatch = Stopwatch(self._assignment, self._runner, self._images)
         return self._runner
 
-    def _trial(self, session: Session, task: Task, seed: int) -> Trial:
-        key = DrawnKey(task, self._assignment.reference[task.function], self._images, seed)
+    def _trial(self, session: Session, drawn: dict[Any, Any], task: Task, seed: int) -> Trial:
+        key = DrawnKey(task, self._assignment.reference[task.function], self._images, seed, drawn)
         speedup = partial(self._stopwatch.speedup, task.function, session)
         return Trial(session, key, self._assignment.rubric, speedup)
 

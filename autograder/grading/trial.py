@@ -33,16 +33,18 @@ class DrawnKey:
     reference: Callable[..., Any]
     images: Images
     seed: int
-    _problems: dict[str, Args] = field(default_factory=dict)
+    # Tasks that have the same problems may share this, and each is then drawn once.
+    drawn: dict[tuple[int, str, int], Args] = field(default_factory=dict)
     _expected: dict[str, Any] = field(default_factory=dict)
 
     def problem(self, name: str) -> Args:
-        if name not in self._problems:
-            draw = self.task.problems[name]
+        draw = self.task.problems[name]
+        key = self.seed, name, id(draw)
+        if key not in self.drawn:
             # Problems that differ only after a "+" share their random numbers.
             rng = np.random.default_rng([self.seed, zlib.crc32(name.partition("+")[0].encode())])
-            self._problems[name] = draw(rng, self.images)
-        return self._problems[name]
+            self.drawn[key] = draw(rng, self.images)
+        return self.drawn[key]
 
     def expected(self, name: str) -> Any:
         if name not in self._expected:

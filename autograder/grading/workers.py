@@ -14,7 +14,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ def local_workers(
     try:
         for number in range(jobs):
             ours, theirs = context.Pipe(duplex=False)
+            _widen(theirs)
             # A worker and its child take turns, which is much quicker on one core. With cores to spare, the
             # system knows better which are free.
             allowed = [cores[number]] if jobs == len(cores) else cores
@@ -91,6 +92,14 @@ class _Results:
                 self._broken = True
             for future in self._pending.values():
                 future.set_exception(WorkerDied())
+
+
+def _widen(pipe: Connection) -> None:
+    """Let a notebook with its plots fit, so that the worker need not wait for it to be read."""
+    import fcntl
+
+    with suppress(PermissionError):  # past the user's quota, it is only slower
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def _work(grader: Grader, cores: list[int], tasks: Any, results: Connection) -> None:

@@ -15,7 +15,7 @@ from typing import IO
 from autograder.errors import GraderError
 from autograder.runner import wire
 from autograder.runner.confine import LANDLOCK
-from autograder.runner.deadline import time_limit
+from autograder.runner.deadline import answers_soon, time_limit
 from autograder.runner.files import hidden_paths, readable_paths
 from autograder.runner.limits import cpu_seconds, status
 from autograder.runner.processes import Process, Settings, Usage, await_ready, launch, reap, write_files
@@ -50,7 +50,7 @@ class Confined:
             with time_limit("starting Python for students' code", self._server.pid, self._abort):
                 with suppress(ConnectionError), self._control.makefile("wb") as setup:
                     wire.write(setup, settings.for_child() | {"sandbox": sandbox})
-                self.sees_whole_disk = self._exchange("")[0] == "whole-disk"
+                self.sees_whole_disk = self._reply()[0] == "whole-disk"
         except BaseException:
             self._abort()
             self.close()
@@ -68,8 +68,12 @@ class Confined:
         return process
 
     def ask(self, request: str, step: str) -> tuple[str, list[int]]:
+        with suppress(ConnectionError):  # reading the reply says so
+            self._control.sendall(request.encode())
+        if answers_soon(self._control.fileno()):
+            return self._reply()
         with time_limit(step, self._server.pid, self._abort):
-            return self._exchange(request)
+            return self._reply()
 
     def close(self) -> None:
         """End the server. One that has to be killed changes no grade, so that is no error."""
@@ -82,9 +86,8 @@ class Confined:
         reap(self._server)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def _exchange(self, request: str) -> tuple[str, list[int]]:
+    def _reply(self) -> tuple[str, list[int]]:
         with suppress(ConnectionError):
-            self._control.sendall(request.encode())
             reply, descriptors, _, _ = socket.recv_fds(self._control, 100, 2)
             if reply:
                 return reply.decode().strip(), descriptors

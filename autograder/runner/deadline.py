@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import select
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -44,6 +45,15 @@ def stalled(step: str) -> GraderError:
         f"{step} took more than {STEP_SECONDS:g} s. See that the disks with Python and the temporary folder "
         "respond, run `autograder doctor`, and grade again"
     )
+
+
+def answers_soon(descriptor: int) -> bool:
+    """Whether there is something to read within a tick. Most steps then need no thread to watch them."""
+    if sys.platform != "linux":
+        return False
+    poller = select.poll()
+    poller.register(descriptor, select.POLLIN)
+    return bool(poller.poll(TICK_SECONDS * 1000))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -43,6 +43,9 @@ class Namespace:
         self._stubs: dict[str, object] = {}
         self._places: dict[str, str] = {}  # of the student's modules, by their files
         self._lines: dict[str, list[str]] = {}
+        # Each is done once, so a server that warms up spares its children the work.
+        keep_thread_pools_in_memory()
+        _paths_to_package()
 
     def enter(self, *, main: str, modules: Sequence[str], libraries: Sequence[str]) -> None:
         """Move in beside the file `main`. It and the student's `modules` are paths in the scratch folder."""
@@ -57,7 +60,6 @@ class Namespace:
         self._places = {str(scratch / name): name for name in modules}
         _stand_in_for_package(scratch, self._arrays)
         restrict_imports(self._packages, scratch=str(scratch), is_students=self._is_students)
-        keep_thread_pools_in_memory()
 
         folders = [scratch / folder for folder in Path(main).parents]
         with suppress(OSError):  # it is there only if a file was put in it
@@ -115,15 +117,22 @@ class Namespace:
         return self._places.get(os.path.abspath(file)) if self._places else None
 
 
+@cache
+def _paths_to_package() -> frozenset[str]:
+    """The entries of sys.path for the checkout, course or student's folder that this package lies in."""
+    around = os.path.dirname(sys.modules["autograder"].__path__[0])
+    if around.endswith("-packages"):
+        return frozenset()
+    return frozenset(path for path in sys.path if os.path.realpath(path) == os.path.realpath(around))
+
+
 def _stand_in_for_package(scratch: Path, arrays: str) -> None:
     """Make this package what the handout's copy is to a notebook, less its checks and its data.
 
     Confined or not, the code then reaches only the modules that are loaded already.
     """
     package = sys.modules["autograder"]
-    around = os.path.dirname(package.__path__[0])
-    if not around.endswith("-packages"):  # a checkout, a course, or the student's own folder
-        sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath(around)]
+    sys.path[:] = [path for path in sys.path if path not in _paths_to_package()]
     package.__path__ = []
     for name in [name for name in sys.modules if name.startswith("autograder.")]:
         sys.modules[name].__file__ = os.path.join(scratch, *name.split(".")) + ".py"

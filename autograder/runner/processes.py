@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
@@ -120,7 +120,9 @@ def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]
 def await_ready(process: Process, pid: int, setup: dict[str, Any] | None = None) -> None:
     """Send a new child its `setup`, if it needs one, and wait for its greeting. End it if that fails."""
     try:
-        with deadline.time_limit("starting a process for the student's code", pid, process.kill):
+        step = "starting a process for the student's code"
+        ready = not setup and deadline.answers_soon(process.replies.fileno())
+        with nullcontext() if ready else deadline.time_limit(step, pid, process.kill):
             try:
                 if setup:
                     wire.write(process.requests, setup)

@@ -7,6 +7,7 @@ refuses. A queue in memory does the same, so the confinement stays as it is.
 from __future__ import annotations
 
 import queue
+from functools import cache
 from multiprocessing.pool import Pool, ThreadPool
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +17,7 @@ class _Notifier(queue.SimpleQueue[None]):
     _reader = None  # the pool asks for the end of its pipe
 
 
+@cache
 def keep_thread_pools_in_memory() -> None:
     """From now on, a ThreadPool (and so `multiprocessing.dummy.Pool`) needs nothing but threads."""
     context: Any = SimpleNamespace(SimpleQueue=_Notifier)
