@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -36,6 +37,7 @@ from autograder.results import CheckResult, Result
 # A commit waits for the disk, so it serves several students; an interruption loses no more than these.
 BATCH_STUDENTS = 50
 BATCH_SECONDS = 1.0
+HASHING_THREADS = 2
 
 
 class Autograder(Configurable):
@@ -70,14 +72,18 @@ class Autograde(Converter, converters.Autograde):
             policy = LatePolicy(course, gradebook)
             ledger = Ledger(gradebook, assignment, policy)
             arrivals = {}
-            for student in self._waiting(group, store):
+            waiting = self._waiting(group, store)
+            for student in waiting:
                 self.run_hook("pre", course, student)
+            with ThreadPoolExecutor(HASHING_THREADS) as threads:
+                hashed = [threads.submit(submission_digest, course.submitted(student)) for student in waiting]
+            for student, digest in zip(waiting, hashed, strict=True):
                 try:
                     if student not in group.people and not self.create_student:
                         raise Unreadable("the gradebook has no such student, and create_student is off")
                     folder = course.submitted(student)
                     arrivals[student] = _Arrival(
-                        submission_digest(folder), read_arrival(folder), policy.timestamp(student)
+                        digest.result(), read_arrival(folder), policy.timestamp(student)
                     )
                 except (Unreadable, OSError) as error:
                     results[student] = Result(student, "unreadable", assignment.max_score, error=str(error))
