@@ -116,11 +116,13 @@ def _shown_files(document: Document) -> list[str]:
 
 def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, list[str]]]:
     upload, template = main.upload, main.template
+    # What the notebook writes is its own work, and other work only once it has been edited.
+    written = {PurePosixPath(file).as_posix(): text for file, text in main.written.items()}
     for name, data in upload.files.items():
         if (
             name in files
             or name in template.files
-            or _is_written(name, data, main)
+            or (name in written and data.split() == written[name].encode().split())
             or (is_script(name) and not template.definition.search(data))
         ):
             continue
@@ -129,14 +131,8 @@ def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, l
             # A script that was exported from the notebook has no written answers.
             work = other.work if is_notebook(name) else other.defined
             differing = [each for each in work if other.meaning[each] != main.meaning.get(each)]
-            if other.recognised and differing:
+            if differing and (other.recognised or name in written):
                 yield name, [each for each in [*template.functions, *template.questions] if each in differing]
-
-
-def _is_written(name: str, data: bytes, main: Document) -> bool:
-    """Whether a file holds just what a `%%writefile` cell of the notebook puts there."""
-    written = {PurePosixPath(file).as_posix(): text for file, text in main.written.items()}
-    return name in written and data.split() == written[name].encode().split()
 
 
 def _seal(archive: zipfile.ZipFile) -> bytes:
