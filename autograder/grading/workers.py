@@ -14,7 +14,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -32,13 +32,15 @@ def local_workers(
     jobs: int, grader: Grader
 ) -> Iterator[tuple[Callable[[Path, Finish | None], Future[Any]], Callable[[], int]]]:
     """Start the workers. Gives the way to hand them a submission, and how many to keep under way."""
+    from autograder.runner.limits import widen_pipe
+
     context = multiprocessing.get_context("fork")
     cores = sorted(os.sched_getaffinity(0))
     tasks, processes, pipes = context.SimpleQueue(), [], []
     try:
         for number in range(jobs):
             ours, theirs = context.Pipe(duplex=False)
-            _widen(theirs)
+            widen_pipe(theirs.fileno())
             # A worker and its child take turns, which is much quicker on one core. With cores to spare, the
             # system knows better which are free.
             allowed = [cores[number]] if jobs == len(cores) else cores
@@ -92,14 +94,6 @@ class _Results:
                 self._broken = True
             for future in self._pending.values():
                 future.set_exception(WorkerDied())
-
-
-def _widen(pipe: Connection) -> None:
-    """Let a notebook with its plots fit, so that the worker need not wait for it to be read."""
-    import fcntl
-
-    with suppress(PermissionError):  # past the user's quota, it is only slower
-        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def _work(grader: Grader, cores: list[int], tasks: Any, results: Connection) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import fcntl
 import os
 import resource
 import signal
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 MAX_FILE_BYTES = 16 << 20
 MAX_OPEN_FILES = 32
+PIPE_BYTES = 1 << 20
 
 libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG = 1
@@ -50,6 +52,12 @@ def restrict_resources(memory_mb: int) -> None:
     # If the whole machine runs out of memory, the kernel should end this process and not the grader.
     with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
         score.write(b"1000")
+
+
+def widen_pipe(descriptor: int) -> None:
+    """Let a pipe hold a large message, so that its writer need not wait for the reader."""
+    with suppress(PermissionError):  # past the user's quota, pipes are only slower
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
 
 def die_with_parent() -> None:

@@ -5,7 +5,6 @@ It is started by exec and never sees a student's code, the reference or an expec
 
 from __future__ import annotations
 
-import fcntl
 import gc
 import importlib
 import os
@@ -21,10 +20,8 @@ import numpy as np
 from autograder.runner import child, wire
 from autograder.runner.calling import Student
 from autograder.runner.confine import Sandbox
-from autograder.runner.limits import cpu_seconds, die_with_parent
+from autograder.runner.limits import cpu_seconds, die_with_parent, widen_pipe
 from autograder.runner.namespace import Namespace, import_library
-
-PIPE_BYTES = 1 << 20
 
 
 def main() -> None:
@@ -72,8 +69,7 @@ def _warm_up(settings: dict[str, Any]) -> None:
 def _fork(control: socket.socket, sandbox: Sandbox, settings: dict[str, Any]) -> None:
     (requests, to_child), (from_child, replies) = os.pipe(), os.pipe()
     for end in to_child, from_child:
-        with suppress(PermissionError):  # past the user's quota, pipes are only slower
-            fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        widen_pipe(end)
     pid = os.fork()
     if pid == 0:
         control.detach()
