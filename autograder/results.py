@@ -22,6 +22,19 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """A line of the student's code that a small change would put right.
+
+    `place` is a cell, as "cell 14", or a file's name, and `line` counts from 1 there.
+    `source` is the student's own line, so outputs must escape it.
+    """
+
+    place: str
+    line: int
+    source: str
+
+
+@dataclass(frozen=True)
 class CheckResult:
     """One check's verdict. The message may quote a student's text, so outputs must escape it."""
 
@@ -34,6 +47,7 @@ class CheckResult:
     mistakes: tuple[str, ...] = ()
     message: str = ""
     picture: Picture | None = None
+    suspects: tuple[Suspect, ...] = ()
 
     @property
     def diagnosis(self) -> str:
@@ -44,6 +58,24 @@ class CheckResult:
     def evidence(self) -> str:
         """The rest of the message, in fixed columns: a failing input or a traceback."""
         return self.message.partition("\n\n")[2]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The check as it stands in JSON, where a suspect is only a place and a line, with its text apart."""
+        return vars(self) | {
+            "picture": self.picture and vars(self.picture),
+            "suspects": [{"place": suspect.place, "line": suspect.line} for suspect in self.suspects],
+            "suspect_sources": [suspect.source for suspect in self.suspects],
+        }
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> CheckResult:
+        fields = dict(record)
+        # Files written by 0.1.0 have neither key.
+        suspects = zip(fields.get("suspects", ()), fields.pop("suspect_sources", ()), strict=True)
+        fields["suspects"] = tuple(Suspect(**where, source=source) for where, source in suspects)
+        fields["mistakes"] = tuple(record["mistakes"])
+        fields["picture"] = record["picture"] and Picture(**record["picture"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -67,23 +99,14 @@ class Result:
         return list(dict.fromkeys(mistake for check in self.checks for mistake in check.mistakes))
 
     def to_dict(self) -> dict[str, Any]:
-        checks = [vars(check) | {"picture": check.picture and vars(check.picture)} for check in self.checks]
+        checks = [check.to_dict() for check in self.checks]
         return (
             {"path": self.path, "status": self.status, "score": self.score} | vars(self) | {"checks": checks}
         )
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Result:
-        checks = tuple(
-            CheckResult(
-                **check
-                | {
-                    "mistakes": tuple(check["mistakes"]),
-                    "picture": check["picture"] and Picture(**check["picture"]),
-                }
-            )
-            for check in record["checks"]
-        )
+        checks = tuple(map(CheckResult.from_dict, record["checks"]))
         record = record | {"checks": checks, "notes": tuple(record["notes"])}
         return cls(**{name: record[name] for name in cls.__dataclass_fields__})
 

@@ -179,7 +179,7 @@ def _grade(
 
 def _brief(result: Result) -> Result:
     """What the table needs. A large class shares a few dozen distinct verdicts."""
-    checks = tuple(_shared(replace(check, message="", picture=None)) for check in result.checks)
+    checks = tuple(_shared(replace(check, message="", picture=None, suspects=())) for check in result.checks)
     return replace(result, checks=checks, notes=())
 
 
