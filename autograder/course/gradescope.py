@@ -35,5 +35,6 @@ def bundle_files(assignment: Assignment) -> dict[str, bytes]:
         **handout.package_files(*_ENGINE),
         **handout.under(assignment.name, handout.authored_files(assignment)),
         **handout.read_files(assignment.root, private),
+        **handout.under("solutions", assignment.private_helpers),
         **handout.dataset_files(assignment),
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from autograder.course.notebooks import solved_notebook, student_notebook
 from autograder.errors import GraderError, UsageError
-from autograder.files import replacing
+from autograder.files import replacing, write_whole
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.outputs.text import checks_text
@@ -52,9 +52,12 @@ def verify(assignment: Assignment) -> None:
 def _grade_both(assignment: Assignment) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         notebooks = {"solved": solved_notebook(assignment), "stubs": student_notebook(assignment)}
-        paths = [Path(folder, f"{name}.ipynb") for name in notebooks]
+        paths = [Path(folder, name) for name in notebooks]
         for path, notebook in zip(paths, notebooks.values(), strict=True):
-            path.write_text(json.dumps(notebook), "utf-8")
+            write_whole(path / assignment.notebook.name, json.dumps(notebook).encode())
+        # The solved notebook hands them in, as a student would a module of their own.
+        for name, data in assignment.private_helpers.items():
+            write_whole(Path(folder, "solved", name), data)
         # Both are the instructor's own code, so a machine that cannot confine may still release.
         results = grade_paths(assignment, paths, Options(jobs=1, unconfined=not can_confine()))
     for result in results:

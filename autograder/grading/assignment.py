@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import importlib.util
-import runpy
-import sys
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import Unreadable, UsageError
+from autograder.grading.authored import load_checks, load_file
 from autograder.grading.checks import Check, Task
+from autograder.grading.helpers import with_helpers
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
@@ -100,18 +97,25 @@ class Assignment:
         special = self.reference_file.with_stem(f"{self.notebook.stem}_{self.rubric.arrays}")
         return special if special.is_file() else self.reference_file
 
+    @property
+    def private_helpers(self) -> dict[str, bytes]:
+        """The modules in solutions/ that the solution imports, by their paths in that folder."""
+        solutions, own = self.reference_file.parent, [self.reference_file, self.solution]
+        return {
+            file.relative_to(solutions).as_posix(): file.read_bytes()
+            for file in with_helpers(own, self.folder)
+            if file.is_relative_to(solutions) and file not in own
+        }
+
     @cached_property
     def reference(self) -> dict[str, Callable[..., Any]]:
+        """The solution's names. Call them inside `working_in(self.folder)`, since they may read files."""
         if not self.reference_file.is_file():
             raise UsageError(
                 f"{self.reference_file} is missing: it has the name of {self.notebook.name}, and holds "
                 f"the right {', '.join(task.function for task in self.tasks)}"
             )
-        try:
-            names = runpy.run_path(str(self.reference_file))
-        except Exception as error:
-            cause = describe_fault(error, self.reference_file)
-            raise UsageError(f"{self.reference_file} cannot be loaded: {cause}") from None
+        names = load_file(self.reference_file, self.folder)
         if missing := [task.function for task in self.tasks if task.function not in names]:
             raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
         return names
@@ -122,18 +126,7 @@ def load_tasks(folder: Path) -> Sequence[Task]:
     file = folder / "checks" / "__init__.py"
     if not file.is_file():
         raise UsageError(f"{file} is missing: it lists the graded functions, as TASKS")
-    name = "checks_" + hashlib.sha256(bytes(folder)).hexdigest()[:12]
-    # The instructor may have edited them since this process, such as the formgrader, last looked.
-    for stale in [module for module in sys.modules if module.partition(".")[0] == name]:
-        del sys.modules[stale]
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise UsageError(f"{file} cannot be loaded: {describe_fault(error, file.parent)}") from error
-    tasks: Any = getattr(module, "TASKS", None)
+    tasks: Any = getattr(load_checks(folder), "TASKS", None)
     if objection := _objection(tasks):
         raise UsageError(f"{file}: {objection}")
     return list(tasks)
@@ -156,13 +149,3 @@ def _objection(tasks: Any) -> str | None:
                 return f"{check.id} needs {unknown[0]!r}, which is not an earlier check of {task.function}"
             ids.append(check.id)
     return None
-
-
-def describe_fault(error: BaseException, *authored: Path) -> str:
-    """An exception, with the last line that it passed in the instructor's own files or folders."""
-    places = [
-        f" ({Path(frame.filename).name}, line {frame.lineno})"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if any(map(Path(frame.filename).is_relative_to, authored))
-    ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"

@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from autograder.cifar10.batch import first_batch
 from autograder.errors import GraderError, Unreadable
-from autograder.grading.assignment import KIT, Assignment, describe_fault
+from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.authored import describe_fault, working_in
 from autograder.grading.checks import Task
 from autograder.grading.packages import enforced, require_installed
 from autograder.grading.speed import Stopwatch
@@ -43,7 +44,7 @@ class Grader:
         try:
             submission = read_submission(upload, assignment.template)
             runner = self._runner or self._open()
-            with Session(runner, assignment.rubric.limits) as session:
+            with Session(runner, assignment.rubric.limits) as session, working_in(assignment.folder):
                 checks, submission = judge_submission(
                     submission,
                     tasks=assignment.tasks,
@@ -108,6 +109,6 @@ class Grader:
 
 
 def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:
-    authored = assignment.folder, assignment.reference_file
+    authored = assignment.folder, assignment.reference_file.parent
     cause = str(error) if isinstance(error, GraderError) else describe_fault(error, *authored)
     return Result(upload.path, "grader-error", assignment.max_score, error=cause)

@@ -15,9 +15,10 @@ from autograder.cifar10.batch import Images
 from autograder.errors import GraderError
 from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.timed_reference import TimedReference
 from autograder.grading.trial import Args, Race, Speedup, value_of
 from autograder.runner.processes import Runner
-from autograder.runner.session import Function, Session, Stopped
+from autograder.runner.session import Function, Stopped
 
 CLEAR = 1.5  # how far from the threshold a ratio has to be for the measuring to end early
 MIN_ROUNDS, MAX_ROUNDS = 3, 15
@@ -35,7 +36,7 @@ class Stopwatch:
     def __init__(self, assignment: Assignment, runner: Runner, images: Images) -> None:
         self._assignment, self._images = assignment, images
         # The reference runs in a child of its own, so that it is timed exactly as students are.
-        self._reference = Session(runner, assignment.rubric.limits)
+        self._reference = TimedReference(assignment, runner)
         # Not from the submission's seed, which its author can compute: nothing can be worked out ahead.
         self._rng = np.random.default_rng()
         self._problems: dict[tuple[str, int], tuple[Args, Any]] = {}
@@ -78,14 +79,9 @@ class Stopwatch:
 
     def _baseline(self, name: str, race: Race, round: int) -> float:
         try:
-            self._reference.load(race.baseline, [("reference", 1, self._source)])
-            return timed(self._reference, self._problem(name, race, round)[0])[0]
+            return timed(self._reference.pick(race.baseline), self._problem(name, race, round)[0])[0]
         except (Wrong, Stopped):
             # Its traceback would show reference code.
             raise GraderError(
                 f"the reference {race.baseline} failed, or passed a limit, when timed"
             ) from None
-
-    @property
-    def _source(self) -> str:
-        return self._assignment.solution.read_text("utf-8-sig")

@@ -18,6 +18,7 @@ from autograder.cifar10.batch import Images, first_batch
 from autograder.cifar10.locate import find_datasets
 from autograder.errors import UsageError
 from autograder.grading.assignment import RUBRIC, Assignment, load_tasks
+from autograder.grading.authored import working_in
 from autograder.grading.checks import Task
 from autograder.grading.packages import promised
 from autograder.grading.rubric import Rubric, read_rubric
@@ -36,9 +37,11 @@ def build(assignment: Assignment) -> bytes:
     keys = {}
     for task in assignment.tasks:
         key = DrawnKey(task, assignment.reference[task.function], images, PUBLIC_SEED)
-        keys[task.function] = {
-            name: (key.problem(name), key.expected(name) if task.compared else None) for name in task.problems
-        }
+        with working_in(assignment.folder):
+            keys[task.function] = {
+                name: (key.problem(name), key.expected(name) if task.compared else None)
+                for name in task.problems
+            }
     stream = io.BytesIO()
     # The grader uses the modules as they were handed out, whatever a student does to their copies.
     files = assignment.template.files
