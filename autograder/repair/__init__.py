@@ -1,0 +1,1 @@
+"""Small edits of Python code, and the search for one that mends a function."""

@@ -1,0 +1,81 @@
+"""The small changes of one statement: how it assigns, whether it is there, and where it stands."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from autograder.repair.expressions import OPERATORS, SYMBOLS
+from autograder.repair.scope import Scope
+from autograder.repair.source import Source
+
+Change = tuple[str, int, str, int, int]  # its kind, its cost, the new text, and the span that it replaces
+
+_BLOCKS = ast.For, ast.While, ast.If
+
+
+def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
+    source = scope.source
+    for kind, cost, text in _rewritten(node, source):
+        yield kind, cost, text, *source.span(node)
+    if isinstance(node, ast.If) and not node.orelse:
+        yield "condition dropped", 3, "True", *source.span(node.test)
+    if source.indentation(node) is not None and not source.of(node).startswith("elif"):
+        yield from _moved(node, source)
+
+
+def _rewritten(node: ast.stmt, source: Source) -> Iterator[tuple[str, int, str]]:
+    match node:
+        case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute() as target], value):
+            for symbol in "+=", "-=":
+                yield "assignment", 1, f"{source.of(target)} {symbol} {source.of(value)}"
+        case ast.AugAssign(target, operator, value):
+            name, symbol = source.of(target), SYMBOLS.get(type(operator), "")
+            for other in "", *OPERATORS.get(symbol, ())[:2]:
+                yield "assignment", 1, f"{name} {other}= {source.of(value)}"
+            if symbol and not isinstance(target, ast.Subscript):
+                yield "assignment", 1, f"{name} = {name} {symbol} {source.operand(value)}"
+        case ast.Break():
+            yield "jump", 1, "continue"
+        case ast.Continue():
+            yield "jump", 1, "break"
+    if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Break | ast.Continue):
+        yield "deleted", 2, "pass"
+
+
+def _moved(node: ast.stmt, source: Source) -> Iterator[Change]:
+    """The statement put past a neighbour, into the block above it, or out of its own block."""
+    parent = source.parents[node]
+    block = next(value for _, value in ast.iter_fields(parent) if isinstance(value, list) and node in value)
+    position = block.index(node)
+    if not isinstance(node, (*_BLOCKS, ast.Return)):
+        for other in block[max(position - 2, 0) : position + 3]:
+            if other is not node and not isinstance(other, ast.Return):
+                yield from _placed(node, other, source, after=other.lineno > node.lineno)
+    if position and isinstance(block[position - 1], _BLOCKS):
+        inner = block[position - 1]
+        while isinstance(inner, _BLOCKS):
+            inner = (inner.orelse or inner.body)[-1]
+            yield from _placed(node, inner, source, after=True)
+    if len(block) > 1:
+        while isinstance(parent, _BLOCKS) and not source.of(parent).startswith("elif"):
+            yield from _placed(node, parent, source, after=True)
+            yield from _placed(node, parent, source, after=False)
+            parent = source.parents[parent]
+
+
+def _placed(node: ast.stmt, other: ast.stmt, source: Source, *, after: bool) -> Iterator[Change]:
+    """The statement put just before or after another, and indented like it."""
+    old, new = source.indentation(node), source.indentation(other)
+    if old is None or new is None or getattr(other, "decorator_list", None):
+        return
+    start, end = source.rows(node)
+    lines = source.lines[node.lineno - 1 : node.end_lineno]
+    moved = "".join(new + line.removeprefix(old) for line in lines).removesuffix("\n") + "\n"
+    place = source.rows(other)[after]
+    kind = "moved" if old == new else "indented"
+    if place <= start:
+        yield kind, 2, moved + source.text[place:start], place, end
+    else:
+        between = source.text[end:place]
+        yield kind, 2, (between.removesuffix("\n") + "\n" if between else "") + moved, start, place
