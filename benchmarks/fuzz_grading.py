@@ -22,7 +22,6 @@ from typing import Any
 
 import numpy as np
 
-from autograder.cifar10.batch import first_batch
 from autograder.course.notebooks import solved_notebook
 from autograder.errors import Unreadable
 from autograder.grading.assignment import KIT, Assignment
@@ -129,13 +128,15 @@ class Garbler:
 
 
 def replies() -> Callable[[random.Random], None]:
-    images, reference = first_batch(KIT / "datasets"), runpy.run_path(str(ASSIGNMENT.solution))
+    data, reference = ASSIGNMENT.open_data(), runpy.run_path(str(ASSIGNMENT.solution))
 
     def attempt(rng: random.Random) -> None:
         task = rng.choice(ASSIGNMENT.tasks)
         function = reference[task.function]
-        key = DrawnKey(task, function, images, rng.getrandbits(32))
-        checks = judge(task, Trial(Garbler(function, rng), key, ASSIGNMENT.rubric, lambda race: Speedup(9)))
+        key = DrawnKey(task, function, data, rng.getrandbits(32))
+        checks = judge(
+            task, Trial(Garbler(function, rng), key, ASSIGNMENT.rubric, lambda race: Speedup(9), data)
+        )
         checks_html(checks)
         checks_text(checks)
 

@@ -14,7 +14,7 @@ import nbformat
 import numpy as np
 from nbformat.v4 import new_code_cell, new_notebook
 
-from autograder.cifar10.batch import first_batch
+from autograder.cifar10.batch import SAMPLE, first_batch
 from autograder.course.notebooks import solved_functions
 from autograder.grading.assignment import KIT, Assignment
 
@@ -53,7 +53,7 @@ TESTS = {
 
 
 def make_course(folder: Path, assignment: Assignment) -> None:
-    X, y = first_batch(KIT / "datasets")
+    X, y = first_batch(KIT / "datasets" / SAMPLE)
     W = np.random.default_rng(0).normal(scale=1e-4, size=(3073, 10))
     loss, dW = assignment.reference["svm_loss_naive"](W, X[:6], y[:6], 5e3)
     (folder / "source" / "assignment1").mkdir(parents=True)

@@ -16,7 +16,8 @@ from autograder.authoring.diagnosis import Evidence, diagnose, locate
 from autograder.authoring.loops import require_loop
 from autograder.authoring.penalties import judge_penalty, l2, stray_strength
 from autograder.authoring.speed import judge_speed
-from autograder.grading.checks import Check, Mistake, Task, Wrong
+from autograder.authoring.task import Task
+from autograder.grading.checks import Check, Mistake, Wrong
 from autograder.grading.trial import Trial
 from autograder.results import Picture
 
@@ -40,7 +41,7 @@ def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loo
     if faster_than:
         speed, needs = partial(judge_speed, loss, faster_than), (checks[0].id, checks[1].id)
         checks.append(Check(f"{prefix}.speed", "Speed, without Python loops", speed, needs))
-    return Task(function, checks, dict(problems(loss)))
+    return Task(function, checks, dict(problems(loss)), shared=bool(faster_than))
 
 
 @dataclass(frozen=True)

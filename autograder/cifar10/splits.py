@@ -12,7 +12,7 @@ from autograder.cifar10 import official
 from autograder.cifar10.batch import SAMPLE
 from autograder.cifar10.copies import install_copy, is_complete
 from autograder.cifar10.download import download
-from autograder.cifar10.locate import DELIVERED, find_datasets
+from autograder.datasets import DELIVERED, find_dataset
 
 VALIDATION = 1000
 
@@ -34,7 +34,7 @@ def load(start: Path, full: bool | str | Path = False) -> Splits:
 
     The first use of `full=True` downloads it; `full=PATH` takes it from that copy instead.
     """
-    datasets = find_datasets(start)
+    datasets = find_dataset(start, SAMPLE).parent
     if not full:
         with np.load(datasets / SAMPLE) as sample:
             return _split(

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import autograder
 from autograder.cifar10 import official
-from autograder.cifar10.locate import find_datasets
+from autograder.cifar10.batch import SAMPLE
 from autograder.cifar10.splits import obtain
+from autograder.datasets import find_dataset
 from autograder.errors import UsageError
 
 
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    datasets = find_datasets(Path.cwd())
+    datasets = find_dataset(Path.cwd(), SAMPLE).parent
     if datasets.is_relative_to(Path(autograder.__file__).resolve().parent):
         # No course would find it inside the installed package, and uninstalling would leave it behind.
         raise UsageError("this folder is not a course: go to one, or make one with `autograder init DIR`")

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from autograder.cifar10.batch import SAMPLE
-from autograder.cifar10.locate import find_datasets
 from autograder.course.notebooks import student_notebook
 from autograder.errors import UsageError
 from autograder.grading.assignment import RUBRIC, Assignment
@@ -75,7 +74,7 @@ def authored_files(assignment: Assignment) -> dict[str, bytes]:
 
 def dataset_files(assignment: Assignment) -> dict[str, bytes]:
     """The sample and its credit, and never a download of the whole set."""
-    folder = find_datasets(assignment.folder)
+    folder = assignment.open_data().dataset(SAMPLE).parent
     return under("datasets", read_files(folder, [folder / SAMPLE, *folder.glob("README.md")]))
 
 

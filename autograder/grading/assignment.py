@@ -11,6 +11,7 @@ from typing import Any
 from autograder.errors import Unreadable, UsageError
 from autograder.grading.authored import load_checks, load_file
 from autograder.grading.checks import Check, Task
+from autograder.grading.data import Data
 from autograder.grading.helpers import with_helpers
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.intake.notebook import read_notebook
@@ -45,6 +46,7 @@ class Assignment:
     tasks: Sequence[Task]
     rubric: Rubric
     template: Template
+    dataset_folders: tuple[Path, ...]
 
     @classmethod
     def load(cls, root: Path, name: str, rubric_file: Path | None = None, notebook: str = "") -> Assignment:
@@ -66,17 +68,15 @@ class Assignment:
         checks = [check.id for task in tasks for check in task.checks]
         rubric = read_rubric(files, checks, list(template.questions))
         template.read_files(folder, rubric.handout)
-        return cls(root, name, notebooks[0], tasks, rubric, template)
+        return cls(root, name, notebooks[0], tasks, rubric, template, (root / "datasets", KIT / "datasets"))
 
     @property
     def folder(self) -> Path:
         return self.root / self.name
 
-    @property
-    def datasets(self) -> Path:
-        """Where grading takes its images: the course's folder, or else the built-in one."""
-        own = self.root / "datasets"
-        return own if own.is_dir() else KIT / "datasets"
+    def open_data(self) -> Data:
+        """The assignment's files and datasets, with nothing loaded or recorded yet."""
+        return Data(self.folder, self.dataset_folders)
 
     @property
     def max_score(self) -> float:

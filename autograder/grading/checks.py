@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from autograder.cifar10.batch import Images
+from autograder.grading.data import Data
 from autograder.results import Picture
 
 if TYPE_CHECKING:
     from autograder.grading.trial import Trial
 
-# Draws the arguments of one call. It runs only if a check asks for that problem.
-Problem = Callable[[np.random.Generator, Images], tuple[Any, ...]]
+# Draws the arguments of one call, from a generator and what its task's source loaded.
+# It runs only if a check asks for that problem.
+Problem = Callable[[np.random.Generator, Any], tuple[Any, ...]]
+# Reads an assignment's files or datasets into the value that problems draw on.
+Source = Callable[[Data], Any]
 
 
 class Mistake(NamedTuple):
@@ -54,6 +57,19 @@ class Task:
     problems: Mapping[str, Problem]
     # False if the checks make their own calls from the problems, and never ask for an expected value.
     compared: bool = True
+    source: Source | None = None
+    # True if the source gives arrays that the warm server should hold, so that no timed call sends them.
+    shared: bool = False
+
+    def load_source(self, data: Data) -> Any:
+        """The second argument of this task's problems."""
+        return data.load(self.source) if self.source else None
+
+
+def shared_arrays(tasks: Iterable[Task], data: Data) -> tuple[np.ndarray, ...]:
+    """The arrays that these tasks share with the warm server, each once."""
+    arrays = {id(array): array for task in tasks if task.shared for array in task.load_source(data)}
+    return tuple(arrays.values())
 
 
 def check(id: str, needs: tuple[str, ...] = ()) -> Callable[[Callable[[Trial], str | None]], Check]:

@@ -8,11 +8,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from autograder.cifar10.batch import first_batch
 from autograder.errors import GraderError, Unreadable
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.authored import describe_fault, working_in
-from autograder.grading.checks import Task
+from autograder.grading.checks import Task, shared_arrays
 from autograder.grading.packages import enforced, require_installed
 from autograder.grading.speed import Stopwatch
 from autograder.grading.trial import DrawnKey, Trial
@@ -36,6 +35,7 @@ class Grader:
     def __init__(self, assignment: Assignment, unconfined: bool = False, private: Sequence[str] = ()) -> None:
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
+        self._data = assignment.open_data()
         self._runner: Runner | None = None
         self._failed_starts: list[str] = []
 
@@ -81,11 +81,10 @@ class Grader:
     def _open(self) -> Runner:
         rubric = self._assignment.rubric
         require_installed(rubric)
-        self._images = first_batch(self._assignment.datasets)
         settings = Settings(
             arrays=rubric.arrays,
             memory_mb=rubric.limits.memory_mb,
-            shared=tuple(self._images),
+            shared=shared_arrays(self._assignment.tasks, self._data),
             private=self._private,
             packages=enforced(rubric, self._assignment.template),
         )
@@ -99,13 +98,13 @@ class Grader:
             raise
         self._failed_starts.clear()
         self._threads = threadpool_limits(1)
-        self._stopwatch = Stopwatch(self._assignment, self._runner, self._images)
+        self._stopwatch = Stopwatch(self._assignment, self._runner, self._data)
         return self._runner
 
     def _trial(self, session: Session, drawn: dict[Any, Any], task: Task, seed: int) -> Trial:
-        key = DrawnKey(task, self._assignment.reference[task.function], self._images, seed, drawn)
-        speedup = partial(self._stopwatch.speedup, task.function, session)
-        return Trial(session, key, self._assignment.rubric, speedup)
+        key = DrawnKey(task, self._assignment.reference[task.function], self._data, seed, drawn)
+        speedup = partial(self._stopwatch.speedup, task, session)
+        return Trial(session, key, self._assignment.rubric, speedup, self._data)
 
 
 def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:

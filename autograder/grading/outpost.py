@@ -69,7 +69,13 @@ class Outpost(WorkerPlugin):
             (root / name).write_bytes(data)
         folder = root / self._assignment.name
         notebook = folder / self._assignment.notebook.name
-        self._assignment = replace(self._assignment, root=root, notebook=notebook, tasks=load_tasks(folder))
+        self._assignment = replace(
+            self._assignment,
+            root=root,
+            notebook=notebook,
+            tasks=load_tasks(folder),
+            dataset_folders=(root / "datasets",),  # never this worker's kit, whose copy may differ
+        )
         # Graders set and restore these for the whole process. Held here, no thread undoes another's.
         self._stay.enter_context(threadpool_limits(1))
         self._stay.enter_context(warnings.catch_warnings(action="ignore"))
@@ -112,7 +118,7 @@ def _pack(assignment: Assignment) -> dict[str, bytes]:
         name = file.relative_to(root)
         if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
             files[name.as_posix()] = file.read_bytes()
-    with np.load(assignment.datasets / SAMPLE) as sample, io.BytesIO() as batch:
+    with np.load(assignment.open_data().dataset(SAMPLE)) as sample, io.BytesIO() as batch:
         np.savez(
             batch, train_images=sample["train_images"][:SIZE], train_labels=sample["train_labels"][:SIZE]
         )

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from autograder.cifar10.batch import Images
 from autograder.errors import GraderError
 from autograder.grading.assignment import Assignment
-from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.checks import Mistake, Task, Wrong
+from autograder.grading.data import Data
 from autograder.grading.timed_reference import TimedReference
 from autograder.grading.trial import Args, Race, Speedup, value_of
 from autograder.runner.processes import Runner
@@ -33,8 +33,8 @@ def timed(function: Function, args: Args) -> tuple[float, Any]:
 class Stopwatch:
     """Keeps what the submissions of one run can share: the problems, and the reference's time."""
 
-    def __init__(self, assignment: Assignment, runner: Runner, images: Images) -> None:
-        self._assignment, self._images = assignment, images
+    def __init__(self, assignment: Assignment, runner: Runner, data: Data) -> None:
+        self._assignment, self._data = assignment, data
         # The reference runs in a child of its own, so that it is timed exactly as students are.
         self._reference = TimedReference(assignment, runner)
         # Not from the submission's seed, which its author can compute: nothing can be worked out ahead.
@@ -42,15 +42,15 @@ class Stopwatch:
         self._problems: dict[tuple[str, int], tuple[Args, Any]] = {}
         self._baselines: dict[str, float] = {}
 
-    def speedup(self, name: str, student: Function, race: Race) -> Speedup:
+    def speedup(self, task: Task, student: Function, race: Race) -> Speedup:
         threshold = self._assignment.rubric.min_speedup
         if race.baseline not in self._baselines:
             self._baselines[race.baseline] = min(
-                self._baseline(name, race, round) for round in range(MIN_ROUNDS)
+                self._baseline(task, race, round) for round in range(MIN_ROUNDS)
             )
         best, baseline = math.inf, 0.0
         for round in range(MAX_ROUNDS):
-            args, expected = self._problem(name, race, round)
+            args, expected = self._problem(task, race, round)
             seconds, value = timed(student, args)
             if not race.agrees(args, value, expected):
                 raise Wrong(
@@ -61,7 +61,7 @@ class Stopwatch:
             if quiet / best >= threshold * CLEAR:
                 return Speedup(quiet / best)
             if round:  # a first call also pays for touching new memory
-                baseline = min(baseline or math.inf, self._baseline(name, race, round))
+                baseline = min(baseline or math.inf, self._baseline(task, race, round))
                 self._baselines[race.baseline] = min(quiet, baseline)
             ratio = baseline / best
             if round >= MIN_ROUNDS - 1 and not threshold / CLEAR < ratio < threshold * 1.1:
@@ -71,15 +71,16 @@ class Stopwatch:
     def close(self) -> None:
         self._reference.close()
 
-    def _problem(self, name: str, race: Race, round: int) -> tuple[Args, Any]:
+    def _problem(self, task: Task, race: Race, round: int) -> tuple[Args, Any]:
+        name = task.function
         if (name, round) not in self._problems:
-            args = race.draw(self._rng, self._images)
+            args = race.draw(self._rng, task.load_source(self._data))
             self._problems[name, round] = args, self._assignment.reference[name](*args)
         return self._problems[name, round]
 
-    def _baseline(self, name: str, race: Race, round: int) -> float:
+    def _baseline(self, task: Task, race: Race, round: int) -> float:
         try:
-            return timed(self._reference.pick(race.baseline), self._problem(name, race, round)[0])[0]
+            return timed(self._reference.pick(race.baseline), self._problem(task, race, round)[0])[0]
         except (Wrong, Stopped):
             # Its traceback would show reference code.
             raise GraderError(

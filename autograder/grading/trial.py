@@ -5,12 +5,13 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from autograder.cifar10.batch import Images
 from autograder.grading.checks import Mistake, Problem, Task, Wrong
+from autograder.grading.data import Data, Value
 from autograder.grading.rubric import Rubric
 from autograder.runner.calling import Outcome
 from autograder.runner.session import Function
@@ -31,19 +32,19 @@ class Key(Protocol):
 class DrawnKey:
     task: Task
     reference: Callable[..., Any]
-    images: Images
+    data: Data
     seed: int
     # Tasks that have the same problems may share this, and each is then drawn once.
-    drawn: dict[tuple[int, str, int], Args] = field(default_factory=dict)
+    drawn: dict[tuple[int, str, int, int], Args] = field(default_factory=dict)
     _expected: dict[str, Any] = field(default_factory=dict)
 
     def problem(self, name: str) -> Args:
         draw = self.task.problems[name]
-        key = self.seed, name, id(draw)
+        key = self.seed, name, id(draw), id(self.task.source)
         if key not in self.drawn:
             # Problems that differ only after a "+" share their random numbers.
             rng = np.random.default_rng([self.seed, zlib.crc32(name.partition("+")[0].encode())])
-            self.drawn[key] = draw(rng, self.images)
+            self.drawn[key] = draw(rng, self.task.load_source(self.data))
         return self.drawn[key]
 
     def expected(self, name: str) -> Any:
@@ -89,8 +90,17 @@ class Trial:
     key: Key
     rubric: Rubric
     speedup: Callable[[Race], Speedup]
+    data: Data
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
     _counted: dict[tuple[str, ...], list[Outcome]] = field(default_factory=dict)
+
+    def file(self, name: str) -> Path:
+        """The path of a file in the assignment's folder."""
+        return self.data.file(name)
+
+    def load(self, source: Callable[[Data], Value]) -> Value:
+        """What `source(data)` returns. All checks and students share it, so leave it unchanged."""
+        return self.data.load(source)
 
     def problem(self, name: str) -> Args:
         return self.key.problem(name)

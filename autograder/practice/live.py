@@ -50,9 +50,10 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     if name not in practice.tasks or not callable(function):
         raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
     student = _Local(function, practice)
-    speedup = partial(estimate_speedup, student, practice)
+    speedup = partial(estimate_speedup, student, practice, practice.tasks[name])
+    trial = Trial(student, practice.keys[name], practice.rubric, speedup, practice.data)
     with _brief_output():
-        checks = judge(practice.tasks[name], Trial(student, practice.keys[name], practice.rubric, speedup))
+        checks = judge(practice.tasks[name], trial)
     doubts = find_doubts(function, name=name, practice=practice, trespasses=student.trespasses)
     report = Report(checks, warnings=doubts.warnings)
     if report.passed:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from autograder.errors import GraderError, Unreadable
-from autograder.grading.checks import Task
+from autograder.grading.checks import Task, shared_arrays
 from autograder.grading.trial import Trial
 from autograder.grading.versions import judge_submission
 from autograder.intake.answers import NOT_FOUND
@@ -93,7 +93,7 @@ def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult]
     settings = Settings(
         arrays=rubric.arrays,
         memory_mb=rubric.limits.memory_mb,
-        shared=tuple(practice.images),
+        shared=shared_arrays(practice.tasks.values(), practice.data),
         packages=tuple(practice.packages),
         preload=_imported_packages(submission, practice.packages),
         fenced=True,
@@ -101,8 +101,8 @@ def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult]
     with Session(Unconfined(settings), rubric.limits) as session:
 
         def trial(task: Task, seed: int) -> Trial:
-            speedup = partial(estimate_speedup, session, practice)
-            return Trial(session, practice.keys[task.function], rubric, speedup)
+            speedup = partial(estimate_speedup, session, practice, task)
+            return Trial(session, practice.keys[task.function], rubric, speedup, practice.data)
 
         checks, submission = judge_submission(
             submission, tasks=list(practice.tasks.values()), rubric=rubric, session=session, trial=trial

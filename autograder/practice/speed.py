@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from autograder.grading.checks import Mistake, Undecided, Wrong
+from autograder.grading.checks import Mistake, Task, Undecided, Wrong
 from autograder.grading.speed import MAX_ROUNDS, MIN_ROUNDS, timed
 from autograder.grading.trial import Race, Speedup
 from autograder.practice.stored import Practice
@@ -18,7 +18,7 @@ CLEARLY_FAST, CLEARLY_SLOW = 1.5, 0.4
 MAX_SECONDS = 0.07  # for further rounds, which give a busy machine more chances of a quiet one
 
 
-def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speedup:
+def estimate_speedup(student: Function, practice: Practice, task: Task, race: Race) -> Speedup:
     """The speed-up over the race's yardstick. Raises Undecided unless it is far from the threshold."""
     threshold = practice.rubric.min_speedup
     rule = f"The grade needs {threshold:g} times the speed of the instructor's loop, on the grader's machine."
@@ -29,7 +29,7 @@ def estimate_speedup(student: Function, practice: Practice, race: Race) -> Speed
     for round in range(MAX_ROUNDS):
         if round >= MIN_ROUNDS and round * best > MAX_SECONDS:
             break
-        args = race.draw(rng, practice.images)
+        args = race.draw(rng, task.load_source(practice.data))
         in_threads -= _other_threads_time()
         seconds, value = timed(student, args)
         in_threads += _other_threads_time()

@@ -14,12 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from autograder.cifar10.batch import Images, first_batch
-from autograder.cifar10.locate import find_datasets
 from autograder.errors import UsageError
 from autograder.grading.assignment import RUBRIC, Assignment, load_tasks
 from autograder.grading.authored import working_in
 from autograder.grading.checks import Task
+from autograder.grading.data import Data
 from autograder.grading.packages import promised
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.grading.trial import Args, DrawnKey
@@ -33,10 +32,10 @@ PUBLIC_SEED = 0
 
 
 def build(assignment: Assignment) -> bytes:
-    images = first_batch(find_datasets(assignment.folder))
+    data = assignment.open_data()
     keys = {}
     for task in assignment.tasks:
-        key = DrawnKey(task, assignment.reference[task.function], images, PUBLIC_SEED)
+        key = DrawnKey(task, assignment.reference[task.function], data, PUBLIC_SEED)
         with working_in(assignment.folder):
             keys[task.function] = {
                 name: (key.problem(name), key.expected(name) if task.compared else None)
@@ -45,7 +44,7 @@ def build(assignment: Assignment) -> bytes:
     stream = io.BytesIO()
     # The grader uses the modules as they were handed out, whatever a student does to their copies.
     files = assignment.template.files
-    modules = {name: np.frombuffer(data, np.uint8) for name, data in files.items() if is_script(name)}
+    modules = {name: np.frombuffer(code, np.uint8) for name, code in files.items() if is_script(name)}
     wire.write(stream, (assignment.notebook.name, assignment.notebook.read_text("utf-8-sig"), modules, keys))
     return gzip.compress(stream.getvalue(), 1, mtime=0)
 
@@ -70,19 +69,11 @@ class Practice:
     rubric: Rubric
     template: Template
     keys: dict[str, StoredKey]
-
-    @property
-    def images(self) -> Images:
-        return _images(self.folder)
+    data: Data
 
     @property
     def packages(self) -> list[str]:
         return promised(self.rubric, self.template)
-
-
-@cache
-def _images(folder: Path) -> Images:
-    return first_batch(find_datasets(folder))
 
 
 def home() -> Path:
@@ -113,4 +104,5 @@ def _load(folder: Path) -> Practice:
     rubric = read_rubric([folder / RUBRIC], checks, list(template.questions))
     template.read_files(folder, rubric.handout)
     template.files |= {name: module.tobytes() for name, module in modules.items()}
-    return Practice(folder, tasks, rubric, template, {name: StoredKey(key) for name, key in keys.items()})
+    stored = {name: StoredKey(key) for name, key in keys.items()}
+    return Practice(folder, tasks, rubric, template, stored, Data(folder))

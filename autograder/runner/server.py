@@ -1,4 +1,4 @@
-"""The warm server: loads NumPy and the images once, and forks a confined child on request.
+"""The warm server: loads NumPy and the shared arrays once, and forks a confined child on request.
 
 It is started by exec and never sees a student's code, the reference or an expected value.
 """

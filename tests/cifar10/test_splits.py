@@ -8,8 +8,8 @@ from support import write
 from autograder.cifar10 import official, splits
 from autograder.cifar10.batch import SAMPLE
 from autograder.cifar10.copies import is_complete
-from autograder.cifar10.locate import DELIVERED, POINTER
 from autograder.cli import main
+from autograder.datasets import DELIVERED, POINTER
 
 
 def test_the_sample_is_the_start_of_cifar10():

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nbgrader.exchange import default
 
-from autograder.cifar10.locate import DELIVERED, POINTER
 from autograder.course.exchange.step import Step
 from autograder.course.handout import dataset_files
 from autograder.course.layout import our_assignments
+from autograder.datasets import DELIVERED, POINTER
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
 
