@@ -6,9 +6,10 @@ import html
 import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
-from autograder.outputs.text import checks_text, printable
-from autograder.results import Result
+from autograder.outputs.text import checks_text, printable, suspects_text
+from autograder.results import CheckResult, Result, Suspect
 
 MAX_SUMMARY_BYTES = 1 << 20  # GitHub drops a larger summary whole
 MAX_ANNOTATIONS = 10  # all that GitHub shows for one step
@@ -32,12 +33,31 @@ def _annotations(results: Sequence[Result]) -> Iterator[str]:
             yield _error(result.path, result.status, result.error)
         for check in result.checks:
             if check.status == "failed":
-                yield _error(result.path, f"{check.id} {check.score:g}/{check.max_score:g}", check.diagnosis)
+                yield _failure(result.path, check)
 
 
-def _error(path: str, title: str, message: str) -> str:
+def _failure(submission: str, check: CheckResult) -> str:
+    """One annotation for a failed check, at its first suspect that is in a .py file."""
+    title = f"{check.id} {check.score:g}/{check.max_score:g}"
+    message = f"{check.diagnosis}\n\n{suspects_text(check.suspects)}".rstrip()
+    for suspect in check.suspects:
+        if script := _script(Path(submission), suspect):
+            return _error(script.as_posix(), title, message, line=suspect.line)
+    return _error(submission, title, message)
+
+
+def _script(submission: Path, suspect: Suspect) -> Path | None:
+    """The .py file that holds the suspect. A cell, or a file inside an archive, has no line on GitHub."""
+    script = submission / suspect.place if submission.is_dir() else submission
+    # The place is the student's text. Unlike Path.is_file, this does not raise for too long a name.
+    is_file = os.path.isfile(script)
+    return script if is_file and script.suffix.lower() == ".py" else None
+
+
+def _error(path: str, title: str, message: str, line: int | None = None) -> str:
     file, title = (printable(text).translate(_PROPERTY_ESCAPES) for text in (path, title))
-    return f"::error file={file},title={title}::{printable(message).translate(_ESCAPES)}"
+    where = f"file={file}" if line is None else f"file={file},line={line}"
+    return f"::error {where},title={title}::{printable(message).translate(_ESCAPES)}"
 
 
 def summary(results: Sequence[Result], room: int = MAX_SUMMARY_BYTES) -> str:

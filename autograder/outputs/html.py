@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from autograder.outputs.text import PICTURE_CAPTION, points_text, without_repeats
-from autograder.results import CheckResult, Grid, Picture
+from autograder.outputs.text import PICTURE_CAPTION, look_at, points_text, quoted_line, without_repeats
+from autograder.results import CheckResult, Grid, Picture, Suspect
 
 _LOOKS = {
     "passed": ("#1a7f37", "&#10003;"),
@@ -37,7 +37,7 @@ def checks_html(
             f'<div style="border-left:4px solid {colour};padding:2px 10px;margin:6px 0">'
             f'<span style="color:{colour}" title="{check.status}">{sign}</span> <b>{escape(check.id)}</b> '
             f'{points_text(check)} <span style="opacity:.7">{escape(check.title)}</span>'
-            f"{_prose(check.diagnosis)}{_evidence(check)}</div>"
+            f"{_prose(check.diagnosis)}{_suspects(check.suspects)}{_evidence(check)}</div>"
         )
     parts += [f'<div style="font-weight:bold;margin:10px 0">{_prose(line)}</div>' for line in summary]
     amber = "border-left:4px solid #bf8700;background:rgba(212,167,44,.18);padding:2px 10px;margin:6px 0"
@@ -49,6 +49,21 @@ def checks_html(
 def _prose(text: str) -> str:
     marked = _CODE.sub(r"<code>\1</code>", escape(text))
     return text and f'<div style="margin:4px 0;max-width:52em">{marked}</div>'
+
+
+def _suspects(suspects: Sequence[Suspect]) -> str:
+    if not suspects:
+        return ""
+    style = "margin:2px 0;padding:4px 8px;border:0;white-space:pre-wrap;overflow-wrap:anywhere;font-size:90%"
+    style += ";color:inherit;background:rgba(128,128,128,.1)"
+    mark = "padding:2px 4px;color:inherit;background:rgba(212,167,44,.35)"
+    width = max(len(str(suspect.line)) for suspect in suspects)
+    lines = "".join(
+        f'<pre style="{style}"><span style="opacity:.7">{suspect.line:>{width}}</span>  '
+        f'<mark style="{mark}">{escape(quoted_line(suspect))}</mark></pre>'
+        for suspect in suspects
+    )
+    return f'<div style="margin:6px 0;max-width:52em">{escape(look_at(suspects))}:{lines}</div>'
 
 
 def _evidence(check: CheckResult) -> str:

@@ -15,7 +15,7 @@ from autograder.intake.notebook import Cell, text_of
 from autograder.intake.submission import Submission
 from autograder.outputs import inert
 from autograder.outputs.html import checks_html
-from autograder.outputs.text import checks_text
+from autograder.outputs.text import checks_text, look_at
 from autograder.results import Result
 
 Saved = dict[str, Any]
@@ -125,6 +125,7 @@ def _summary(result: Result, notes: list[str]) -> str:
     lost = [
         f'<a href="#{escape(check.function)}">{escape(check.id)}</a> {check.score:g}/{check.max_score:g}. '
         + line(check.diagnosis.replace("`", ""))
+        + (f" {line(look_at(check.suspects))}." if check.suspects else "")
         for check in result.checks
         if check.status != "passed"
     ]

@@ -7,9 +7,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from autograder.results import CheckResult, Grid, Picture
+from autograder.results import CheckResult, Grid, Picture, Suspect
 
 PICTURE_CAPTION = "The weight of each image (row) in each class's column of N*dW"
+MAX_SUSPECT_CHARACTERS = 300
 
 _CONTROLS = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -24,19 +25,45 @@ def printable(text: str) -> str:
 
 
 def explain(check: CheckResult) -> str:
-    """The whole message, with its picture drawn in characters."""
-    return check.message + (f"\n\n{_picture(check.picture)}" if check.picture else "")
+    """The whole message: diagnosis, suspect lines, evidence, and the picture drawn in characters."""
+    picture = _picture(check.picture) if check.picture else ""
+    return "\n\n".join(
+        filter(None, [check.diagnosis, suspects_text(check.suspects), check.evidence, picture])
+    )
+
+
+def look_at(suspects: Sequence[Suspect]) -> str:
+    """Where the suspects are, as "Look at cell 14, line 7 and at cell 14, line 9"."""
+    return "Look at " + " and at ".join(f"{suspect.place}, line {suspect.line}" for suspect in suspects)
+
+
+def quoted_line(suspect: Suspect) -> str:
+    """The student's line without its indentation, cut if it is very long, and always one line."""
+    line = suspect.source.strip()
+    if len(line) > MAX_SUSPECT_CHARACTERS:
+        line = line[:MAX_SUSPECT_CHARACTERS] + " ..."
+    return printable(line).replace("\n", "\\n")
+
+
+def suspects_text(suspects: Sequence[Suspect]) -> str:
+    """Where to look, then each line, marked and numbered. Empty without a suspect."""
+    if not suspects:
+        return ""
+    width = max(len(str(suspect.line)) for suspect in suspects)
+    lines = [f"> {suspect.line:>{width}} | {quoted_line(suspect)}" for suspect in suspects]
+    return "\n".join([f"{look_at(suspects)}:", *lines])
 
 
 def without_repeats(checks: Sequence[CheckResult]) -> Iterator[CheckResult]:
     """Each explanation once: an exception, or a stub, says the same for every check of its function."""
-    said: dict[tuple[str, str], str] = {}
+    said: dict[tuple[str, str], CheckResult] = {}
     for check in checks:
-        first = said.setdefault((check.function, check.message), check.id)
-        if first != check.id and check.status == "not-attempted":
+        first = said.setdefault((check.function, check.message), check)
+        if first.id != check.id and check.status == "not-attempted":
             yield replace(check, message="")
-        elif first != check.id and check.status == "failed":
-            yield replace(check, message=f"The same as for {first}.", picture=None)
+        elif first.id != check.id and check.status == "failed":
+            further = tuple(suspect for suspect in check.suspects if suspect not in first.suspects)
+            yield replace(check, message=f"The same as for {first.id}.", picture=None, suspects=further)
         else:
             yield check
 
