@@ -179,9 +179,8 @@ def draft(followed, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [
-        (NOTEBOOK, "def distances", "def other", '"Autograded answer" cell with the id distances_code'),
-        (NOTEBOOK, '"distances_code"', '"cell-1"', '"Autograded answer" cell with the id distances_code'),
-        (NOTEBOOK, "check(distances)", "", '"Autograder tests" cell with the id distances,'),
+        (NOTEBOOK, "def distances", "def other", "no code cell holds the stub of distances"),
+        (NOTEBOOK, "check(distances)", "", r"no code cell holds `check\(distances\)`"),
         (CHECKS, None, None, "is missing: it lists the graded functions"),
         (CHECKS, "TASKS", "tasks", "TASKS must be a list"),
         (CHECKS, "PROBLEMS)]", "PROBLEMS)] * 2", "distances has two tasks"),

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import ast
 import copy
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
+from autograder.intake.names import Names
+from autograder.intake.roles import BLANK_ANSWER, checking_cells, defining_cells
+from autograder.intake.statements import parse
 from autograder.outputs.notebook import cell_points, handout_cells
 
 Notebook = dict[str, Any]
+
+_IMPORT = "import ", "from "
 
 
 def student_notebook(assignment: Assignment) -> Notebook:
@@ -22,31 +26,52 @@ def student_notebook(assignment: Assignment) -> Notebook:
     notebook = json.loads(assignment.notebook.read_bytes())
     cells = copy.deepcopy(list(handout_cells(assignment).values()))
     _require_cells(assignment)
-    graded = [cell["metadata"].get("nbgrader", {}) for cell in cells]
-    names = sorted(cell.get("grade_id", "") for cell in graded if cell.get("grade") or cell.get("task"))
-    if names != (wanted := sorted(cell_points(assignment))):
-        raise UsageError(
-            f"{assignment.notebook} must have one graded cell for each of {', '.join(wanted)}, "
-            f"and has {', '.join(names) or 'none'}"
-        )
     return notebook | {"cells": cells, "nbformat_minor": 5}
 
 
 def _require_cells(assignment: Assignment) -> None:
-    cells = {cell.nbgrader.get("grade_id"): cell for cell in assignment.template.cells if cell.kind == "code"}
-    for name in (task.function for task in assignment.tasks):
-        for id, kind, flag, text in (
-            (f"{name}_code", "Autograded answer", "solution", f"def {name}("),
-            (name, "Autograder tests", "grade", f"check({name})"),
+    """Raise UsageError unless the notebook has just the cells that the gradebook needs."""
+    template, where = assignment.template, assignment.notebook
+    cells = [template.cells[number] for number in handout_cells(assignment)]
+    ids = {cell.nbgrader.get("grade_id"): cell for cell in cells}
+    for name in template.functions:
+        if name in template.questions:
+            place = template.cells[template.questions[name]].place
+            raise UsageError(f"{where}, {place}: {name} is a graded name, so give this question another id")
+        for id, what, numbers in (
+            (f"{name}_code", f"the stub of {name}", defining_cells(cells, name, template.statements)),
+            (name, f"`check({name})`", checking_cells(cells, name, template.statements)),
         ):
-            if id not in cells or not cells[id].nbgrader.get(flag) or text not in cells[id].source:
+            if not numbers:
                 raise UsageError(
-                    f'{assignment.notebook} needs an "{kind}" cell with the id {id}, which holds `{text}`'
+                    f"{where}: no code cell holds {what}. Add one, or run `autograder new {assignment.name}`"
                 )
+            if not any(cells[number] is ids.get(id) for number in numbers):
+                raise UsageError(f"{where}, {cells[numbers[0]].place}: {what} needs a cell of its own")
+    wanted = cell_points(assignment)
+    for cell in cells:
+        id = cell.nbgrader.get("grade_id", "")
+        if cell.nbgrader.get("task") or (cell.nbgrader.get("grade") and id not in wanted):
+            raise UsageError(
+                f"{where}, {cell.place}: it is marked for grading as {id}, which is neither in TASKS nor "
+                "a written question. Add it there, or delete the cell"
+            )
+        if id in wanted and (cell is not ids[id] or not cell.nbgrader.get("grade")):
+            raise UsageError(
+                f"{where}, {cell.place}: each question needs one cell, which reads {BLANK_ANSWER} (its_id), "
+                f"and {id} has {'no graded one' if cell is ids[id] else 'another in ' + ids[id].place}"
+            )
 
 
 def solved_notebook(assignment: Assignment) -> Notebook:
-    return filled_notebook(assignment, solved_functions(assignment), model_answers(assignment))
+    """The notebook with the solution and the model answers. A shared helper is defined only once."""
+    parts = _solution_parts(assignment)
+    defined: set[str] = set()
+    functions = {}
+    for name in sorted(parts, key=lambda name: assignment.template.stubs.get(name, 0)):
+        functions[name] = _joined([part for part in parts[name] if part not in defined])
+        defined.update(part for part in parts[name] if not part.startswith(_IMPORT))
+    return filled_notebook(assignment, functions, model_answers(assignment))
 
 
 def filled_notebook(
@@ -61,11 +86,8 @@ def filled_notebook(
 
 
 def solved_functions(assignment: Assignment) -> dict[str, str]:
-    """Each graded function of the reference, after the imports and helpers that it needs."""
-    graded = [task.function for task in assignment.tasks]
-    assert assignment.reference  # says what is wrong with a file that cannot be loaded
-    found = _functions(assignment.reference_file, graded) | _functions(assignment.solution, graded)
-    return {name: found[name] for name in graded}
+    """Each graded function or class of the solution, with the imports and helpers that it needs."""
+    return {name: _joined(parts) for name, parts in _solution_parts(assignment).items()}
 
 
 def model_answers(assignment: Assignment) -> dict[str, str]:
@@ -75,32 +97,32 @@ def model_answers(assignment: Assignment) -> dict[str, str]:
     return {id: answers[id] for id in assignment.rubric.written if id in answers}
 
 
-def _functions(file: Path, graded: list[str]) -> dict[str, str]:
+def _solution_parts(assignment: Assignment) -> dict[str, list[str]]:
+    graded = assignment.template.functions
+    assert assignment.reference  # says what is wrong with a file that cannot be loaded
+    found = _parts(assignment.reference_file, graded) | _parts(assignment.solution, graded)
+    if lacking := [name for name in graded if name not in found]:
+        raise UsageError(f"{assignment.reference_file} has no `def` or `class` for {', '.join(lacking)}")
+    return {name: found[name] for name in graded}
+
+
+def _parts(file: Path, graded: Sequence[str]) -> dict[str, list[str]]:
+    """For each graded name that a file defines, the text of the statements behind it."""
     text = file.read_text("utf-8-sig")
-    body = [node for node in ast.parse(text).body if getattr(node, "module", "") != "__future__"]
     lines = text.split("\n")
-    sources = {}
-    for name in set(graded).intersection(name for node in body for name in _defined(node)):
-        kept: list[ast.stmt] = []
-        needed = {name}
-        while more := [node for node in body if node not in kept and needed & _defined(node)]:
-            kept += more
-            # Another graded function has a cell of its own.
-            needed |= {n.id for node in more for n in ast.walk(node) if isinstance(n, ast.Name)} - {*graded}
-        source = ""
-        for node in sorted(kept, key=body.index):
-            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-            gap = "\n" if isinstance(node, ast.Import | ast.ImportFrom) else "\n\n\n"
-            source += gap + "\n".join(lines[first - 1 : node.end_lineno])
-        sources[name] = source.lstrip("\n")
-    return sources
+    body = [
+        each for each in parse(text) or () if not each.compact.startswith(("from__future__", "if__name__=="))
+    ]
+    parts = {}
+    for name in [name for name in graded if any(name in each.binds for each in body)]:
+        # Another graded name has a cell of its own.
+        own = [each for each in body if name in each.binds or each.binds.isdisjoint(graded)]
+        behind = [own[number] for number in sorted(Names(own).behind([name]))]
+        spans = dict.fromkeys((each.line - 1, each.line + each.source.count("\n")) for each in behind)
+        parts[name] = ["\n".join(lines[start:end]) for start, end in spans]
+    return parts
 
 
-def _defined(node: ast.stmt) -> set[str]:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return {node.name}
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return set()
+def _joined(parts: Sequence[str]) -> str:
+    gaps = ["\n" if part.startswith(_IMPORT) else "\n\n\n" for part in parts]
+    return "".join(gap + part for gap, part in zip(gaps, parts, strict=True)).lstrip("\n")

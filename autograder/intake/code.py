@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from autograder.errors import Unreadable
 from autograder.intake.notebook import Cell
-from autograder.intake.statements import IMPORTS, Statement, parse, salvage
+from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse, salvage
 from autograder.intake.syntax import split_export
 
 MAX_CHARACTERS = 1_000_000
@@ -20,6 +20,9 @@ MAX_PIECES = 8
 _INDENTED = re.compile(r"(?>(?:[ \t]*+(?:#.*)?\n)*)[ \t]++[^\s#]")
 _OPEN_LINE = re.compile(r"\n[ \t]+\Z")
 _NEW_FUNCTION = re.compile(r"(?>(?:(?:import |from |#).*\n|[ \t]*+\n)*)(?:def|class) ")
+_NEW_METHOD = re.compile(
+    r"(?>(?:[ \t]*+(?:[#@].*)?\n)*)[ \t]*+def \w++\(\s*+(?:self|cls)\b|\s*+@staticmethod\b"
+)
 _BEGINS_AS_CODE = re.compile(
     r"(?>(?:(?:#|```).*\n|[ \t]*+\n)*)(?:[ \t%@]|![^\[]|(?:def|class|import|from|for|if|return) |\w+ ?= ?\S)"
 )
@@ -79,7 +82,7 @@ def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement
         whole = parse(text)
         statements = tuple(salvage(text)) if whole is None else whole
         if whole is None and cell.kind != "code":  # "max = 0" among sentences is no assignment
-            statements = tuple(s for s in statements if s.kind in (ast.FunctionDef, *IMPORTS) and not s.error)
+            statements = tuple(s for s in statements if s.kind in (*DEFINITIONS, *IMPORTS) and not s.error)
         shown = cell.source if count == 1 and cell.kind == "code" else text
         yield from (Found(statement, used, place, shown, salvaged=whole is None) for statement in statements)
         first += count
@@ -107,19 +110,15 @@ def _pieces(cells: Sequence[Cell]) -> Iterator[_Piece]:
 
 
 def _join(codes: Sequence[str]) -> tuple[str, int]:
-    """The first cell with those that continue a function of it, and how many cells that makes."""
+    """The first cell with those that continue a function or class of it, and how many cells that makes."""
     whole, count = codes[0], 1
     text = whole
-    for number, more in enumerate(codes[1:] if "def " in text else (), 2):
-        if _NEW_FUNCTION.match(more):
+    for number, more in enumerate(codes[1:] if "def " in text or "class " in text else (), 2):
+        # A cut after a line's indentation leaves that behind in the first cell.
+        cut_in_line = bool(_OPEN_LINE.search(text[-100:])) and not _INDENTED.match(more)
+        if not _may_continue(text, more, cut_in_line=cut_in_line):
             break
         before = _sound(text)
-        if before is not None and (not before or before[-1].complete):
-            break
-        # A cut after a line's indentation leaves that behind in the first cell.
-        cut_in_line = _OPEN_LINE.search(text[-100:]) and not _INDENTED.match(more)
-        if not (cut_in_line or _INDENTED.match(more) or before is None or parse(more) is None):
-            break
         ways = [text + more] if cut_in_line else [f"{text}\n{more}", text + more]
         text = next((way for way in ways if _sound(way)), ways[0])
         if after := _sound(text):
@@ -127,6 +126,31 @@ def _join(codes: Sequence[str]) -> tuple[str, int]:
                 break
             whole, count = text, number
     return whole, count
+
+
+def _may_continue(text: str, more: str, *, cut_in_line: bool) -> bool:
+    """Whether the cell `more` can be the rest of the last function or class in `text`."""
+    is_indented = cut_in_line or bool(_INDENTED.match(more))
+    is_method = is_indented and bool(_NEW_METHOD.match(more))
+    if _NEW_FUNCTION.match(more) and not is_method:
+        return False
+    before = _sound(text)
+    if not before:
+        return before is None
+    last = before[-1]
+    if last.kind is ast.ClassDef and is_method:
+        return True
+    if last.kind is ast.ClassDef and is_indented:
+        # IPython would run a line at the depth of the methods as a cell of its own.
+        first_line = text.rpartition("\n")[2] + more if cut_in_line else more
+        is_indented = _depth(first_line) > _depth(last.source)
+    return not last.complete and (is_indented or parse(more) is None)
+
+
+def _depth(code: str) -> int:
+    """The indentation of the first line of code that has any."""
+    line = re.search(r"^([ \t]++)[^\s#]", code, re.M)
+    return len(line[1]) if line else 0
 
 
 def _sound(text: str) -> tuple[Statement, ...] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
 from autograder.intake.answers import NOT_FOUND, Layout, arrange
+from autograder.intake.classes import mark_stubs
 from autograder.intake.code import Found, find_statements, written_files
 from autograder.intake.files import Upload, is_script
 from autograder.intake.names import Names
@@ -84,18 +86,22 @@ class Document:
         likeness = 0
         for name, found in self.definitions.items():
             statement, wanted = found.statement, self.template.parameters.get(name, ())
-            if statement.kind is ast.ClassDef:
+            if statement.kind is ast.ClassDef and name not in self.template.classes:
                 return True
             likeness += statement.kind in DEFINITIONS and len(statement.parameters) == len(wanted)
         return likeness > 1
 
     @cached_property
     def fitting(self) -> list[str]:
-        """The graded functions that have most of their stub's parameters."""
+        """The graded names that have most of their stub's parameters, or for a class its methods."""
         names = []
         for name, found in self.definitions.items():
             wanted = self.template.parameters.get(name, ())
-            if 2 * sum(map(str.__eq__, found.statement.parameters, wanted)) > len(wanted):
+            if name in self.template.classes:
+                alike = sum(method in found.statement.parameters for method in wanted)
+            else:
+                alike = sum(map(str.__eq__, found.statement.parameters, wanted))
+            if 2 * alike > len(wanted):
                 names.append(name)
         return names
 
@@ -190,7 +196,7 @@ def read_document(name: str, data: bytes, upload: Upload, template: Template) ->
     cells = (read_script if is_script(name) else read_notebook)(name, data)
     unasked = [cell for cell in cells if cell.kind == "code" or not template.questions.keys() & cell.ids]
     try:
-        found = list(find_statements(unasked, template.statements))
+        found = mark_stubs(list(find_statements(unasked, template.statements)), template.classes)
     except Unreadable as error:
         raise Unreadable(f"{name}: {error}") from None
     definitions = last_definitions(found, template.functions)
@@ -231,7 +237,8 @@ def last_definitions(found: Sequence[Found], functions: Sequence[str]) -> dict[s
 
 
 def _words(name: str) -> set[str]:
-    return set(name.lower().split("_")) - {""}
+    """The words of a name such as `hinge_loss` or `LinearModel`."""
+    return {word.lower() for word in re.split(r"_|(?<=[a-z]{2})(?=[A-Z][a-z])", name) if word}
 
 
 def _tree(source: str) -> str:

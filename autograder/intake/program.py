@@ -101,7 +101,8 @@ def repairs(steps: Sequence[Found]) -> Iterator[str]:
     """Notes on the cells that had to be mended."""
     for step in steps:
         if len(step.cells) > 1:
-            yield f"A function was split over {step.place}; they were joined."
+            kind = "class" if step.statement.kind is ast.ClassDef else "function"
+            yield f"A {kind} was split over {step.place}; they were joined."
         for cell in step.cells:
             if cell.kind != "code":
                 yield f"The code in {cell.place} had been turned into text; it was read as code."
@@ -121,7 +122,9 @@ def _worth_running(found: Sequence[Found], template: Template) -> list[Found]:
     }
     definitions: dict[frozenset[str], list[str]] = defaultdict(list)
     for item in sound:
-        definitions[item.statement.binds].append(item.statement.source)
+        # The first half of a class still earns its methods' points, where the whole does not parse.
+        if not (item.statement.error and item.statement.kind is ast.ClassDef):
+            definitions[item.statement.binds].append(item.statement.source)
 
     found = [item for item in found if not _is_first_half(item.statement, definitions[item.statement.binds])]
 
@@ -156,9 +159,8 @@ def _worth_running(found: Sequence[Found], template: Template) -> list[Found]:
 
 def _is_first_half(statement: Statement, versions: Sequence[str]) -> bool:
     """The first half of a split cell, pasted once more further down, is no new answer."""
-    return not statement.complete and any(
-        other.startswith(statement.source + "\n") for other in versions[:20]
-    )
+    may_go_on = statement.kind is ast.ClassDef or not statement.complete
+    return may_go_on and any(other.startswith(statement.source + "\n") for other in versions[:20])
 
 
 def _is_main_block(item: Found) -> bool:

@@ -21,10 +21,12 @@ from autograder.intake.syntax import is_ignored, parse_tree, readings, without_s
 IMPORTS = (ast.Import, ast.ImportFrom)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LONG_STRING = re.compile(r"#.*|(\"\"\"|''')(?s:.*?)\1")
 _GLOBAL = re.compile(r"^[ \t]++global ([\w, ]+)", re.M)
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
-_DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.M)
+_DEFINITION = re.compile(r"^(?:def|class)[ \t]+(\w+)", re.M)
+_METHOD = re.compile(r"^[ \t]++def[ \t]++(\w+)", re.M)
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _MAY_BE_SLOW = (ast.Call, ast.For, ast.While, ast.comprehension)
 MAX_CACHED_CHARACTERS = 5000
@@ -50,11 +52,15 @@ class Statement:
     # The function that it passes to `check`, if that is all it does.
     checks: str = ""
 
-    # Only for a `def`:
+    # Only for a `def` or a `class`, whose `parameters` are the names of its methods:
     parameters: tuple[str, ...] = ()
-    stub: bool = False
+    stub: bool = False  # of a class, only the handout can tell: see classes.py
     complete: bool = True  # False if the next cell could continue it
     error: str = ""  # why it does not parse
+
+    # Only for a `class`: the methods that still raise NotImplementedError, and all else in its body.
+    unfinished: tuple[str, ...] = ()
+    members: frozenset[str] = frozenset()
 
     @cached_property
     def compact(self) -> str:
@@ -154,12 +160,16 @@ def _broken(text: str, start: int) -> Statement:
         problem = f"line {start + (error.lineno or 1)}: {quote}\n{type(error).__name__}: {error.msg}"
     except _UNPARSABLE:
         pass
+    names = frozenset(_DEFINITION.findall(text))
+    if not re.search(r"^def\b", text, re.M):
+        methods = tuple(_METHOD.findall(text))
+        return Statement(start + 1, text, ast.ClassDef, names, parameters=methods, error=problem)
     signature = text.partition("(")[2].partition(")")[0]
     return Statement(
         start + 1,
         text,
         ast.FunctionDef,
-        frozenset(_DEFINITION.findall(text)),
+        names,
         parameters=tuple(re.findall(r"(?:^|,)\s*+(\w+)", signature)),
         error=problem,
     )
@@ -172,8 +182,22 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
     end = starts[node.end_lineno or first] + (node.end_col_offset or 0)
     source = data[starts[first] + node.col_offset : end].decode()
     if isinstance(node, ast.ClassDef):
-        return Statement(first, source, type(node), frozenset([node.name]), stub=_is_stub(node))
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        methods = [part for part in node.body if isinstance(part, _FUNCTIONS)]
+        unfinished = [method for method in methods if is_unfinished(method)]
+        return Statement(
+            first,
+            source,
+            type(node),
+            frozenset([node.name]),
+            parameters=tuple(method.name for method in methods),
+            stub=is_unfinished(node),
+            complete=node.body[-1] in methods and isinstance(methods[-1].body[-1], ast.Return),
+            unfinished=tuple(method.name for method in unfinished),
+            members=frozenset(
+                _member(part) for part in node.body if part not in unfinished and not _is_text(part)
+            ),
+        )
+    if isinstance(node, _FUNCTIONS):
         return Statement(
             first,
             source,
@@ -249,11 +273,21 @@ def _root(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
-    """Its body is empty, or reaches `raise NotImplementedError` before any `return`."""
+def _member(node: ast.stmt) -> str:
+    """A statement of a class's body, without its layout or its docstring."""
+    if not isinstance(node, _FUNCTIONS):
+        return ast.dump(node)
+    return " ".join([node.name, *(ast.dump(step) for step in node.body if not _is_text(step))])
+
+
+def is_unfinished(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    """Whether its body reaches `raise NotImplementedError` before any `return`."""
     for index, step in enumerate(node.body):
         if isinstance(step, ast.Raise) and step.exc and "NotImplemented" in ast.unparse(step.exc):
             return not any(isinstance(part, ast.Return) for s in node.body[:index] for part in ast.walk(s))
-    return isinstance(node, ast.FunctionDef) and all(
-        isinstance(step, ast.Pass) or _is_text(step) for step in node.body
-    )
+    return False
+
+
+def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    is_empty = all(isinstance(step, ast.Pass) or _is_text(step) for step in node.body)
+    return is_unfinished(node) or (isinstance(node, ast.FunctionDef) and is_empty)

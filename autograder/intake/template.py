@@ -7,24 +7,30 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from autograder.intake.code import Found
 from autograder.intake.files import is_script
 from autograder.intake.notebook import Cell
+from autograder.intake.roles import with_roles
 from autograder.intake.statements import IMPORTS, Statement, parse, salvage
 from autograder.intake.syntax import parse_tree
 
 
 class Template:
-    """`files` are the handout's modules and data, by their names in the notebook's folder."""
+    """`functions` are the graded names, each a function or a class.
+
+    `files` are the handout's modules and data, by their names in the notebook's folder.
+    """
 
     def __init__(self, name: str, cells: Sequence[Cell], functions: Sequence[str]) -> None:
+        cells = with_roles(cells, functions, {cell.source: _statements(cell, functions) for cell in cells})
         self.name, self.cells, self.functions = name, cells, functions
         self.files: dict[str, bytes] = {}
         self.sources = {cell.source: squeeze(cell.source) for cell in cells}
-        self.statements = {cell.source: _statements(cell) for cell in cells}
+        self.statements = {cell.source: _statements(cell, functions) for cell in cells}
         found = [
             (number, Found(statement, (cell,), "the handout", cell.source))
             for number, cell in enumerate(cells)
@@ -34,6 +40,7 @@ class Template:
         # The number of each function's stub, and of the cell for each written answer.
         self.stubs: dict[str, int] = {}
         self.parameters: dict[str, tuple[str, ...]] = {}
+        self.classes: dict[str, Statement] = {}  # the stubs that are classes
         # The lesson's statements, however a student's file is cut into cells.
         self.lesson: set[str] = set()
         for number, item in found:
@@ -43,6 +50,8 @@ class Template:
             elif item.statement.stub:
                 self.stubs |= dict.fromkeys(graded, number)
                 self.parameters |= dict.fromkeys(graded, item.statement.parameters)
+                if item.statement.kind is ast.ClassDef:
+                    self.classes |= dict.fromkeys(graded, item.statement)
         self.questions = {
             cell.nbgrader["grade_id"]: number
             for number, cell in enumerate(cells)
@@ -79,11 +88,15 @@ class Template:
         return sorted(name for name in names if name.partition(".")[0] not in own | sys.stdlib_module_names)
 
 
-def _statements(cell: Cell) -> tuple[Statement, ...]:
+def _statements(cell: Cell, functions: Sequence[str]) -> tuple[Statement, ...]:
     """The lesson's magics never run, so they are not worth loading IPython for."""
     if cell.kind != "code":
         return ()
-    return parse(cell.source, ipython=False) or tuple(salvage(cell.source, ipython=False))
+    statements = parse(cell.source, ipython=False) or salvage(cell.source, ipython=False)
+    return tuple(
+        replace(each, stub=True) if each.unfinished and each.binds.intersection(functions) else each
+        for each in statements
+    )
 
 
 def _imported(source: str | bytes) -> list[str]:

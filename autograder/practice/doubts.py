@@ -61,7 +61,7 @@ def find_doubts(
     found = [f"{name} {trespass}. The grader refuses that." for trespass in trespasses]
     shell, remarks = kernel(), []
     if shell and shell.user_ns.get(name) is not function:
-        found.append(f"The grade looks for the name `{name}`, which does not hold the function checked here.")
+        found.append(f"The grade looks for the name `{name}`, which does not hold what was checked here.")
     elif shell:
         history = [
             _Run(statement, count)
@@ -232,7 +232,7 @@ def _is_installed(package: str) -> bool:
 
 
 def _is_stale(module: ModuleType, source: str) -> bool:
-    """Whether a module's functions or numbers differ from what its file says now."""
+    """Whether a module's functions, methods or numbers differ from what its file says now."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
@@ -241,10 +241,12 @@ def _is_stale(module: ModuleType, source: str) -> bool:
         return True
     if IMPORTED.get(code.co_filename) == code:  # then it was code that changed its values
         return False
-    written = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    for value in vars(module).values():
-        is_its = isinstance(value, FunctionType) and value.__globals__ is vars(module)
-        if is_its and "." not in value.__code__.co_qualname and value.__code__ not in written:
+    written = [code]
+    for each in written:  # the list grows as it is read
+        written += [constant for constant in each.co_consts if isinstance(constant, CodeType)]
+    for function in _functions_of(module):
+        is_its = function.__code__.co_filename == code.co_filename
+        if is_its and "<locals>" not in function.__code__.co_qualname and function.__code__ not in written:
             return True
     numbers = {}
     for node in tree.body:
@@ -252,6 +254,18 @@ def _is_stale(module: ModuleType, source: str) -> bool:
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=int() | float() as number)):
                 numbers[name] = number
     return any(repr(vars(module).get(name)) != repr(number) for name, number in numbers.items())
+
+
+def _functions_of(module: ModuleType) -> list[FunctionType]:
+    """The functions that a module's names hold, and the methods of its classes."""
+    values = list(vars(module).values())
+    for owner in [value for value in values if isinstance(value, type)]:
+        for member in vars(owner).values():
+            if isinstance(member, property):
+                values += [member.fget, member.fset]
+            else:
+                values.append(member.__func__ if isinstance(member, staticmethod | classmethod) else member)
+    return [value for value in values if isinstance(value, FunctionType)]
 
 
 def _compare_with_saved(statements: Sequence[Statement], name: str, practice: Practice) -> Doubts:

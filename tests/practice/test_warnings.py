@@ -98,3 +98,13 @@ def test_a_file_that_the_notebook_writes_is_other_work_only_once_it_is_edited(fo
     assert predict.status == "passed" and not report.warnings
     write(folder / "mine.py", module.replace("argmax", "argmin"))
     assert "`mine.py` holds other work" in repr(check_saved())
+
+
+def test_a_method_that_was_edited_since_its_import_is_warned_of(folder):
+    module = (
+        "import dataclasses\n@dataclasses.dataclass\nclass Unit:\n    x: int = 0\n    def one(self): return 1"
+    )
+    cells = f"FILE units.py\n{module}\n---\nfrom units import Unit"
+    assert "Warning" not in checked(folder, cells, "Unit().one()")
+    edited = f"{cells}\n---\nFILE units.py\n{module.replace('return 1', 'return 20')}"
+    assert "`units.py` has changed since it was imported" in checked(folder, edited, "Unit().one()")
