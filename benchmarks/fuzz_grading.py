@@ -8,19 +8,25 @@ A crash, or an input that takes over 5 s of CPU, ends the run and names its seed
 from __future__ import annotations
 
 import copy
+import datetime as dt
 import io
 import json
 import random
 import resource
 import runpy
 import signal
+import struct
 import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 
 from autograder.course.notebooks import solved_notebook
 from autograder.errors import Unreadable
@@ -54,6 +60,24 @@ PIECES = [
     *["(" * 300, "-" * 20_000, "a." * 5000, "1+" * 10_000, "\n@x", " " * 15_000, "\ndef train(" * 200],
 ]
 ODD: list[Any] = [None, True, -1, 2**62, 1e308, float("nan"), float("inf"), "", "x", [], {}, [[]], [None, 1]]
+FRAME = pd.DataFrame(
+    {
+        "text": ["a", None, "c"],
+        "count": pd.array([1, None, 3]),
+        "bin": pd.cut([1, 5, 9], 2),
+        "time": pd.date_range("2020", periods=3, tz="Europe/Paris"),
+        "month": pd.period_range("2020-01", periods=3, freq="M"),
+        "mixed": [pd.Timestamp(0), pd.NA, pd.Interval(0, 1)],
+    }
+)
+# One value for each codec.
+PLAIN: list[Any] = [
+    *[10**5000, 1j, b"x", "\ud800", {1, 2}, frozenset([(1, "a")]), Fraction(1, 3), Decimal("1e400")],
+    *[dt.date.min, dt.time(1, tzinfo=dt.UTC), dt.datetime(2020, 1, 1, tzinfo=ZoneInfo("Asia/Tokyo"))],
+    *[dt.timedelta(1), np.datetime64(1, "ns"), np.array(["a", "bc"]), np.array([[None, 1]]), np.ones(2) * 1j],
+    *[FRAME, FRAME.set_index(["text", "count"]), FRAME["bin"], FRAME.columns, pd.NaT, pd.Timedelta(1)],
+    *[pd.Period("2020"), wire.Opaque("object"), wire.Reference(0, "Model")],
+]
 
 
 def mutate_text(text: str, rng: random.Random) -> str:
@@ -68,17 +92,28 @@ def mutate_bytes(data: bytes, rng: random.Random) -> bytes:
     return data[:at] + rng.randbytes(rng.randint(0, 3)) + data[at + rng.choice([0, 1, 1, 3, 10**9]) :]
 
 
-def mutate_value(value: Any, rng: random.Random) -> Any:
+def mutate_value(value: Any, rng: random.Random, odd: Sequence[Any] = ODD) -> Any:
     if isinstance(value, dict) and value and rng.random() < 0.9:
         key = rng.choice(list(value))
-        return value | {key: mutate_value(value[key], rng)}
+        return value | {key: mutate_value(value[key], rng, odd)}
     if isinstance(value, list | tuple) and value and rng.random() < 0.9:
         at = rng.randrange(len(value))
-        return type(value)([*value[:at], mutate_value(value[at], rng), *value[at + 1 :]])
+        return type(value)([*value[:at], mutate_value(value[at], rng, odd), *value[at + 1 :]])
     if isinstance(value, np.ndarray) and rng.random() < 0.8:
         factor = rng.choice([0, -1, 1e308, 1e-320, float("nan"), float("inf")])
         return rng.choice([value * factor, value.T, value[:0], value[None], value > 0, value.ravel()[:1]])
-    return mutate_text(value, rng) if isinstance(value, str) and rng.random() < 0.9 else rng.choice(ODD)
+    return mutate_text(value, rng) if isinstance(value, str) and rng.random() < 0.9 else rng.choice(odd)
+
+
+def mutate_tree(message: bytes, rng: random.Random) -> bytes:
+    """Replace one node of a message, so that a codec is given parts that its `split` never makes."""
+    size = struct.unpack_from("<I", message)[0]
+    tree = json.loads(message[8 : 8 + size].decode("utf-8", "surrogatepass"))
+    nodes = [tree]
+    for node in nodes:  # the list grows as it is read
+        nodes += node if isinstance(node, list) else []
+    text = json.dumps(mutate_value(tree, rng, [*ODD, *nodes])).encode()
+    return struct.pack("<I", len(text)) + message[4:8] + text + message[8 + size :]
 
 
 def intake() -> Callable[[random.Random], None]:
@@ -113,12 +148,13 @@ class Garbler:
         return [Outcome(self.garble(plain(function(*fresh(args)))), lines={"a": 1}) for args in calls]
 
     def garble(self, value: Any) -> Any:
-        stream = io.BytesIO()
-        wire.write(stream, mutate_value(value, self.rng) if self.rng.random() < self.rate else value)
+        if self.rng.random() < self.rate:
+            value = mutate_value(value, self.rng, ODD + PLAIN)
+        message = wire.dumps(value)
         for _ in range(10):
             with suppress(wire.WireError, EOFError):
-                wire.read(io.BytesIO(mutate_bytes(stream.getvalue(), self.rng)))
-        return wire.read(io.BytesIO(stream.getvalue()))
+                wire.read(io.BytesIO(mutate_bytes(message, self.rng)))
+        return wire.read(io.BytesIO(message))
 
     def inspect(self) -> Outcome:
         return Outcome()
@@ -131,6 +167,9 @@ def replies() -> Callable[[random.Random], None]:
     data, reference = ASSIGNMENT.open_data(), runpy.run_path(str(ASSIGNMENT.solution))
 
     def attempt(rng: random.Random) -> None:
+        for value in PLAIN:
+            with suppress(wire.WireError, EOFError):
+                wire.read(io.BytesIO(rng.choice([mutate_bytes, mutate_tree])(wire.dumps(value), rng)))
         task = rng.choice(ASSIGNMENT.tasks)
         function = reference[task.function]
         key = DrawnKey(task, function, data, rng.getrandbits(32))
