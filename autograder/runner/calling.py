@@ -7,20 +7,26 @@ import dis
 import inspect
 import linecache
 import traceback
-from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
+from autograder.runner import wire
+from autograder.runner.forbidden import watch_calls
 from autograder.runner.lines import LineCounter
+from autograder.runner.objects import Objects, is_mutable
 from autograder.runner.recording import recorded
 from autograder.runner.values import adapt, plain, watch_autograd, with_scalars
 
 MAX_FRAMES = 5
 OUT_OF_MEMORY = 77  # the exit code of a child that has too little left even to say so
+
+# Names the cell or module of a code file, or gives None if that file is not the student's.
+Place = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,9 @@ class Outcome:
     line ran, and is empty if they were not counted or the count was disturbed; `busiest` is the
     one that set off most lines of libraries. `outside` gives
     the kind ("array", "count", "number" or "missing") of each variable that it reads from outside.
+
+    Only an operation of a `Host` has the rest: the numbers of the result's `kept` parts, the changed
+    arguments as they were `after` it, and the line that called each `forbidden` function.
     """
 
     value: Any = None
@@ -43,36 +52,66 @@ class Outcome:
     library_lines: int = 0
     outside: dict[str, str] = field(default_factory=dict)
     busiest: str = ""
+    kept: dict[int, int] = field(default_factory=dict)
+    after: dict[int | str, Any] = field(default_factory=dict)
+    forbidden: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Student:
-    """A student's function. `place` names the cell of a code file, or is None if it is not theirs."""
+    """A student's function. With `objects`, what it returns that is no plain data is kept there."""
 
     function: Callable[..., Any]
     arrays: str
-    place: Callable[[str], str | None]
+    place: Place
+    objects: Objects | None = None
 
-    def call(self, args: tuple[Any, ...], mode: str = "") -> Outcome:
+    def call(
+        self,
+        args: tuple[Any, ...],
+        mode: str = "",
+        *,
+        named: Mapping[str, Any] | None = None,
+        forbidden: Sequence[str] = (),
+    ) -> Outcome:
         """Call it, on arguments that it may change. `mode` is "", "count" (lines), "time" or "record"."""
-        watched = {} if mode == "time" else dict(enumerate(args))
-        before = {number: _state(arg) for number, arg in watched.items() if isinstance(arg, np.ndarray)}
-        counter = LineCounter(lambda file: self.place(file) is not None)
-        function = adapt(self.function, self.arrays)
-        function = recorded(function) if mode == "record" else function
+        if mode == "record":
+            return Student(recorded(adapt(self.function, self.arrays)), "numpy", self.place).call(args)
         args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
+        observe = adapt(lambda *args, **named: self._observe(args, named, mode, forbidden), self.arrays)
         try:
-            with watch_autograd() as autograd, counter if mode == "count" else nullcontext():
-                value = function(*args)
-            value = plain(value)
+            return observe(*args, **named or {})
         except (Exception, SystemExit, GeneratorExit) as error:
             return failure(error, self.place)
-        changed = [number for number, old in before.items() if _state(args[number]) != old]
-        counted = {} if counter.disturbed else counter.own
-        return Outcome(
-            value,
-            changed=[self._parameter(number) for number in changed],
+
+    def _observe(
+        self, args: tuple[Any, ...], named: dict[str, Any], mode: str, forbidden: Sequence[str]
+    ) -> Outcome:
+        objects = self.objects
+        if objects:
+            args, named = objects.resolve((args, named))
+        given: dict[int | str, Any] = {} if mode == "time" else {**dict(enumerate(args)), **named}
+        before = {key: _state(arg) for key, arg in given.items() if is_mutable(arg) or type(arg) is tuple}
+        counter = LineCounter(lambda file: self.place(file) is not None) if mode == "count" else None
+        calls = watch_calls(forbidden, self.place) if forbidden else nullcontext({})
+        with watch_autograd() as autograd, calls as called, counter or nullcontext():
+            result = self.function(*args, **named)
+        changed = [key for key, old in before.items() if _state(given[key]) != old]
+        outcome = Outcome(
+            plain(result, objects and objects.keep),
+            changed=[self._parameter(key) for key in changed],
             autograd=bool(autograd),
+            forbidden={name: _quote(self.place, *where) for name, where in called.items()},
+        )
+        if objects:
+            after = {key: plain(given[key], objects.keep) for key in changed}
+            outcome = replace(outcome, kept=objects.keep_parts(result), after=after)
+        return self._with_lines(outcome, counter) if counter else outcome
+
+    def _with_lines(self, outcome: Outcome, counter: LineCounter) -> Outcome:
+        counted = {} if counter.disturbed else counter.own
+        return replace(
+            outcome,
             lines={_quote(self.place, *where): count for where, count in counted.items()},
             library_lines=counter.library.total(),
             busiest=next((_quote(self.place, *where) for where, _ in counter.library.most_common(1)), ""),
@@ -83,6 +122,8 @@ class Student:
         outside, seen, waiting = {}, set(), [inspect.unwrap(self.function)]
         while waiting:
             function = waiting.pop()
+            if isinstance(function, type):
+                waiting += [method for method in vars(function).values() if isinstance(method, FunctionType)]
             if not isinstance(function, FunctionType) or not self.place(function.__code__.co_filename):
                 continue
             for name in [name for name in _globals(function.__code__) if name not in seen]:
@@ -94,17 +135,23 @@ class Student:
                     outside[name] = kind
         return Outcome(outside=outside)
 
-    def _parameter(self, number: int) -> str:
-        names = list(inspect.signature(self.function).parameters)
-        return names[number] if number < len(names) else f"argument {number + 1}"
+    def _parameter(self, key: int | str) -> str:
+        """The name of the parameter that takes the argument with this position or keyword."""
+        if isinstance(key, str):
+            return key
+        with suppress(ValueError, IndexError):  # a builtin has no signature
+            return list(inspect.signature(self.function).parameters)[key]
+        return f"argument {key + 1}"
 
 
-def _state(array: np.ndarray) -> tuple[object, ...]:
-    """Compared without NumPy's functions, which the student's code may have replaced."""
-    return array.shape, array.tobytes()
+def _state(value: Any) -> object:
+    """What an argument holds. An array is read without NumPy's functions, which may have been replaced."""
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return value.shape, value.tobytes()
+    return wire.dumps(plain(value))
 
 
-def failure(error: BaseException, place: Callable[[str], str | None]) -> Outcome:
+def failure(error: BaseException, place: Place) -> Outcome:
     traceback.clear_frames(error.__traceback__)  # their variables may be what filled the memory
     steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     frames = [_quote(place, file, line) for file, line in steps if place(file)]
@@ -112,7 +159,7 @@ def failure(error: BaseException, place: Callable[[str], str | None]) -> Outcome
     return Outcome(error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:])
 
 
-def _quote(place: Callable[[str], str | None], file: str, line: int) -> str:
+def _quote(place: Place, file: str, line: int) -> str:
     return f"{place(file)}, line {line}: {linecache.getline(file, line or 0).strip()[:200]}"
 
 

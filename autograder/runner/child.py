@@ -66,6 +66,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
                     outcomes = [namespace.run(place, line, source.tobytes().decode(), stub=stub)]
                 case ("pick", name):
                     student, *outcomes = namespace.pick(name)
+                case ("perform", *operation):
+                    outcomes = [namespace.host.perform(*operation)]
                 case ("call", calls, mode) if student:
                     outcomes = []
                     for args in calls:  # filling the memory takes a while, so once is enough

@@ -17,6 +17,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from autograder.runner.calling import Outcome, Student, failure
+from autograder.runner.host import Host
 from autograder.runner.imports import restrict_imports
 from autograder.runner.thread_pool import keep_thread_pools_in_memory
 from autograder.runner.values import adapt
@@ -43,6 +44,7 @@ class Namespace:
         self._stubs: dict[str, object] = {}
         self._places: dict[str, str] = {}  # of the student's modules, by their files
         self._lines: dict[str, list[str]] = {}
+        self.host = Host(vars(self._module), arrays, self._place)
         # Each is done once, so a server that warms up spares its children the work.
         keep_thread_pools_in_memory()
         _paths_to_package()
@@ -100,6 +102,8 @@ class Namespace:
 
     def pick(self, name: str) -> tuple[Student | None, Outcome]:
         """The function that a name holds, or else a NameError, or for a stub a NotImplementedError."""
+        self.host.restore()
+        self.host = Host(vars(self._module), self._arrays, self._place)
         function = vars(self._module).get(name)
         if not callable(function):
             return None, Outcome(error="NameError", detail=f"{name} is not defined as a function")

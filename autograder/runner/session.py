@@ -13,6 +13,7 @@ from autograder.intake.workspace import Workspace
 from autograder.runner import deadline, wire
 from autograder.runner.calling import OUT_OF_MEMORY, Outcome
 from autograder.runner.processes import Process, Runner
+from autograder.runner.values import map_leaves
 from autograder.runner.watchdog import Limits, Stopped, Watchdog
 
 MAX_CALLBACKS = 5000
@@ -26,6 +27,16 @@ class Function(Protocol):
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
         """Call it once with each tuple of arguments."""
+
+    def perform(
+        self,
+        action: str,
+        args: tuple[Any, ...],
+        named: dict[str, Any],
+        mode: str = "",
+        forbidden: Sequence[str] = (),
+    ) -> Outcome:
+        """Carry out an operation on the code around it: see runner/host.py."""
 
     def inspect(self) -> Outcome: ...
 
@@ -93,6 +104,7 @@ class Session:
         """Take what `name` holds as the function to call from now on, with a new allowance of time."""
         self._running()
         self._watchdog.reset(self._limits)
+        self._callbacks = []
         return self._ask(("pick", name))[0]
 
     def load(self, name: str, statements: Sequence[tuple[str, int, str]]) -> Outcome:
@@ -104,9 +116,18 @@ class Session:
         return self.pick(name)
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
-        self._callbacks = kept = [arg for args in calls for arg in args if callable(arg)]
-        sent = [tuple(wire.Callback(kept.index(a)) if callable(a) else a for a in args) for args in calls]
-        return self._ask(("call", sent, mode), len(calls))
+        return self._ask(("call", [tuple(map(self._sent, args)) for args in calls], mode), len(calls))
+
+    def perform(
+        self,
+        action: str,
+        args: tuple[Any, ...],
+        named: dict[str, Any],
+        mode: str = "",
+        forbidden: Sequence[str] = (),
+    ) -> Outcome:
+        args, named = map_leaves(self._sent, (args, named))
+        return self._ask(("perform", action, args, named, mode, list(forbidden)))[0]
 
     def inspect(self) -> Outcome:
         return self._ask(("inspect",))[0]
@@ -120,6 +141,13 @@ class Session:
             return 0
         self._watchdog.stop()
         return process.end()
+
+    def _sent(self, item: Any) -> Any:
+        """A function stays here. It can be called until the next pick, since a model may keep it."""
+        if not callable(item):
+            return item
+        self._callbacks.append(item)
+        return wire.Callback(len(self._callbacks) - 1)
 
     def _running(self) -> Process:
         if self._process is None:
@@ -190,9 +218,12 @@ def _well_formed(fields: Any) -> bool:
             int(library),
             dict(outside),
             str(),
+            dict(kept),
+            dict(),
+            dict(forbidden),
         ]:
-            texts = [*frames, *changed, *lines, *outside, *outside.values(), *fields[1:3]]
-            counts = [*lines.values(), library]
+            texts = [*frames, *changed, *lines, *outside, *outside.values(), *forbidden, *forbidden.values()]
+            counts = [*lines.values(), library, *kept.values()]
             return all(type(text) is str for text in texts) and all(
                 type(n) is int and 0 <= n < 2**62 for n in counts
             )
