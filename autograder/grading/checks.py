@@ -1,15 +1,17 @@
-"""What an assignment declares: a task for each graded function, with its problems and checks."""
+"""What an assignment declares: a task for each graded function or class, with its checks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from autograder.grading.data import Data
 from autograder.results import Picture
+from autograder.runner.calling import Outcome
 
 if TYPE_CHECKING:
     from autograder.grading.trial import Trial
@@ -19,13 +21,19 @@ if TYPE_CHECKING:
 Problem = Callable[[np.random.Generator, Any], tuple[Any, ...]]
 # Reads an assignment's files or datasets into the value that problems draw on.
 Source = Callable[[Data], Any]
+# Uses the code under test, and yields a (label, value) pair for each result that is to be compared.
+Scenario = Callable[["Trial"], Iterator[tuple[str, Any]]]
 
 
 class Mistake(NamedTuple):
-    """An id for reports (or "" if the mistake has no name), and what to tell the student."""
+    """An id for reports and `[costs]` (or "" if the mistake has no name), and what to tell the student.
+
+    `variables` are the kinds of notebook variable that can be behind it: "array", "count" or "number".
+    """
 
     id: str
     text: str
+    variables: tuple[str, ...] = ()
 
 
 class Wrong(Exception):
@@ -36,34 +44,80 @@ class Wrong(Exception):
         self.mistakes, self.evidence, self.picture = mistakes, evidence, picture
 
 
+class Raised(Wrong):
+    """The student's code raised an exception."""
+
+    def __init__(self, outcome: Outcome, *mistakes: Mistake) -> None:
+        self.outcome = outcome
+        frames = "".join(f"{frame}\n" for frame in outcome.frames)
+        super().__init__(*mistakes, evidence=f"{frames}{outcome.error}: {outcome.detail}")
+
+
+class NotAttempted(Exception):
+    """The code is still as it was handed out. The text says how that shows."""
+
+
 class Undecided(Exception):
     """Leaves a practice check without a verdict. The text says why. A grade always decides."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """`judge` raises Wrong or returns, perhaps with a remark. It runs once all of `needs` pass."""
+    """`judge` is a scenario, or else raises Wrong or returns, perhaps with a remark.
+
+    It runs once all of `needs` pass. In the grade, the solution takes the place of each of its `stand_ins`
+    that has failed its own checks. A check that is no scenario needs a `probe` to look mistakes up by.
+    """
 
     id: str
     title: str
-    judge: Callable[[Trial], str | None]
+    judge: Callable[[Trial], Any]
     needs: tuple[str, ...] = ()
+    stand_ins: tuple[str, ...] = ()
+    probe: Scenario | None = None
+    private: bool = False
+
+    @property
+    def is_scenario(self) -> bool:
+        return inspect.isgeneratorfunction(self.judge)
+
+    @property
+    def scenario(self) -> Scenario | None:
+        """What is played on the solution, and on each of its edited versions."""
+        return self.judge if self.is_scenario else self.probe
 
 
 @dataclass(frozen=True)
 class Task:
+    """`function` is the name of a graded function or class."""
+
     function: str
     checks: Sequence[Check]
-    problems: Mapping[str, Problem]
+    problems: Mapping[str, Problem] = field(default_factory=dict)
     # False if the checks make their own calls from the problems, and never ask for an expected value.
     compared: bool = True
     source: Source | None = None
     # True if the source gives arrays that the warm server should hold, so that no timed call sends them.
     shared: bool = False
+    # Rubric keys of the assignment's own, with their defaults.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    # The ids of mistakes that these checks name, where the assignment's own files do not spell them.
+    mistakes: Collection[str] = ()
 
     def load_source(self, data: Data) -> Any:
         """The second argument of this task's problems."""
         return data.load(self.source) if self.source else None
+
+    def leans_on(self, tasks: Iterable[Task]) -> list[Task]:
+        """The other tasks whose verdicts this one's checks need."""
+        needs = {id for check in self.checks for id in check.needs}
+        stand_ins = {name for check in self.checks for name in check.stand_ins}
+        return [
+            task
+            for task in tasks
+            if task.function != self.function
+            and (task.function in stand_ins or any(check.id in needs for check in task.checks))
+        ]
 
 
 def shared_arrays(tasks: Iterable[Task], data: Data) -> tuple[np.ndarray, ...]:
@@ -72,6 +126,28 @@ def shared_arrays(tasks: Iterable[Task], data: Data) -> tuple[np.ndarray, ...]:
     return tuple(arrays.values())
 
 
-def check(id: str, needs: tuple[str, ...] = ()) -> Callable[[Callable[[Trial], str | None]], Check]:
+def check(
+    id: str, needs: str | Sequence[str] = (), *, stand_ins: str | Sequence[str] = (), probe: Scenario | None = None
+) -> Callable[[Callable[[Trial], Any]], Check]:
     """Make a check of a function, whose docstring is the title that students see."""
-    return lambda judge: Check(id, (judge.__doc__ or id).strip(), judge, needs)
+    if not isinstance(id, str):
+        raise TypeError('a check needs an id, as in @check("stack.push")')
+    return lambda judge: Check(
+        id,
+        title=(judge.__doc__ or id).strip().partition("\n")[0],
+        judge=judge,
+        needs=_names(needs),
+        stand_ins=_names(stand_ins),
+        probe=probe,
+    )
+
+
+def value_of(outcome: Outcome) -> Any:
+    """What a call returned. If it raised an exception, that fails the check."""
+    if outcome.error:
+        raise Raised(outcome)
+    return outcome.value
+
+
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

@@ -1,58 +1,26 @@
-"""Runs a task's checks and words their verdicts: the same rules for practice and for the grade."""
+"""Runs a task's checks and scores them: the same rules for practice and for the grade."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from autograder.grading.checks import Check, Mistake, Task, Undecided, Wrong
+from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Undecided, Wrong
+from autograder.grading.costs import Bill
+from autograder.grading.failures import Context, in_context
+from autograder.grading.play import FORM_ERRORS, as_wrong
 from autograder.grading.rubric import Rubric
-from autograder.grading.trial import Raised, Trial
+from autograder.grading.rules import forbidden_calls
+from autograder.grading.scenario import judge_scenario
+from autograder.grading.trial import Trial
 from autograder.results import CheckResult
-from autograder.runner.calling import Outcome
 from autograder.runner.session import Stopped
 
 MAX_MESSAGE = 6000
-
-_PYTHON_2 = re.compile(
-    r"Missing parentheses in call to|TabError|name '(xrange|unicode|basestring|long|reduce)' is not"
-    r"|no attribute '(iteritems|itervalues|iterkeys|has_key)'|multiple exception types must be"
-)
-_IS_PYTHON_2 = Mistake("python-2", "This is Python 2, and the course runs on Python 3.")
-
-_DID_NOT_RUN = "These lines did not run in the grader:\n"
-_SIZE_ERRORS = "ValueError", "IndexError", "RuntimeError"
-# The kinds of notebook variable that can be behind a mistake.
-_CAUSES = {
-    "fixed-shape": ("array", "count"),
-    "axes-swapped": ("array",),
-    "wrong-return": ("array",),
-    "gradient-not-from-images": ("array",),
-    "argument-ignored": ("array", "count", "number"),
-    "penalty-ignores-reg": ("count", "number"),
-}
-
-
-@dataclass(frozen=True)
-class Context:
-    """What is known of the file around a function.
-
-    `variables` are the names that it assigns. `skipped` quotes the statements that raised an exception
-    and that the function may need. `lost` says why a name was never bound, where that is the whole cause.
-    `failed` quotes, by name, the line at which the statement that was to bind it raised an exception.
-    Of those names, `assigned` come from plain assignments: they are helpers only if they are called.
-    """
-
-    variables: Collection[str] = ()
-    skipped: Sequence[str] = ()
-    lost: Mapping[str, Wrong] = field(default_factory=dict)
-    failed: Mapping[str, str] = field(default_factory=dict)
-    assigned: Collection[str] = ()
 
 
 def not_attempted(task: Task, rubric: Rubric, message: str) -> list[CheckResult]:
@@ -60,117 +28,128 @@ def not_attempted(task: Task, rubric: Rubric, message: str) -> list[CheckResult]
 
 
 def all_failed(task: Task, rubric: Rubric, wrong: Wrong) -> list[CheckResult]:
-    return [_failed(task, check, rubric, wrong) for check in task.checks]
+    return [_failed(task, check, rubric, wrong, Bill({})) for check in task.checks]
 
 
-def syntax_error(quote: str) -> Wrong:
-    unparsable = Mistake("syntax-error", "Python cannot read this function, or a helper of it.")
-    return Wrong(_IS_PYTHON_2 if _PYTHON_2.search(quote) else unparsable, evidence=quote)
-
-
-def judge(task: Task, trial: Trial, context: Context | None = None) -> list[CheckResult]:
-    """Run each of the task's checks on the trial's function."""
-    results: dict[str, CheckResult] = {}
-    rubric = trial.rubric
+def judge(trial: Trial, context: Context | None = None, others: Sequence[CheckResult] = ()) -> list[CheckResult]:
+    """Run each check of the trial's task. `others` are the results of the tasks that it leans on."""
+    task, rubric, bill = trial.key.task, trial.rubric, Bill(trial.rubric.costs)
+    results = {result.id: result for result in others}
     for check in task.checks:
-        unmet = [results[id] for id in check.needs if results[id].status != "passed"]
+        unmet = [results[id] for id in check.needs if results[id].status != "passed" and not results[id].costed]
         try:
-            if not unmet:
-                with np.errstate(all="ignore"):
-                    result = _result(task, check, rubric, "passed", check.judge(trial) or "")
-            elif all(other.status == "not-attempted" for other in unmet):
-                result = _result(task, check, rubric, "not-attempted", unmet[0].message)
+            if unmet:
+                result = _result(task, check, rubric, *_waiting(task, unmet))
             else:
-                waiting = " and ".join(other.id for other in unmet)
-                result = _result(task, check, rubric, "blocked", f"This is judged once you pass {waiting}.")
+                result = _result(task, check, rubric, "passed", _run(check, trial, others))
         except Undecided as undecided:
             result = _result(task, check, rubric, "undecided", str(undecided))
+        except NotAttempted as untouched:
+            result = _result(task, check, rubric, "not-attempted", str(untouched))
         except Stopped as stopped:
             hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
-            result = _failed(
-                task, check, rubric, Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))
-            )
+            wrong = Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))
+            result = _failed(task, check, rubric, wrong, bill)
         except Wrong as wrong:
             if isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError":
-                text = f"{task.function} is not finished: it still raises NotImplementedError."
-                result = _result(task, check, rubric, "not-attempted", text)
+                result = _result(task, check, rubric, "not-attempted", _unfinished(task, wrong))
             else:
-                result = _failed(task, check, rubric, _in_context(wrong, trial, context or Context()))
+                result = _failed(task, check, rubric, in_context(wrong, trial, context or Context()), bill)
         results[check.id] = result
-    return list(results.values())
+    return [results[check.id] for check in task.checks]
 
 
-def _in_context(wrong: Wrong, trial: Trial, context: Context) -> Wrong:
-    """Add what holds for any function: what its exception means, and what it leans on."""
-    if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
-        for name, cause in context.lost.items():
-            if wrong.outcome.detail.startswith(f"name '{name}' is not defined"):
-                return cause
-        for name, line in context.failed.items():
-            is_helper = name not in context.assigned or f"{name}(" in wrong.evidence
-            if is_helper and wrong.outcome.detail.startswith(f"name '{name}' is not defined"):
-                text = f"`{name}` was never defined, because the statement that defines it failed."
-                return Wrong(Mistake("exception", text), evidence=f"{wrong.evidence}\n\n{_DID_NOT_RUN}{line}")
-    mistakes, evidence = list(wrong.mistakes), wrong.evidence
-    leaning = list(_leaning(trial, context.variables, wrong))
-    if isinstance(wrong, Raised):
-        mistakes = leaning or mistakes or [_exception(wrong.outcome, trial.rubric)]
-        if wrong.outcome.error == "NameError" and context.skipped and not leaning:
-            evidence += f"\n\n{_DID_NOT_RUN}" + "\n".join(context.skipped[:5])
-    else:
-        mistakes += leaning
-    return Wrong(*mistakes, evidence=evidence, picture=wrong.picture)
+def _run(check: Check, trial: Trial, others: Sequence[CheckResult]) -> str:
+    """Give a check's remark if it passes, or else raise Wrong with all that it found."""
+    trial = trial.begin(check, trial.key.played(check).in_place if check.is_scenario else ())
+    failures: list[Wrong] = []
+    remark = None
+    with np.errstate(all="ignore"), _stand_ins(trial, others) as replaced:
+        try:
+            remark = judge_scenario(trial) if check.is_scenario else _run_plain(check, trial)
+        except Wrong as wrong:
+            failures.append(wrong)
+        failures += [*trial.play.broken, *forbidden_calls(trial.conversation)]
+        if failures:
+            raise _merged(failures)
+    note = f"It was judged with a right {' and '.join(replaced)} in place of yours." if replaced else ""
+    return " ".join(filter(None, [remark, note]))
 
 
-def _leaning(trial: Trial, variables: Collection[str], wrong: Wrong) -> Iterator[Mistake]:
-    """Blame only the kinds of variable that could cause what was seen, so that a constant is left alone."""
-    ids = {mistake.id for mistake in wrong.mistakes} - {""}
-    kinds = {kind for id in ids for kind in _CAUSES.get(id, ())}
-    if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
-        kinds = {"missing"}
-    elif not ids and (not isinstance(wrong, Raised) or wrong.outcome.error in _SIZE_ERRORS):
-        kinds = {"array", "count"} if isinstance(wrong, Raised) else {"array"}
-    if not kinds:
+def _run_plain(check: Check, trial: Trial) -> str | None:
+    """Run a check that is no scenario. If it trips over a result but not over the solution's, that is wrong."""
+    try:
+        remark = check.judge(trial)
+    except FORM_ERRORS as error:
+        if solution := trial.key.solution():
+            check.judge(Trial(solution, trial.key).begin(check))
+        raise as_wrong(error, trial.conversation) from None
+    if not isinstance(remark, str | None):
+        raise TypeError(f"{check.id} returns {remark!r}: a check yields values, or fails by raising Wrong")
+    return remark
+
+
+@contextmanager
+def _stand_ins(trial: Trial, others: Sequence[CheckResult]) -> Iterator[list[str]]:
+    """Put the solution's functions in place of those of the student's that have failed, and yield their names."""
+    failed = {result.function for result in others if result.status not in ("passed", "undecided")}
+    names = [name for name in trial.check.stand_ins if name in failed]
+    stand_ins = {name: trial.examiner and trial.examiner.stand_in(name) for name in names}
+    if not all(stand_ins.values()):
+        try:
+            yield []
+        except Wrong:
+            text = f"This leans on your {' and '.join(names)}. The grade judges it with a right one in its place."
+            raise Undecided(text) from None
         return
-    with suppress(Stopped):
-        outside = trial.function.inspect().outside
-        names = [name for name, kind in outside.items() if kind in kinds]
-        # A missing name that the notebook never assigns is a misspelling, which the traceback explains.
-        names = [name for name in names if outside[name] != "missing" or name in variables]
+    for name, stand_in in stand_ins.items():
+        trial.conversation.perform("replace", (name, stand_in))
+    try:
+        yield names
+    finally:
         if names:
-            yield Mistake(
-                "notebook-variable",
-                f"Your function reads the notebook variable {', '.join(f'`{name}`' for name in names[:5])}. "
-                "It is called with other data than the notebook's, so take everything from its arguments.",
-            )
+            with suppress(Stopped):
+                trial.conversation.perform("restore", ())
 
 
-def _exception(outcome: Outcome, rubric: Rubric) -> Mistake:
-    if outcome.error == "MemoryError" or "can't allocate memory" in outcome.detail:
-        return Mistake(
-            "memory-limit", f"Your function asked for more than {rubric.limits.memory_mb} MB of memory."
-        )
-    if outcome.error == "SystemExit":
-        return Mistake("exit", "Your function tried to end the Python process instead of returning.")
-    if outcome.error == "PermissionError":
-        return Mistake(
-            "forbidden", "Your function reached for a file, process or network that grading closes off."
-        )
-    if _PYTHON_2.search(outcome.detail):
-        return _IS_PYTHON_2
-    return Mistake("exception", f"Your function raised {outcome.error[:100]}.")
+def _merged(failures: Sequence[Wrong]) -> Wrong:
+    """An exception stands alone, since whatever follows it may be its doing."""
+    first = failures[0]
+    if isinstance(first, Raised) or len(failures) == 1:
+        return first
+    unnamed = Mistake("", "It also raises an exception on other input.")
+    mistakes = dict.fromkeys(mistake for wrong in failures for mistake in wrong.mistakes or [unnamed])
+    evidence = "\n\n".join(dict.fromkeys(wrong.evidence for wrong in failures if wrong.evidence))
+    return Wrong(*mistakes, evidence=evidence, picture=first.picture)
 
 
-def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong) -> CheckResult:
-    diagnosis = " ".join(" ".join(mistake.text for mistake in wrong.mistakes).split())
-    ids = tuple(dict.fromkeys(mistake.id for mistake in wrong.mistakes if mistake.id))
-    message = f"{diagnosis}\n\n{wrong.evidence}".strip()
-    return _result(task, check, rubric, "failed", message, mistakes=ids, picture=wrong.picture)
+def _waiting(task: Task, unmet: Sequence[CheckResult]) -> tuple[str, str]:
+    """The status and message of a check whose needs are not met."""
+    if all(other.status == "not-attempted" and other.function == task.function for other in unmet):
+        return "not-attempted", unmet[0].message
+    names = " and ".join(other.id for other in unmet)
+    if all(other.status == "undecided" for other in unmet):
+        return "undecided", f"This is judged after {names}, which is undecided."
+    return "blocked", f"This is judged once you pass {names}."
 
 
-def _result(task: Task, check: Check, rubric: Rubric, status: Any, message: str, **more: Any) -> CheckResult:
+def _unfinished(task: Task, raised: Raised) -> str:
+    text = f"{task.function} is not finished: it still raises NotImplementedError"
+    return f"{text}, at {raised.outcome.frames[-1].partition(': ')[0]}." if raised.outcome.frames[1:] else f"{text}."
+
+
+def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong, bill: Bill) -> CheckResult:
+    ids = tuple(dict.fromkeys(mistake.id for mistake in wrong.mistakes))
+    costed = bill.covers(ids)
+    score, cost = bill.charge(ids, rubric.points[check.id]) if costed else (0, "")
+    diagnosis = " ".join(" ".join([*(mistake.text for mistake in wrong.mistakes), cost]).split())
+    result = _result(task, check, rubric, "failed", f"{diagnosis}\n\n{wrong.evidence}".strip())
+    return replace(result, score=score, mistakes=tuple(filter(None, ids)), picture=wrong.picture, costed=costed)
+
+
+def _result(task: Task, check: Check, rubric: Rubric, status: Any, message: str) -> CheckResult:
     points = rubric.points[check.id]
     # An exception's text may hold half a character, which no file could store.
     message = message[:MAX_MESSAGE].encode(errors="replace").decode()
     score = points if status == "passed" else 0
-    return CheckResult(check.id, check.title, task.function, status, score, points, message=message, **more)
+    return CheckResult(check.id, check.title, task.function, status, score, points, message=message)

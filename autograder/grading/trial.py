@@ -1,98 +1,193 @@
-"""A trial: all that a check can do with one student's function."""
+"""A trial: all that a check can do with one student's function or class."""
 
 from __future__ import annotations
 
-import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from autograder.grading.checks import Mistake, Problem, Task, Wrong
+from autograder.grading import rules
+from autograder.grading.checks import Check, Mistake, Raised, Task, Wrong, value_of
 from autograder.grading.data import Data, Value
+from autograder.grading.draws import Draws, Stream
+from autograder.grading.handles import Argument, Code, Conversation
+from autograder.grading.play import Play, as_wrong
+from autograder.grading.race import Args, Race
 from autograder.grading.rubric import Rubric
 from autograder.runner.calling import Outcome
+from autograder.runner.forbidden import locate
 from autograder.runner.session import Function
-from autograder.runner.values import fresh
 
-Args = tuple[Any, ...]
+if TYPE_CHECKING:
+    from autograder.grading.tables import Table
 
 
 class Key(Protocol):
     """A task's problems and their right answers: drawn for a grade, stored for practice."""
 
+    task: Task
+    rubric: Rubric
+    data: Data
+    seed: int
+
+    @property
+    def public(self) -> Key:
+        """The key of the practice problems, on which mistakes are looked up."""
+
     def problem(self, name: str) -> Args: ...
 
     def expected(self, name: str) -> Any: ...
 
+    def played(self, check: Check) -> Play:
+        """What the check's scenario gives on the solution."""
+
+    def draws(self, check: Check) -> Draws | None:
+        """The random numbers of that play, where they are kept."""
+
+    def tables(self, check: Check) -> Iterable[Table]:
+        """What it gives on the practice problems with one known mistake, then with two, then with three."""
+
+    def edited(self, edits: Sequence[int]) -> Key | None:
+        """The same problems, answered by the solution with these mistakes. Practice has no such key."""
+
+    def solution(self) -> Function | None:
+        """The code that gives this key's answers, in this process. Practice has none."""
+
+
+class Examiner(Protocol):
+    """What only a whole grader, or practice's stand-in for one, can do for a trial."""
+
+    def speedup(self, trial: Trial, race: Race) -> float:
+        """How many times as fast as its baseline the student's code is."""
+
+    def stand_in(self, name: str) -> Callable[..., Any] | None:
+        """The solution's function of this name, for the student's code to call."""
+
 
 @dataclass
-class DrawnKey:
-    task: Task
-    reference: Callable[..., Any]
-    data: Data
-    seed: int
-    # Tasks that have the same problems may share this, and each is then drawn once.
-    drawn: dict[tuple[int, str, int, int], Args] = field(default_factory=dict)
-    _expected: dict[str, Any] = field(default_factory=dict)
+class Memory:
+    """What the checks of one function share: its calls, and the edits that were found to explain it."""
 
-    def problem(self, name: str) -> Args:
-        draw = self.task.problems[name]
-        key = self.seed, name, id(draw), id(self.task.source)
-        if key not in self.drawn:
-            # Problems that differ only after a "+" share their random numbers.
-            rng = np.random.default_rng([self.seed, zlib.crc32(name.partition("+")[0].encode())])
-            self.drawn[key] = draw(rng, self.task.load_source(self.data))
-        return self.drawn[key]
-
-    def expected(self, name: str) -> Any:
-        if name not in self._expected:
-            self._expected[name] = self.reference(*fresh(self.problem(name)))
-        return self._expected[name]
-
-
-@dataclass(frozen=True)
-class Race:
-    """Time the function against the slow function `baseline`, on problems from `draw`.
-
-    Practice has no reference. It asks `yardstick` for the least that `baseline` would take here, in seconds,
-    and `expect` for the right result, as far as the student's function on smaller problems tells it.
-    """
-
-    baseline: str
-    draw: Problem
-    agrees: Callable[[Args, Any, Any], bool]  # of the arguments, what was returned and what is expected
-    yardstick: Callable[[Args], float] | None = None
-    expect: Callable[[Args], Any] | None = None
-
-
-@dataclass(frozen=True)
-class Speedup:
-    """How many times as fast as the baseline a function is."""
-
-    ratio: float
-
-
-class Raised(Wrong):
-    """The student's function raised an exception."""
-
-    def __init__(self, outcome: Outcome, *mistakes: Mistake) -> None:
-        self.outcome = outcome
-        frames = "".join(f"{frame}\n" for frame in outcome.frames)
-        super().__init__(*mistakes, evidence=f"{frames}{outcome.error}: {outcome.detail}")
+    outcomes: dict[tuple[int, str], Outcome] = field(default_factory=dict)
+    counted: dict[tuple[str, ...], list[Outcome]] = field(default_factory=dict)
+    edits: list[tuple[int, ...]] = field(default_factory=list)
 
 
 @dataclass
 class Trial:
+    """Without an `examiner`, the code is the solution or is being diagnosed, and the rules are passed over.
+
+    `in_place` are the arguments that the solution changes, where that is known.
+    """
+
     function: Function
     key: Key
-    rubric: Rubric
-    speedup: Callable[[Race], Speedup]
-    data: Data
-    _outcomes: dict[str, Outcome] = field(default_factory=dict)
-    _counted: dict[tuple[str, ...], list[Outcome]] = field(default_factory=dict)
+    examiner: Examiner | None = None
+    check: Check = field(default_factory=lambda: Check("", "", print))
+    in_place: Collection[Argument] | None = None
+    memory: Memory = field(default_factory=Memory)
+
+    def begin(self, check: Check, in_place: Collection[Argument] | None = None) -> Trial:
+        """A trial of the same code for a check, from its start."""
+        return replace(self, check=check, in_place=in_place)
+
+    @property
+    def public(self) -> Trial:
+        """A trial of the same code on the practice problems."""
+        return replace(self, key=self.key.public, examiner=None)
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.key.rubric
+
+    def file(self, name: str) -> Path:
+        """The path of a file in the assignment's folder."""
+        return self.key.data.file(name)
+
+    def load(self, source: Callable[[Data], Value]) -> Value:
+        """What `source(data)` returns. It is loaded once for all students, so leave it unchanged."""
+        return self.key.data.load(source)
+
+    # Scenarios
+
+    @cached_property
+    def code(self) -> Any:
+        """The student's names, or the solution's: `trial.code.Stack()`."""
+        return Code(self.conversation)
+
+    @cached_property
+    def rng(self) -> Stream:
+        """A NumPy generator that gives the student's code and the solution the same numbers."""
+        return Stream(self.key.seed, self.check.id, self.key.draws(self.check))
+
+    @cached_property
+    def conversation(self) -> Conversation:
+        return Conversation(self.function, self.in_place)
+
+    @cached_property
+    def play(self) -> Play:
+        return Play()
+
+    @contextmanager
+    def edge(self, id: str, text: str) -> Iterator[None]:
+        """Name the mistake of code that is right elsewhere, but differs or raises in this block."""
+        self._start_part()
+        self.play.edges[self.play.part] = Mistake(id, text)
+        try:
+            yield
+        except Exception as error:
+            if self.in_place is None:  # it is the solution
+                raise
+            self.play.stop(as_wrong(error, self.conversation), self.conversation)
+        self._start_part()
+
+    def error(self, function: Callable[..., Any], *args: Any, **named: Any) -> str | None:
+        """The name of the exception that a call raises, or None if it returns."""
+        try:
+            function(*args, **named)
+        except Raised as raised:
+            if raised.outcome.error in ("NotImplementedError", "MemoryError"):
+                raise
+            return raised.outcome.error
+        return None
+
+    # Rules. A broken one fails the check, which still runs to its end.
+
+    def unchanged(self, *parameters: str) -> None:
+        """No call so far may have changed an argument in place, or one of those that are named."""
+        with self._rule():
+            if self.examiner:
+                rules.unchanged(self.conversation, parameters)
+
+    def forbid(self, *names: str) -> None:
+        """From here on, the student's code may not call these, such as "numpy.linalg.norm" or "sorted"."""
+        for name in names:
+            getattr(*locate(name))
+        if self.examiner:
+            self.conversation.forbidden += names
+
+    def loops(self, depth: int, run: Callable[[int], Any]) -> None:
+        """What `run(n)` calls must have exactly this many Python loops over n, one inside the other."""
+        with self._rule():
+            if self.examiner:
+                rules.loops(self.conversation, depth, run)
+
+    def faster(self, fast: rules.Use, *, than: rules.Use, on: Callable[[np.random.Generator], Args]) -> None:
+        """The student's `fast` must beat the solution's `than` by the rubric's factor, on `on(rng)`."""
+        with self._rule():
+            if self.examiner:
+                rules.faster(self, fast, than, on)
+
+    def speedup(self, race: Race) -> float:
+        """How many times as fast as its baseline the student's code is."""
+        return self.examiner.speedup(self, race) if self.examiner else np.inf
+
+    # Problems
 
     def file(self, name: str) -> Path:
         """The path of a file in the assignment's folder."""
@@ -106,26 +201,26 @@ class Trial:
         return self.key.problem(name)
 
     def expected(self, name: str) -> Any:
-        """What the reference returns for a problem."""
+        """What the solution returns for a problem."""
         return self.key.expected(name)
 
     def prepare(self, names: Sequence[str]) -> None:
         """Run several problems in one exchange, which is quicker than one at a time."""
-        names = [name for name in names if name not in self._outcomes]
-        if names:
-            outcomes = self.function.call([self.problem(name) for name in names])
-            self._outcomes.update(zip(names, outcomes, strict=True))
+        if keys := [key for name in names if (key := (self.key.seed, name)) not in self.memory.outcomes]:
+            outcomes = self.function.call([self.problem(name) for _, name in keys])
+            self.memory.outcomes.update(zip(keys, outcomes, strict=True))
 
     def outcome(self, name: str) -> Outcome:
         """All that the function did with a problem. Checks share the one call."""
-        self.prepare([name])
-        return self._outcomes[name]
+        if (self.key.seed, name) not in self.memory.outcomes:
+            self.prepare([name])
+        return self.memory.outcomes[self.key.seed, name]
 
     def counted(self, *names: str) -> list[Outcome]:
         """The outcomes of further calls on these problems, in which the executed lines are counted."""
-        if names not in self._counted:
-            self._counted[names] = self.function.call([self.problem(name) for name in names], "count")
-        return self._counted[names]
+        if names not in self.memory.counted:
+            self.memory.counted[names] = self.function.call([self.problem(name) for name in names], "count")
+        return self.memory.counted[names]
 
     def answer(self, name: str) -> Any:
         """What the function returns for a problem. An exception fails the check."""
@@ -146,8 +241,16 @@ class Trial:
                 return value, stacks
         return None
 
+    @contextmanager
+    def _rule(self) -> Iterator[None]:
+        """Note a broken rule. What it draws changes no later number, since the solution passes it over."""
+        self._start_part()
+        try:
+            yield
+        except Wrong as wrong:
+            self.play.broken.append(wrong)
+        self._start_part()
 
-def value_of(outcome: Outcome) -> Any:
-    if outcome.error:
-        raise Raised(outcome)
-    return outcome.value
+    def _start_part(self) -> None:
+        self.play.start_part(self.conversation)
+        self.rng.start_part(self.play.part)

@@ -12,9 +12,9 @@ from autograder.runner.calling import Outcome, Place, Student
 from autograder.runner.objects import Objects, overwrite
 from autograder.runner.values import fresh, map_leaves, plain
 
-# What can be done with an object that stays on the student's side, beside calling it.
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (getattr, setattr, len, bool, str, repr, iter, next, overwrite)},
+# What can be done with an object that stays on the student's side, by the names of its special methods.
+OPERATORS: dict[str, Callable[..., Any]] = {
+    **{each.__name__: each for each in (setattr, len, bool, str, repr, next)},
     **{
         name: getattr(operator, name)
         for name in "getitem setitem contains eq ne lt le gt ge add sub mul truediv matmul neg".split()
@@ -29,7 +29,10 @@ class Host:
         self._names, self._arrays, self._place = names, arrays, place
         self._objects = Objects()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
-        self._operations = OPERATIONS | {
+        self._operations = OPERATORS | {
+            "getattr": getattr,
+            "iter": iter,
+            "overwrite": overwrite,
             "lookup": self._lookup,
             "hold": self._objects.keep,
             "replace": self._replace,

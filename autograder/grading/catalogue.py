@@ -1,0 +1,131 @@
+"""An assignment's private side: its solution, its known mistakes, and the tables that are made from them."""
+
+from __future__ import annotations
+import __future__
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.assignment import Assignment
+from autograder.grading.authored import running_as
+from autograder.grading.checks import Check, Task
+from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
+from autograder.grading.mistakes import Edit, apply_edits, read_edits, split_statements
+from autograder.grading.tables import ANY, Layout, Sketch, Table
+
+MAX_EDITS = 3  # in one row
+MAX_ROWS = 600  # of pairs, and of triples, for one check. The mistakes that come first in the file get them.
+
+Rows = dict[tuple[int, ...], Sketch]
+
+
+class Catalogue:
+    """Makes the keys of an assignment. A table is built when a failure first calls for it.
+
+    Use it inside `working_in(assignment.folder)`.
+    """
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment, self.data = assignment, assignment.open_data()
+        self.folders = assignment.folder, assignment.reference_file.parent
+        self._public: dict[str, DrawnKey] = {}
+        self._drawn: dict[Any, Any] = {}
+        self._singles: dict[str, Rows] = {}
+        self._tables: dict[tuple[Any, int], list[Table]] = {}
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return read_edits(self._assignment.mistakes_file, self._statements)
+
+    def key(self, task: Task, seed: int, drawn: dict[Any, Any] | None = None) -> DrawnKey:
+        """The key of a seed. Keys that are given the same `drawn` draw a problem that they share once."""
+        assignment, drawn = self._assignment, {} if drawn is None else drawn
+        return DrawnKey(self, task, assignment.rubric, self.data, seed, assignment.reference, drawn=drawn)
+
+    def public_key(self, task: Task) -> DrawnKey:
+        if task.function not in self._public:
+            self._public[task.function] = self.key(task, PUBLIC_SEED, self._drawn)
+        return self._public[task.function]
+
+    def solution(self, edits: Sequence[int]) -> dict[str, Any]:
+        """The names that the solution defines, once these edits are made in it."""
+        file = self._assignment.reference_file
+        statements = apply_edits(self._statements, [self.edits[number] for number in edits])
+        with running_as(file, self._assignment.folder) as run:
+            names = run(_compiled(statements[0], file))
+            for statement in statements[1:]:
+                exec(_compiled(statement, file), names)
+        return names
+
+    def place(self, file: str) -> str | None:
+        """What to call a file of the author's."""
+        return Path(file).name if any(map(Path(file).is_relative_to, self.folders)) else None
+
+    def tables(self, task: Task, check: Check) -> Iterator[Table]:
+        """The tables of one edit, two and three. Checks with the same probe share them."""
+        sharing = [
+            (each, other)
+            for each in self._assignment.tasks
+            for other in each.checks
+            if other is check or (check.probe and other.probe is check.probe)
+        ]
+        for size in range(1, MAX_EDITS + 1):
+            key = sharing[0][1].id, size
+            if key not in self._tables:
+                mistakes = [edit.mistake for edit in self.edits]
+                found = [self.singles(*pair) if size == 1 else self._combined(*pair, size) for pair in sharing]
+                self._tables[key] = [Table.of(mistakes, rows) for rows in found if rows]
+            yield from self._tables[key]
+
+    def singles(self, task: Task, check: Check) -> Rows:
+        """The edits that change what a check's scenario yields, each with its sketch."""
+        if check.id not in self._singles:
+            expected = self.public_key(task).played(check)
+            right = Table.of([], {(): Layout(expected).sketch(expected.values)})
+            numbers = [(number,) for number, edit in enumerate(self.edits) if edit.is_for(check.id)]
+            self._singles[check.id] = {
+                edits: sketch
+                for edits, sketch in self._rows(task, check, numbers).items()
+                if not np.isin(right.factors(sketch), (1, ANY)).all()
+            }
+        return self._singles[check.id]
+
+    def _combined(self, task: Task, check: Check, size: int) -> Rows:
+        numbers = [number for (number,) in self.singles(task, check)]
+        clashes = {
+            pair for pair in itertools.combinations(numbers, 2) if self.edits[pair[0]].overlaps(self.edits[pair[1]])
+        }
+        combinations = (
+            (*earlier, last)
+            for index, last in enumerate(numbers)
+            for earlier in itertools.combinations(numbers[:index], size - 1)
+        )
+        apart = (each for each in combinations if clashes.isdisjoint(itertools.combinations(each, 2)))
+        return self._rows(task, check, list(itertools.islice(apart, MAX_ROWS)))
+
+    def _rows(self, task: Task, check: Check, combinations: Sequence[tuple[int, ...]]) -> Rows:
+        """An edit that cannot be played is left out. `release` reports it, and no student pays for it."""
+        key, rows = self.public_key(task), {}
+        layout = Layout(key.played(check))
+        for edits in combinations:
+            with suppress(AuthorError), key.authored():
+                played = key.edited(edits).played(check)
+                if all(part in played.edges for part, _ in played.failures):
+                    rows[edits] = layout.sketch(played.values)
+        return rows
+
+    @cached_property
+    def _statements(self) -> list[str]:
+        return split_statements(self._assignment.reference_file.read_text("utf-8-sig"))
+
+
+@lru_cache(256)
+def _compiled(statement: str, file: Path) -> CodeType:
+    return compile(statement, str(file), "exec", __future__.annotations.compiler_flag, dont_inherit=True)

@@ -1,0 +1,39 @@
+"""Partial credit: `[costs]` in the rubric gives the most that a named mistake costs a function."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from autograder.results import total
+
+# The engine's own mistakes that may have a cost.
+NAMED = (
+    "mutates-input", "python-loop", "no-loop", "too-slow", "forbidden-call", "sign", "scale", "missing",
+)  # fmt: skip
+# With any of these a check has not run to its end, so nothing is known that could earn points.
+UNFINISHED = (
+    "exception", "syntax-error", "python-2", "time-limit", "memory-limit", "resource-limit", "exit", "crash",
+    "forbidden", "wrong-return", "notebook-variable", "tracer-removed", "wrong-when-timed",
+)  # fmt: skip
+
+
+class Bill:
+    """What one function's mistakes have cost so far."""
+
+    def __init__(self, costs: Mapping[str, float]) -> None:
+        self._costs, self._unpaid = costs, dict(costs)
+
+    def covers(self, ids: Collection[str]) -> bool:
+        """Whether each of a failed check's mistakes has a cost. One without a name has none."""
+        return bool(ids) and all(id in self._costs for id in ids)
+
+    def charge(self, ids: Collection[str], points: float) -> tuple[float, str]:
+        """The score of a check with these mistakes, and a sentence that explains it if it is not zero."""
+        score = points
+        for id in ids:
+            paid = min(self._unpaid[id], score)
+            self._unpaid[id], score = total([self._unpaid[id], -paid]), total([score, -paid])
+        cost = total(self._costs[id] for id in ids)
+        subject = "This costs" if len(ids) == 1 else "These cost"
+        text = f"{subject} {cost:g} point{'' if cost == 1 else 's'}, once for all the checks of this function."
+        return score, text if score else ""

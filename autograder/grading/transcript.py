@@ -1,0 +1,73 @@
+"""Writes a check's calls out as Python, so that a student can repeat them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.display import show
+from autograder.grading.handles import Call, Kept, result_name
+
+MAX_CALLS = 8
+WIDTH = 90
+
+_FORMS = {
+    "setitem": "{0}[{1}] = {2}",
+    "getitem": "{0}[{1}]",
+    "contains": "{1} in {0}",
+    "overwrite": "{0} = {1}",
+    "neg": "-{0}",
+    **{
+        action: f"{{0}} {sign} {{1}}"
+        for action, sign in zip(
+            "eq ne lt le gt ge add sub mul truediv matmul".split(), "== != < <= > >= + - * / @".split(), strict=True
+        )
+    },
+}
+
+
+def transcript(calls: Sequence[Call], start: int, end: int) -> str:
+    """The calls from `start` up to `end`, after the earlier ones that made the objects which they use."""
+    first = min([start, *(call.since for call in calls[start:end])])
+    used = {kept.label.partition(".")[0].partition("[")[0] for call in calls[first:end] for kept in _kept(call)}
+    lines = [_statement(call, used) for call in calls[first:end] if call.action not in ("replace", "restore")]
+    if len(lines) > MAX_CALLS:
+        lines[2 : 2 - MAX_CALLS] = [f"# ... and {len(lines) - MAX_CALLS} more ..."]
+    return "\n".join(lines)
+
+
+def _kept(call: Call) -> list[Kept]:
+    return [arg for arg in (*call.args, *call.named.values()) if isinstance(arg, Kept)]
+
+
+def _statement(call: Call, used: set[str]) -> str:
+    if call.action == "call":
+        target = f"{result_name(call)} = " if result_name(call) in used else ""
+        return _call(target + call.args[0].label, call.args[1:], call.named)
+    if call.action == "setattr":
+        head = f"{call.args[0].label}.{call.args[1]} = "
+        return head + _argument(call.args[2], len(head))
+    if call.action in _FORMS:
+        return _FORMS[call.action].format(*(_argument(arg, 4) for arg in call.args))
+    return _call(call.action, call.args, {})
+
+
+def _call(head: str, args: Sequence[Any], named: dict[str, Any]) -> str:
+    items = [_argument(arg, 4) for arg in args]
+    items += [f"{key}={_argument(arg, 5 + len(key))}" for key, arg in named.items()]
+    line = f"{head}({', '.join(items)})"
+    if "\n" not in line and len(line) <= WIDTH:
+        return line
+    return f"{head}(\n" + "".join(f"    {item},\n" for item in items) + ")"
+
+
+def _argument(value: Any, indent: int) -> str:
+    if isinstance(value, Kept):
+        return value.label
+    if isinstance(value, np.random.Generator):
+        return "rng"
+    if callable(value):
+        return getattr(value, "__name__", "function")
+    return show(value, indent)

@@ -1,0 +1,111 @@
+"""The check that a loss function is vectorized: no Python loop, and fast."""
+
+from __future__ import annotations
+
+import timeit
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from autograder.cifar10.batch import Images
+from autograder.grading.checks import Mistake, Wrong, value_of
+from autograder.grading.compare import close
+from autograder.grading.race import Args, Race, Yardstick, timed
+from autograder.grading.rules import too_slow
+from autograder.grading.tables import FIT
+from autograder.grading.trial import Trial
+from autograder.linear.answers import PARTS, part_of
+from autograder.linear.diagnosis import best_hypothesis
+from autograder.linear.loops import forbid_loops
+from autograder.linear.part import Part, l2, stray_strength
+from autograder.linear.problems import Loss, real
+from autograder.runner.session import Function, Stopped
+
+SMALL_BATCH = 25
+
+
+def judge_speed(loss: Loss, baseline: str, trial: Trial) -> None:
+    forbid_loops(trial)
+    threshold, images = trial.rubric.min_speedup, trial.load(Images)
+    changes_arguments = any(outcome.changed for outcome in trial.memory.outcomes.values())
+    race = Race(
+        baseline,
+        draw=lambda rng: real(loss, None, rng, images),
+        agrees=partial(_agrees, loss, trial),
+        fast=partial(_timed_on_copies, trial.key.task.function) if changes_arguments else timed,
+        yardstick=Yardstick("a plain double loop", _double_loop, partial(_from_small_batches, trial)),
+    )
+    try:
+        speedup = trial.speedup(race)
+    except Stopped as stopped:
+        if stopped.mistake != "time-limit":
+            raise
+        raise Wrong(Mistake("too-slow", f"On 500 images your function {stopped}.")) from None
+    if speedup < threshold:
+        seen = f"on 500 images it is not {threshold:g} times as fast as a plain double loop"
+        raise too_slow(f"Your function has no Python loop, but {seen}.", speedup)
+
+
+def _timed_on_copies(name: str, function: Function, args: Args) -> tuple[float, Any]:
+    """Time a function that changes its arguments. It gets its own images ahead, and W only on the clock."""
+    W, X, y, reg = args
+    target = value_of(function.perform("lookup", (name,), {}))
+    held = [value_of(function.perform("hold", (each.copy(),), {}, "time")) for each in (X, y)]
+    start = function.clock()
+    outcome = function.perform("call", (target, W, *held, reg), {}, "time")
+    return max(function.clock() - start, 1e-9), value_of(outcome)
+
+
+def _double_loop(args: Args) -> float:
+    """The seconds that a loop takes which only touches one column of a matrix for each image and class."""
+    W, X, *_ = args
+    # A short run is seldom interrupted, even on a busy machine.
+    sample, scratch = X[:30], np.zeros_like(W)
+
+    def loop() -> None:
+        for row in sample:
+            for number, factor in enumerate(W[0]):  # no matrix product, which could wait for threads
+                scratch[:, number] += factor * row
+
+    return min(timeit.repeat(loop, number=1, repeat=5)) * len(X) / len(sample)
+
+
+def _from_small_batches(trial: Trial, args: Args) -> tuple[Any, ...]:
+    """The loss and gradient of a batch, as the mean of what the function gives for small parts of it."""
+    W, X, y, reg = args
+    parts = [slice(start, start + SMALL_BATCH) for start in range(0, len(X), SMALL_BATCH)]
+    values = list(map(value_of, trial.function.call([(W, X[part], y[part], reg) for part in parts])))
+    sizes = [len(y[part]) for part in parts]
+    return tuple(
+        np.average([part_of(value, part, W) for value in values], axis=0, weights=sizes) for part in PARTS
+    )
+
+
+def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> bool:
+    """Whether a timed result is right, but for the mistakes that other checks have already charged for."""
+    W = args[0]
+    for name, wanted in zip(PARTS, expected, strict=True):
+        found, tolerance = part_of(value, name, W), trial.rubric.tolerance[name]
+        if not close(found, wanted, tolerance):
+            part = Part(name, loss, trial, stray_strength(trial, name))
+            found = found - part.stray * l2(name, W)
+            if not close(found, wanted, tolerance) and not _is_explained(part, args, found):
+                return False
+    return True
+
+
+def _is_explained(part: Part, args: Args, found: Any) -> bool:
+    failed = list(filter(part.is_wrong, part.asked))
+    hypothesis = best_hypothesis(part) if failed else None
+    if hypothesis is None:
+        return False
+    key = part.trial.key.edited(hypothesis.edits)
+    solution = key and key.solution()
+    if solution is None:  # practice cannot work out what a mistake leads to
+        return bool(hypothesis.mistakes)
+    if not hypothesis.mistakes:
+        # A mistake at an edge can touch a few of 5,000 margins, but not the bulk of the result.
+        return close(found, part_of(value_of(solution.call([args])[0]), part.name, args[0]), 0.2)
+    predicted = hypothesis.factor(args) * part_of(value_of(solution.call([args])[0]), part.name, args[0])
+    return close(found, predicted, FIT)
