@@ -14,11 +14,12 @@ Grid = list[list[float]]
 
 @dataclass(frozen=True)
 class Picture:
-    """The weight that a gradient gave each (image, class) pair, beside the right one."""
+    """A small table of the student's beside the right one. `labels` mark one column in each row."""
 
     returned: Grid
     expected: Grid
     labels: list[int]
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class CheckResult:
     message: str = ""
     picture: Picture | None = None
     suspects: tuple[Suspect, ...] = ()
+    costed: bool = False  # it failed only by mistakes that have a cost in the rubric, and blocks nothing
 
     @property
     def diagnosis(self) -> str:

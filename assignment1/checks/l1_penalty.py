@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from autograder.authoring import (
-    Added,
     Images,
     Mistake,
     Problem,
@@ -19,12 +18,12 @@ from autograder.authoring import (
     array,
     check,
     close,
-    diagnose_penalty,
     example,
     number,
     pair,
     unchanged,
 )
+from autograder.linear.forms import Added, diagnose_penalty
 
 
 def by_hand(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
@@ -46,13 +45,18 @@ def large(rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
     return W * 1e5, reg * 1e6
 
 
+def more_reg(rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    W, reg = by_hand(rng, images)
+    return W, 3 * reg
+
+
 def with_zeros(count: int, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
     W, reg = by_hand(rng, images)
     W.flat[rng.permutation(W.size)[:count]] = 0
     return W, reg
 
 
-ORDINARY = {"by hand": by_hand, "small": small, "large": large}
+ORDINARY = {"by hand": by_hand, "by hand+more reg": more_reg, "small": small, "large": large}
 ZEROS = {"some zeros": partial(with_zeros, 2), "all zeros": partial(with_zeros, 6)}
 PROBLEMS: dict[str, Problem] = {**ORDINARY, **ZEROS}
 AT_ZERO = Mistake(
@@ -64,28 +68,29 @@ AT_ZERO = Mistake(
 def penalty(trial: Trial) -> None:
     """The L1 penalty and its gradient"""
     trial.prepare(list(PROBLEMS))
-    added = []
+    added: dict[str, list[Added]] = {"loss": [], "gradient": []}
     for name in ORDINARY:
         W, reg = trial.problem(name)
         loss, dW = pair(trial.answer(name), "the pair (loss, dW)")
         if trial.outcome(name).autograd:
             raise Wrong(Mistake("autograd", "Your gradient comes from autograd; derive it yourself."))
-        unchanged(trial.outcome(name))
-        added.append(Added(W, reg, number(loss, "loss"), array(dW, W.shape, "dW")))
+        right_loss, right_dW = trial.expected(name)
+        added["loss"].append(Added(W, reg, number(loss, "loss"), right_loss))
+        added["gradient"].append(Added(W, reg, array(dW, W.shape, "dW"), right_dW))
 
-    mistakes: list[Mistake] = []
-    evidence = []
-    for index, (part, label) in enumerate((("loss", "loss"), ("gradient", "dW"))):
-        right = [trial.expected(name)[index] for name in ORDINARY]
-        for item, expected in zip(added, right, strict=True):
-            if not close(item.part(part), expected, trial.rubric.tolerance[part]):
-                mistakes += diagnose_penalty(part, added, right)
-                evidence.append(example({"W": item.W, "reg": item.reg}, label, expected, item.part(part)))
+    mistakes, evidence = [], []
+    for part, label in ("loss", "loss"), ("gradient", "dW"):
+        for each in added[part]:
+            if not close(each.yours, each.right, trial.rubric.tolerance[part]):
+                mistakes.append(diagnose_penalty(part, added[part]))
+                evidence.append(example({"W": each.W, "reg": each.reg}, label, each.right, each.yours))
                 break
     if mistakes:
         raise Wrong(*mistakes, evidence="\n\n".join(evidence))
     for name in ZEROS:
         _judge_zeros(trial, name)
+    for name in PROBLEMS:
+        unchanged(trial.outcome(name))
 
 
 def _judge_zeros(trial: Trial, name: str) -> None:
@@ -94,7 +99,6 @@ def _judge_zeros(trial: Trial, name: str) -> None:
     if trial.outcome(name).error:
         raise Raised(trial.outcome(name), AT_ZERO)
     loss, dW = pair(trial.answer(name), "the pair (loss, dW)")
-    unchanged(trial.outcome(name))
     loss, dW = number(loss, "loss"), array(dW, W.shape, "dW")
     right_loss, right_dW = trial.expected(name)
     inputs, tolerance = {"W": W, "reg": reg}, trial.rubric.tolerance

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -19,21 +19,10 @@ from autograder.authoring import (
     Wrong,
     array,
     check,
+    diagnose,
     example,
     unchanged,
 )
-
-# What students return in place of the labels, from the scores and the expected labels.
-SLIPS: list[tuple[Callable[[np.ndarray, np.ndarray], Any], str, str]] = [
-    (lambda s, _: s.argmax(0), "wrong-axis", "You find the best image for each class: look at the axis."),
-    (lambda s, _: s.argmax(), "wrong-axis", "You find the one highest score of all: look at the axis."),
-    (lambda s, _: s.argmin(1), "lowest-score", "You pick the class with the lowest score."),
-    (lambda s, _: abs(s).argmax(1), "negative-scores", "You drop the scores' signs before comparing them."),
-    (lambda s, _: s.clip(0).argmax(1), "negative-scores", "A negative score never wins, even the highest."),
-    (lambda s, _: s.max(1), "scores-not-labels", "You return each image's best score, not its class."),
-    (lambda s, _: s, "scores-not-labels", "You return all the scores, not a class for each image."),
-    (lambda _, y: y + 1, "labels-off-by-one", "Your classes count from 1; the labels count from 0."),
-]
 
 
 def whole_numbers(N: int, rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
@@ -41,15 +30,15 @@ def whole_numbers(N: int, rng: np.random.Generator, _: Images) -> tuple[Any, ...
     while True:
         W, X = np.floor(rng.random((2, 3)) * 9) - 4, np.floor(rng.random((N, 2)) * 9) - 4
         W[0], X[0] = [3, *rng.permutation([1, 4])], [-2, 0]
-        if np.diff(np.sort(X @ W)).all():
+        if all(len(set(row)) == 3 for row in (X @ W).tolist()):
             return W, X
 
 
 def larger(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
-    """Many images have only negative scores. Each best score leads by more than float32 blurs."""
+    """Many images have only negative scores. No two of an image's are as close as float32 blurs."""
     while True:
         W, X = rng.random((7, 12)), rng.standard_normal((40, 7))
-        if np.diff(np.sort(X @ W))[:, -1].min() > 1e-4:
+        if np.diff(np.sort(X @ W)).min() > 2e-5:
             return W, X
 
 
@@ -61,8 +50,8 @@ def scaled(factor: float, rng: np.random.Generator, images: Images) -> tuple[Any
 def tied(rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
     """Two classes have the same weights, and share the first image's best score."""
     W, X = whole_numbers(4, rng, images)
-    best = (X[0] @ W).argmax()
-    W[:, 3 - best] = W[:, best]
+    W[:, 1:] = W[:, 1:2]
+    W[0, 1:] = 1
     return W, X
 
 
@@ -85,7 +74,7 @@ EDGES = {
     "large scores": Edge(
         partial(scaled, 1e5), Mistake("large-scores", "Your function goes wrong when the scores are huge.")
     ),
-    "many": Edge(many, Mistake("fixed-shape", "Your function is right for 40 images, and not for 1100.")),
+    "many": Edge(many, Mistake("fixed-shape", "Your function is right for 40 images, and not for 1100.", ("array", "count"))),
 }
 PROBLEMS: dict[str, Problem] = {
     "by hand": partial(whole_numbers, 4),
@@ -95,7 +84,11 @@ PROBLEMS: dict[str, Problem] = {
 }
 
 
-@check("predict")
+def probe(trial: Trial) -> Iterator[tuple[str, Any]]:
+    yield "labels", trial.answer("larger")
+
+
+@check("predict", probe=probe)
 def labels(trial: Trial) -> None:
     """The best class for each image"""
     trial.prepare(list(PROBLEMS))
@@ -104,14 +97,15 @@ def labels(trial: Trial) -> None:
         if name in EDGES and trial.outcome(name).error:
             raise Raised(trial.outcome(name), EDGES[name].mistake)
         answer, expected = trial.answer(name), trial.expected(name)
-        unchanged(trial.outcome(name))
         if not _all_best(answer, expected, X @ W):
-            mistake = EDGES[name].mistake if name in EDGES else _slip(trial)
-            # A known slip is worth showing even where it has the wrong shape.
-            if not (mistake and isinstance(answer, np.ndarray | list | int)):
+            mistakes = [EDGES[name].mistake] if name in EDGES else diagnose(trial)
+            # A known mistake is worth showing even where it has the wrong shape.
+            if not (mistakes and isinstance(answer, np.ndarray | list | int)):
                 answer = array(answer, expected.shape, "labels")
             evidence = example({"W": W, "X": X}, "labels", expected, answer)
-            raise Wrong(mistake or Mistake("", "Some of your labels are wrong."), evidence=evidence)
+            raise Wrong(*mistakes or [Mistake("", "Some of your labels are wrong.")], evidence=evidence)
+    for name in PROBLEMS:
+        unchanged(trial.outcome(name))
 
 
 def _all_best(answer: Any, expected: np.ndarray, scores: np.ndarray) -> bool:
@@ -120,24 +114,10 @@ def _all_best(answer: Any, expected: np.ndarray, scores: np.ndarray) -> bool:
         found = array(answer, expected.shape, "labels")
     except Wrong:
         return False
-    chosen = np.abs(found[:, None] - np.arange(scores.shape[1])) < 1e-6
-    return bool((chosen & (scores == np.take_along_axis(scores, expected[:, None], 1))).any(1).all())
-
-
-def _slip(trial: Trial) -> Mistake | None:
-    W, X = trial.problem("larger")
-    answer, right = trial.answer("larger"), trial.expected("larger")
-    for slip, id, text in SLIPS:
-        if _same(answer, slip(X @ W, right)) and not _same(answer, right):
-            return Mistake(id, text)
-    return None
-
-
-def _same(answer: Any, labels: Any) -> bool:
-    try:
-        return bool(np.abs(array(answer, np.shape(labels), "labels") - labels).max() < 1e-6)
-    except Wrong:
-        return False
+    return all(
+        found[image] in np.flatnonzero(scores[image] == scores[image, expected[image]])
+        for image in np.flatnonzero(~(np.abs(found - expected) < 1e-6))
+    )
 
 
 PREDICT = Task("predict", [labels], PROBLEMS)

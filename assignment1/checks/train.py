@@ -88,7 +88,8 @@ def sgd(trial: Trial) -> None:
     mistakes: dict[str, Mistake] = {}
     for id, text, _, value in findings:
         if value and used.count(value) == 2:  # in both runs
-            mistake = Mistake("argument-ignored", f"You use {value[1]:.4g}, whatever `{value[0]}` is.")
+            text = f"You use {value[1]:.4g}, whatever `{value[0]}` is."
+            mistake = Mistake("argument-ignored", text, ("array", "count", "number"))
         else:
             mistake = Mistake(id, text)
         mistakes.setdefault(id, mistake)

@@ -1,18 +1,19 @@
-"""What an assignment's `checks` package imports. docs/own-assignment.md walks through it."""
+"""What an assignment's checks import. docs/authoring.md describes each name."""
 
-from autograder.authoring.classifier import Edge, Loss, Reading, Slip, Theory
-from autograder.authoring.compare import array, close, describe, example, number, pair, ratio, unchanged
-from autograder.authoring.forms import Added, diagnose_penalty
-from autograder.authoring.losses import loss_task
 from autograder.authoring.task import Task
 from autograder.cifar10.batch import Images
-from autograder.grading.checks import Mistake, Problem, Wrong, check
+from autograder.grading.checks import Mistake, Problem, Raised, Wrong, check
+from autograder.grading.compare import array, close, describe, number, pair, ratio, unchanged
 from autograder.grading.data import Data
-from autograder.grading.trial import Raised, Trial
+from autograder.grading.diagnosis import diagnose
+from autograder.grading.display import example
+from autograder.grading.trial import Trial
+from autograder.linear.losses import loss_task
+from autograder.linear.problems import Edge, Loss
 from autograder.runner.session import Stopped
 
 __all__ = [
-    "Added", "Data", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Reading", "Slip", "Stopped",
-    "Task", "Theory", "Trial", "Wrong", "array", "check", "close", "describe", "diagnose_penalty", "example",
-    "loss_task", "number", "pair", "ratio", "unchanged",
+    "Data", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Stopped", "Task", "Trial", "Wrong",
+    "array", "check", "close", "describe", "diagnose", "example", "loss_task", "number", "pair", "ratio",
+    "unchanged",
 ]  # fmt: skip

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from autograder.cifar10.batch import Images
 from autograder.grading import checks
+from autograder.linear.problems import SETTINGS
 
 
 @dataclass(frozen=True)
 class Task(checks.Task):
-    """A graded function with its checks and problems. The images are read only if a problem uses them."""
+    """A graded function or class with its checks. The images are read only if a problem uses them."""
 
     source: checks.Source | None = Images
+    # A rubric that was copied from the SVM's may hold these.
+    settings: Mapping[str, Any] = field(default_factory=lambda: SETTINGS)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import Unreadable, UsageError
-from autograder.grading.authored import load_checks, load_file
-from autograder.grading.checks import Check, Task
+from autograder.grading.authored import load_file
+from autograder.grading.checks import Task
 from autograder.grading.data import Data
 from autograder.grading.helpers import with_helpers
 from autograder.grading.rubric import Rubric, read_rubric
+from autograder.grading.tasks import load_tasks, require_known_costs
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
 from autograder.results import total
@@ -58,17 +59,20 @@ class Assignment:
         notebooks = [folder / notebook] if notebook else sorted(folder.glob("*.ipynb"))
         if len(notebooks) != 1:
             raise UsageError(f"{folder} must hold one notebook, and holds {len(notebooks)}")
-        tasks = load_tasks(folder)
+        tasks = load_tasks(folder, root / "solutions" / f"{notebooks[0].stem}_checks.py")
         try:
             cells = read_notebook(notebooks[0].name, notebooks[0].read_bytes())
         except Unreadable as error:
             raise UsageError(str(error)) from None
         template = Template(notebooks[0].name, cells, [task.function for task in tasks])
         files = [folder / RUBRIC, *([rubric_file] if rubric_file else [])]
-        checks = [check.id for task in tasks for check in task.checks]
-        rubric = read_rubric(files, checks, list(template.questions))
+        rubric = read_rubric(files, tasks, list(template.questions))
         template.read_files(folder, rubric.handout)
-        return cls(root, name, notebooks[0], tasks, rubric, template, (root / "datasets", KIT / "datasets"))
+        datasets = root / "datasets", KIT / "datasets"
+        assignment = cls(root, name, notebooks[0], tasks, rubric, template, datasets)
+        authored = [*(folder / "checks").rglob("*.py"), assignment.private_checks_file, assignment.mistakes_file]
+        require_known_costs(rubric, files, tasks, authored)
+        return assignment
 
     @property
     def folder(self) -> Path:
@@ -90,6 +94,16 @@ class Assignment:
     def reference_file(self) -> Path:
         """The NumPy reference, which gives the expected values for every array library."""
         return self.root / "solutions" / f"{self.notebook.stem}.py"
+
+    @property
+    def private_checks_file(self) -> Path:
+        """The checks that run only in the grade, if there is such a file."""
+        return self.reference_file.with_stem(f"{self.notebook.stem}_checks")
+
+    @property
+    def mistakes_file(self) -> Path:
+        """The known mistakes, if there is such a file."""
+        return self.reference_file.with_name(f"{self.notebook.stem}_mistakes.toml")
 
     @property
     def solution(self) -> Path:
@@ -119,33 +133,3 @@ class Assignment:
         if missing := [task.function for task in self.tasks if task.function not in names]:
             raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
         return names
-
-
-def load_tasks(folder: Path) -> Sequence[Task]:
-    """The list TASKS of the package `checks` in an assignment's folder."""
-    file = folder / "checks" / "__init__.py"
-    if not file.is_file():
-        raise UsageError(f"{file} is missing: it lists the graded functions, as TASKS")
-    tasks: Any = getattr(load_checks(folder), "TASKS", None)
-    if objection := _objection(tasks):
-        raise UsageError(f"{file}: {objection}")
-    return list(tasks)
-
-
-def _objection(tasks: Any) -> str | None:
-    if not (tasks and isinstance(tasks, list | tuple) and all(isinstance(task, Task) for task in tasks)):
-        return "TASKS must be a list with a Task for each graded function"
-    ids: list[str] = []
-    for task in tasks:
-        if sum(other.function == task.function for other in tasks) > 1:
-            return f"{task.function} has two tasks: put all its checks in one"
-        if not task.checks or not all(isinstance(check, Check) for check in task.checks):
-            return f'the task of {task.function} needs a list of checks, each made with @check("its id")'
-        first = len(ids)
-        for check in task.checks:
-            if check.id in ids:
-                return f"two checks have the id {check.id}"
-            if unknown := [id for id in check.needs if id not in ids[first:]]:
-                return f"{check.id} needs {unknown[0]!r}, which is not an earlier check of {task.function}"
-            ids.append(check.id)
-    return None

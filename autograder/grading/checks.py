@@ -103,6 +103,8 @@ class Task:
     settings: Mapping[str, Any] = field(default_factory=dict)
     # The ids of mistakes that these checks name, where the assignment's own files do not spell them.
     mistakes: Collection[str] = ()
+    # The problems that came with private checks, and are not handed out.
+    private_problems: Collection[str] = ()
 
     def load_source(self, data: Data) -> Any:
         """The second argument of this task's problems."""

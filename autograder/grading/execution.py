@@ -9,7 +9,7 @@ from functools import cached_property
 
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.judge import Context, syntax_error
+from autograder.grading.failures import Context, syntax_error
 from autograder.intake.program import Program
 from autograder.intake.statements import DEFINITIONS, IMPORTS
 from autograder.runner.calling import Outcome

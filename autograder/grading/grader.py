@@ -11,10 +11,11 @@ from threadpoolctl import threadpool_limits
 from autograder.errors import GraderError, Unreadable
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.authored import describe_fault, working_in
+from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Task, shared_arrays
 from autograder.grading.packages import enforced, require_installed
 from autograder.grading.speed import Stopwatch
-from autograder.grading.trial import DrawnKey, Trial
+from autograder.grading.trial import Trial
 from autograder.grading.versions import judge_submission
 from autograder.intake.files import Upload
 from autograder.intake.submission import Submission, read_submission
@@ -35,7 +36,7 @@ class Grader:
     def __init__(self, assignment: Assignment, unconfined: bool = False, private: Sequence[str] = ()) -> None:
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
-        self._data = assignment.open_data()
+        self._catalogue = Catalogue(assignment)
         self._runner: Runner | None = None
         self._failed_starts: list[str] = []
 
@@ -84,7 +85,7 @@ class Grader:
         settings = Settings(
             arrays=rubric.arrays,
             memory_mb=rubric.limits.memory_mb,
-            shared=shared_arrays(self._assignment.tasks, self._data),
+            shared=shared_arrays(self._assignment.tasks, self._catalogue.data),
             private=self._private,
             packages=enforced(rubric, self._assignment.template),
         )
@@ -98,13 +99,11 @@ class Grader:
             raise
         self._failed_starts.clear()
         self._threads = threadpool_limits(1)
-        self._stopwatch = Stopwatch(self._assignment, self._runner, self._data)
+        self._stopwatch = Stopwatch(self._assignment, self._runner)
         return self._runner
 
     def _trial(self, session: Session, drawn: dict[Any, Any], task: Task, seed: int) -> Trial:
-        key = DrawnKey(task, self._assignment.reference[task.function], self._data, seed, drawn)
-        speedup = partial(self._stopwatch.speedup, task, session)
-        return Trial(session, key, self._assignment.rubric, speedup, self._data)
+        return Trial(session, self._catalogue.key(task, seed, drawn), self._stopwatch)
 
 
 def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:

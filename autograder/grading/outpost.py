@@ -19,8 +19,9 @@ from threadpoolctl import threadpool_limits
 
 from autograder.cifar10.batch import SAMPLE, SIZE
 from autograder.errors import GraderError
-from autograder.grading.assignment import Assignment, load_tasks
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Finish, Grader
+from autograder.grading.tasks import load_tasks
 from autograder.intake.files import Upload
 from autograder.results import Result
 
@@ -29,7 +30,7 @@ from autograder.results import Result
 def edition() -> str:
     """A digest of the code that decides a grade, since two checkouts can differ under one version number."""
     package = Path(__file__).resolve().parents[1]
-    stages = "authoring", "grading", "intake", "runner"
+    stages = "authoring", "grading", "intake", "linear", "runner"
     code = "".join(file.read_text("utf-8") for s in stages for file in sorted((package / s).glob("*.py")))
     return hashlib.sha256(code.encode()).hexdigest()[:8]
 
@@ -73,7 +74,7 @@ class Outpost(WorkerPlugin):
             self._assignment,
             root=root,
             notebook=notebook,
-            tasks=load_tasks(folder),
+            tasks=load_tasks(folder, root / "solutions" / self._assignment.private_checks_file.name),
             dataset_folders=(root / "datasets",),  # never this worker's kit, whose copy may differ
         )
         # Graders set and restore these for the whole process. Held here, no thread undoes another's.

@@ -5,28 +5,30 @@ from __future__ import annotations
 import difflib
 import math
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autograder.errors import UsageError
+from autograder.grading.checks import Task
 from autograder.runner.session import Limits
 
 DEFAULTS: dict[str, Any] = {
     "arrays": "numpy",
-    "accept_half_penalty": False,
+    "reveal": "example",
     "handout": [],
     "packages": None,
-    "tolerance.loss": 1e-5,
-    "tolerance.gradient": 1e-5,
+    "tolerance.values": 1e-5,
     "speed.min_speedup": 2.0,
     **{f"limits.{name}": value for name, value in vars(Limits()).items()},
 }
+REVEAL = "verdict", "mistake", "example"
 _OWNERS = {"points": "check", "written": "question"}
 _RANGES = {
     "points": (0, 1e6),
     "written": (0, 1e6),
+    "costs": (0, 1e6),
     "tolerance": (1e-14, 0.01),
     "speed": (0, 1000),
     "limits.memory_mb": (64, 1 << 20),
@@ -37,19 +39,23 @@ _RANGES = {
 @dataclass(frozen=True)
 class Rubric:
     arrays: str
-    accept_half_penalty: bool
+    reveal: str
     handout: list[str]
     points: dict[str, float]
     written: dict[str, float]
     tolerance: dict[str, float]
     min_speedup: float
     limits: Limits
+    costs: dict[str, float]
+    settings: dict[str, Any]  # the keys of the assignment's own
     packages: list[str] | None = None
 
 
-def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequence[str]) -> Rubric:
+def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequence[str]) -> Rubric:
     """Later files hold only the keys that they change."""
-    values: dict[str, Any] = DEFAULTS | dict.fromkeys(
+    checks = [check.id for task in tasks for check in task.checks]
+    own = {key: default for task in tasks for key, default in task.settings.items()}
+    values: dict[str, Any] = own | DEFAULTS | dict.fromkeys(
         [*(f"points.{id}" for id in checks), *(f"written.{id}" for id in questions)]
     )
     for file in files:
@@ -58,14 +64,14 @@ def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequenc
         except (OSError, ValueError, RecursionError) as error:
             raise UsageError(f"{file}: cannot be read as TOML in UTF-8: {error}") from None
         for key, value in _flatten(document):
-            if key not in values:
+            if key not in values and not key.startswith("costs."):
                 near = [known for known in values if known.endswith("." + key) or key.endswith("." + known)]
                 near += difflib.get_close_matches(key.lower(), values, 1)
                 hint = f" (did you mean {near[0]}?)" if near else ""
                 if owner := _OWNERS.get(key.partition(".")[0]):
                     hint += f". If you dropped that {owner}, delete its line"
                 raise UsageError(f"{file}: unknown key {key}{hint}")
-            if wanted := _objection(key, value):
+            if wanted := _objection(key, value, own):
                 raise UsageError(f"{file}: {key} must be {wanted}, not {value!r}")
             values[key] = value
     if missing := [key for key, value in values.items() if value is None and key not in DEFAULTS]:
@@ -76,13 +82,15 @@ def read_rubric(files: Sequence[Path], checks: Sequence[str], questions: Sequenc
 
     return Rubric(
         arrays=values["arrays"],
-        accept_half_penalty=values["accept_half_penalty"],
+        reveal=values["reveal"],
         handout=values["handout"],
         points=table("points"),
         written=table("written"),
         tolerance=table("tolerance"),
         min_speedup=values["speed.min_speedup"],
         limits=Limits(**table("limits")),
+        costs=table("costs"),
+        settings={key: values[key] for key in own},
         packages=values["packages"],
     )
 
@@ -92,11 +100,15 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
         yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
-def _objection(key: str, value: Any) -> str | None:
+def _objection(key: str, value: Any, own: Mapping[str, Any]) -> str | None:
     if key == "arrays":
         return None if value in ("numpy", "torch") else '"numpy" or "torch"'
-    if key == "accept_half_penalty":
-        return None if isinstance(value, bool) else "true or false"
+    if key == "reveal":
+        return None if value in REVEAL else '"verdict", "mistake" or "example"'
+    if key in own and key not in DEFAULTS and not key.startswith("tolerance."):
+        kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list"}
+        kind = type(own[key])
+        return None if type(value) is kind or (kind, type(value)) == (float, int) else kinds[kind]
     names = isinstance(value, list) and all(isinstance(name, str) for name in value)
     if key == "packages":
         importable = names and all(name.isidentifier() for name in value)

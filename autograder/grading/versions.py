@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Task, Wrong
 from autograder.grading.execution import Execution
+from autograder.grading.failures import Context
 from autograder.grading.judge import all_failed, judge, not_attempted
+from autograder.grading.keys import PUBLIC_SEED, AuthorError
 from autograder.grading.rubric import Rubric
 from autograder.grading.trial import Trial
 from autograder.intake.code import Found
@@ -18,6 +21,8 @@ from autograder.intake.statements import IMPORTS
 from autograder.intake.submission import Submission
 from autograder.results import CheckResult
 from autograder.runner.session import Session, Stopped
+
+REDRAWS = 4
 
 # Makes a trial of the session's function, on problems drawn from a seed.
 MakeTrial = Callable[[Task, int], Trial]
@@ -55,7 +60,7 @@ def judge_submission(
 ) -> tuple[list[CheckResult], Submission]:
     """The results of all checks, and the submission with the definitions that were graded and more notes."""
     main, *others = submission.programs
-    walk = _Walk(main, tasks, rubric, session, trial)
+    walk = _Walk(main, tasks, rubric, session, trial, known={})
     best = walk.run()
     notes, missing = walk.execution.notes(), walk.execution.missing_files()
     for program in others:
@@ -63,7 +68,7 @@ def judge_submission(
             task for task in tasks if not best[task.function].defined and program.names.setting(task.function)
         ]
         if lacking:
-            walk = _Walk(program, lacking, rubric, session, trial)
+            walk = _Walk(program, lacking, rubric, session, trial, known=best)
             found = walk.run()
             best |= {
                 name: new
@@ -88,11 +93,21 @@ def judge_submission(
 
 
 class _Walk:
-    """A pass through a program, which stops as soon as every function has earned all its points."""
+    """A pass through a program, which stops as soon as every function has earned all its points.
+
+    `known` are the versions from another file, which these functions may lean on.
+    """
 
     def __init__(
-        self, program: Program, tasks: Sequence[Task], rubric: Rubric, session: Session, trial: MakeTrial
+        self,
+        program: Program,
+        tasks: Sequence[Task],
+        rubric: Rubric,
+        session: Session,
+        trial: MakeTrial,
+        known: Mapping[str, Version],
     ) -> None:
+        self._known = known
         self._program, self._tasks, self._rubric = program, tasks, rubric
         self._session, self._trial = session, trial
         self.execution = Execution(program, session, rubric.limits, [task.function for task in tasks])
@@ -129,14 +144,15 @@ class _Walk:
     def _look(self, task: Task, position: int) -> None:
         name, last = task.function, self._last.get(task.function)
         if last and last.defined:
-            if not self._has_changed(name, last):
+            if not self._has_changed(task, last):
                 return
             self.execution.restart()  # or it could remember its results from the timed problems
+        others = self._others(task, position)
         self.execution.advance(position)
-        defined, checks = self._judge(task)
+        defined, checks = self._judge(task, others)
         if self.execution.clear_the_way({mistake for check in checks for mistake in check.mistakes}):
             self.execution.restart()
-            defined, checks = self._judge(task)
+            defined, checks = self._judge(task, others)
         best = self._best.get(name)
         version = self._last[name] = Version(
             checks=checks,
@@ -149,7 +165,18 @@ class _Walk:
         if best is None or version.rank > best.rank or not best.defined:
             self._best[name] = version
 
-    def _has_changed(self, name: str, since: Version) -> bool:
+    def _others(self, task: Task, position: int) -> list[CheckResult]:
+        """The results of the functions that a task leans on, as they are at a position."""
+        others = []
+        for other in task.leans_on(self._tasks):
+            if not self._has_passed(other):
+                self._look(other, position)
+            others += self._last.get(other.function, self._best[other.function]).checks
+        known = [check for version in self._known.values() for check in version.checks]
+        return [check for check in known if check.id not in {other.id for other in others}] + others
+
+    def _has_changed(self, task: Task, since: Version) -> bool:
+        names = [each.function for each in (task, *task.leans_on(self._tasks))]
         steps, succeeded = self._program.steps, list(self.execution.succeeded)
         earlier = [steps[number].statement for number in succeeded[: since.steps]]
         imported = {statement.compact for statement in earlier if statement.kind in IMPORTS}
@@ -157,9 +184,9 @@ class _Walk:
             number for number in succeeded[since.steps :] if steps[number].statement.compact not in imported
         }
         lacked_name = not since.rank[-1]
-        return bool(later) and (lacked_name or not later.isdisjoint(self._program.names.behind([name])))
+        return bool(later) and (lacked_name or not later.isdisjoint(self._program.names.behind(names)))
 
-    def _judge(self, task: Task) -> tuple[bool, list[CheckResult]]:
+    def _judge(self, task: Task, others: Sequence[CheckResult]) -> tuple[bool, list[CheckResult]]:
         """Whether the name holds a function of the student's just now, and the results of its checks."""
         name, rubric = task.function, self._rubric
         context = self.execution.context(name)
@@ -169,7 +196,7 @@ class _Walk:
             wrong = Wrong(Mistake(stopped.mistake, f"The code that sets up {name} {stopped}."))
             return True, all_failed(task, rubric, wrong)
         if not picked.error:
-            return True, judge(task, self._trial(task, self._program.seed), context)
+            return True, self._judge_picked(task, context, others)
         if name in context.lost:
             return False, all_failed(task, rubric, context.lost[name])
         if picked.error == "NotImplementedError":
@@ -181,6 +208,14 @@ class _Walk:
             evidence="\n".join(context.skipped[:5]),
         )
         return False, all_failed(task, rubric, wrong)
+
+    def _judge_picked(self, task: Task, context: Context, others: Sequence[CheckResult]) -> list[CheckResult]:
+        """If the author's own code fails on this student's draw, take the next, and at last the public one."""
+        for seed in range(self._program.seed, self._program.seed + REDRAWS):
+            with suppress(AuthorError):
+                return judge(self._trial(task, seed), context, others)
+            self._session.pick(task.function)
+        return judge(self._trial(task, PUBLIC_SEED), context, others)
 
 
 def _notes(name: str, version: Version, graded: Found, main: Program) -> Iterator[str]:

@@ -8,9 +8,8 @@ import os
 import re
 import sys
 import sysconfig
-import time
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import partial
@@ -19,15 +18,17 @@ from typing import Any
 import numpy as np
 
 from autograder.errors import UsageError
-from autograder.grading.judge import judge
-from autograder.grading.trial import Args, Trial
+from autograder.grading.judge import judge, not_attempted
+from autograder.grading.trial import Trial
+from autograder.outputs.reveal import revealed
 from autograder.practice import stored
 from autograder.practice.doubts import find_doubts
-from autograder.practice.report import NotPassed, Report, nbgrader_step
-from autograder.practice.speed import estimate_speedup
+from autograder.practice.report import NotPassed, Report, nbgrader_step, private_remarks
+from autograder.practice.speed import PracticeExaminer
 from autograder.practice.watch import Watch, kernel
-from autograder.runner.calling import Outcome, Student
-from autograder.runner.values import adapt, fresh, plain
+from autograder.results import CheckResult
+from autograder.runner.host import Local
+from autograder.runner.values import adapt
 
 MAX_PRINTED = 2000
 MAX_WARNINGS = 5
@@ -49,15 +50,14 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     name = name or _name(function, names, practice.tasks)
     if name not in practice.tasks or not callable(function):
         raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
-    student = _Local(function, practice)
-    speedup = partial(estimate_speedup, student, practice, practice.tasks[name])
-    trial = Trial(student, practice.keys[name], practice.rubric, speedup, practice.data)
+    watch = Watch(practice.folder)
     with _brief_output():
-        checks = judge(practice.tasks[name], trial)
-    doubts = find_doubts(function, name=name, practice=practice, trespasses=student.trespasses)
+        checks = _judge(practice, name, function, names, watch)
+    checks = revealed(checks, practice.rubric.reveal)
+    doubts = find_doubts(function, name=name, practice=practice, trespasses=watch.seen)
     report = Report(checks, warnings=doubts.warnings)
     if report.passed:
-        report = replace(report, remarks=doubts.remarks)
+        report = replace(report, remarks=[*doubts.remarks, *private_remarks(practice.private_points([name]))])
     if step and not report.passed:
         raise NotPassed(f"\n{report}")
     return report
@@ -66,6 +66,22 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
 def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that takes and returns NumPy's arrays, whichever library the course uses."""
     return adapt(function, stored.load().rubric.arrays)
+
+
+def _judge(
+    practice: stored.Practice, name: str, function: Any, names: dict[str, Any], watch: Watch
+) -> list[CheckResult]:
+    """Judge a function, after those in `names` that its checks lean on."""
+    task = practice.tasks[name]
+    if not callable(function):
+        return not_attempted(task, practice.rubric, f"{name} is not defined: run its cell.")
+    others = [
+        result
+        for other in task.leans_on(practice.tasks.values())
+        for result in _judge(practice, other.function, names.get(other.function), names, watch)
+    ]
+    student = _InKernel(names | {name: function}, function, practice, watch)
+    return judge(Trial(student, practice.keys[name], PracticeExaminer()), others=others)
 
 
 def _name(function: object, names: Mapping[str, Any], graded: Collection[str]) -> str:
@@ -105,40 +121,21 @@ class _Head(io.StringIO):
         return len(text)
 
 
-class _Local:
-    def __init__(self, function: Callable[..., Any], practice: stored.Practice) -> None:
-        hidden = (*_LIBRARIES, f"{practice.folder / 'checks'}{os.sep}")
-        self._student = Student(function, practice.rubric.arrays, partial(_place, hidden))
-        self._numpy_errors = np.geterr()  # the judge silences them, for its own arithmetic
-        self._watch = Watch(practice.folder)
-        self.trespasses = self._watch.seen
+class _InKernel(Local):
+    """The student's code, under NumPy's warnings as the kernel has them, and watched for what is refused."""
 
-    def call(self, calls: Sequence[Args], mode: str = "") -> list[Outcome]:
+    def __init__(self, names: dict[str, Any], function: Any, practice: stored.Practice, watch: Watch) -> None:
+        hidden = (*_LIBRARIES, f"{practice.folder / 'checks'}{os.sep}")
+        super().__init__(names, function, practice.rubric.arrays, partial(_place, hidden))
+        self._numpy_errors = np.geterr()  # the judge silences them, for its own arithmetic
+        self._watch = watch
+
+    @contextmanager
+    def setting(self, mode: str) -> Iterator[None]:
         # Showing a warning runs lines of Python, which would be counted.
         errors = {} if mode else {kind: "warn" for kind, way in self._numpy_errors.items() if way != "ignore"}
-        calls = calls if mode == "time" else [tuple(map(_given, fresh(args))) for args in calls]
         with np.errstate(**errors), self._watch:  # type: ignore[arg-type]
-            return [self._student.call(args, mode) for args in calls]
-
-    def inspect(self) -> Outcome:
-        return self._student.inspect()
-
-    def clock(self) -> float:
-        return time.perf_counter()
-
-
-def _given(arg: Any) -> Any:
-    """A stand-in sees snapshots of its arguments, as it does across the official runner's pipe."""
-    if not callable(arg):
-        return arg
-
-    def stand_in(*args: Any, **named: Any) -> Any:
-        try:
-            return arg(*plain(args), **plain(named))
-        except TypeError as error:
-            raise TypeError(str(error).replace(arg.__qualname__, arg.__name__)) from None
-
-    return stand_in
+            yield
 
 
 def _place(hidden: tuple[str, ...], file: str) -> str | None:

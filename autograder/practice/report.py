@@ -38,6 +38,12 @@ class Report:
         return checks_html(self.checks, self.remarks, summary=self.summary, warnings=self.warnings)
 
 
+def private_remarks(points: float) -> list[str]:
+    """Says how many points lie in private checks, if any do."""
+    text = f"Not covered here: {points:g} point{'s' * (points != 1)} in private checks, which run only in the grade."
+    return [text] if points else []
+
+
 def nbgrader_step() -> str:
     """The nbgrader command that is running this notebook, if any. Its own grading is refused."""
     step = os.environ.get("NBGRADER_EXECUTION", "")

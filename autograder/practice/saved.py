@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from autograder.errors import GraderError, Unreadable
@@ -18,9 +17,10 @@ from autograder.intake.answers import NOT_FOUND
 from autograder.intake.files import Upload, is_script, read_upload
 from autograder.intake.submission import Submission, read_submission
 from autograder.intake.template import Template, squeeze
+from autograder.outputs.reveal import revealed
 from autograder.practice import hand_in, stored
-from autograder.practice.report import Report, nbgrader_step
-from autograder.practice.speed import estimate_speedup, is_busy
+from autograder.practice.report import Report, nbgrader_step, private_remarks
+from autograder.practice.speed import PracticeExaminer, is_busy
 from autograder.results import CheckResult, Result, total
 from autograder.runner.processes import Settings, Unconfined
 from autograder.runner.session import Session
@@ -57,6 +57,7 @@ def check_saved(file: str | Path | None = None) -> Report:
     remarks = list(submission.notes)
     if any(check.status not in ("passed", "undecided") for check in checks):
         remarks.append("If the checks above gave more, save the notebook and run this cell again.")
+    remarks += private_remarks(practice.private_points(list(practice.tasks)))
     if written := total(practice.rubric.written.values()):
         remarks.append(f"Not covered here: {written:g} points for written answers, marked by hand.")
     return Report(checks, remarks=remarks, summary=summary, warnings=warnings)
@@ -101,13 +102,12 @@ def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult]
     with Session(Unconfined(settings), rubric.limits) as session:
 
         def trial(task: Task, seed: int) -> Trial:
-            speedup = partial(estimate_speedup, session, practice, task)
-            return Trial(session, practice.keys[task.function], rubric, speedup, practice.data)
+            return Trial(session, practice.keys[task.function], PracticeExaminer())
 
         checks, submission = judge_submission(
             submission, tasks=list(practice.tasks.values()), rubric=rubric, session=session, trial=trial
         )
-    return checks if HAS_CPU_CLOCK else _excuse_if_busy(checks), submission
+    return revealed(checks if HAS_CPU_CLOCK else _excuse_if_busy(checks), rubric.reveal), submission
 
 
 def _imported_packages(submission: Submission, packages: Sequence[str]) -> tuple[str, ...]:

@@ -7,46 +7,59 @@ import time
 
 import numpy as np
 
-from autograder.grading.checks import Mistake, Task, Undecided, Wrong
-from autograder.grading.speed import MAX_ROUNDS, MIN_ROUNDS, timed
-from autograder.grading.trial import Race, Speedup
-from autograder.practice.stored import Practice
-from autograder.runner.session import Function
+from autograder.grading.checks import Mistake, Undecided, Wrong
+from autograder.grading.race import Race
+from autograder.grading.speed import MAX_ROUNDS, MIN_ROUNDS
+from autograder.grading.trial import Trial
 
 # Multiples of the threshold. The grader's machine is another, and its baseline is slower than the yardstick.
 CLEARLY_FAST, CLEARLY_SLOW = 1.5, 0.4
 MAX_SECONDS = 0.07  # for further rounds, which give a busy machine more chances of a quiet one
 
 
-def estimate_speedup(student: Function, practice: Practice, task: Task, race: Race) -> Speedup:
+class PracticeExaminer:
+    """Takes the grader's place in a trial, without the solution."""
+
+    def speedup(self, trial: Trial, race: Race) -> float:
+        return _estimate_speedup(trial, race)
+
+    def stand_in(self, name: str) -> None:
+        return None
+
+
+def _estimate_speedup(trial: Trial, race: Race) -> float:
     """The speed-up over the race's yardstick. Raises Undecided unless it is far from the threshold."""
-    threshold = practice.rubric.min_speedup
+    threshold, student, yardstick = trial.rubric.min_speedup, trial.function, race.yardstick
     rule = f"The grade needs {threshold:g} times the speed of the instructor's loop, on the grader's machine."
-    if race.yardstick is None or race.expect is None:
-        raise Undecided(f"The speed cannot be measured here. {rule}")
+    if yardstick is None:
+        if threshold == 0:
+            return math.inf
+        args = race.draw(np.random.default_rng())
+        seconds = min(race.fast(student, args)[0] for _ in range(2))
+        raise Undecided(f"Undecided: here the timed input took {1000 * seconds:.3g} ms. {rule}")
     rng, best, baseline = np.random.default_rng(), math.inf, math.inf
     in_threads = 0.0
     for round in range(MAX_ROUNDS):
         if round >= MIN_ROUNDS and round * best > MAX_SECONDS:
             break
-        args = race.draw(rng, task.load_source(practice.data))
+        args = race.draw(rng)
         in_threads -= _other_threads_time()
-        seconds, value = timed(student, args)
+        seconds, value = race.fast(student, args)
         in_threads += _other_threads_time()
         best = min(best, seconds)
-        if round == 0 and not race.agrees(args, value, race.expect(args)):
+        if round == 0 and not race.agrees(args, value, yardstick.expect(args)):
             text = "Your results on the large batch that is timed disagree with those on small parts of it."
             raise Wrong(Mistake("wrong-when-timed", text))
         if round < MIN_ROUNDS:
-            baseline = min(baseline, race.yardstick(args))
+            baseline = min(baseline, yardstick.seconds(args))
         if baseline / best >= CLEARLY_FAST * threshold:
-            return Speedup(baseline / best)
+            return baseline / best
     # A kernel's linear algebra may use several threads, and one busy processor then holds them all up.
     if baseline / best < CLEARLY_SLOW * threshold and in_threads < best / 10 and not is_busy():
-        return Speedup(baseline / best)
+        return baseline / best
     doubt = "may be too slow" if baseline / best < threshold else "is close to the limit"
     raise Undecided(
-        f"Undecided: here it ran {baseline / best:.1f} times as fast as a plain double loop. That {doubt}, "
+        f"Undecided: here it ran {baseline / best:.1f} times as fast as {yardstick.name}. That {doubt}, "
         f"unless this machine is busy. {rule}"
     )
 

@@ -1,79 +1,75 @@
-"""The practice problems and their expected values, stored when the handout is built.
-
-The problems are stored too, since NumPy's random streams differ between versions.
-"""
+"""An assignment as a student has it: the public checks, with what the solution gives on the practice problems."""
 
 from __future__ import annotations
 
 import gzip
 import io
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from autograder.errors import UsageError
-from autograder.grading.assignment import RUBRIC, Assignment, load_tasks
+from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.authored import working_in
-from autograder.grading.checks import Task
+from autograder.grading.catalogue import Catalogue
+from autograder.grading.checks import Check, Task, Undecided
 from autograder.grading.data import Data
 from autograder.grading.packages import promised
 from autograder.grading.rubric import Rubric, read_rubric
-from autograder.grading.trial import Args, DrawnKey
+from autograder.grading.tasks import load_tasks
+from autograder.grading.trial import Key
 from autograder.intake.files import is_script
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
+from autograder.practice.key import StoredKey, store_keys
+from autograder.results import total
 from autograder.runner import wire
 
 FILE, TESTS, REQUIREMENTS = "practice.bin", "test_practice.py", "requirements.txt"
-PUBLIC_SEED = 0
 
 
-def build(assignment: Assignment) -> bytes:
-    data = assignment.open_data()
-    keys = {}
-    for task in assignment.tasks:
-        key = DrawnKey(task, assignment.reference[task.function], data, PUBLIC_SEED)
-        with working_in(assignment.folder):
-            keys[task.function] = {
-                name: (key.problem(name), key.expected(name) if task.compared else None)
-                for name in task.problems
-            }
-    stream = io.BytesIO()
-    # The grader uses the modules as they were handed out, whatever a student does to their copies.
-    files = assignment.template.files
-    modules = {name: np.frombuffer(code, np.uint8) for name, code in files.items() if is_script(name)}
-    wire.write(stream, (assignment.notebook.name, assignment.notebook.read_text("utf-8-sig"), modules, keys))
-    return gzip.compress(stream.getvalue(), 1, mtime=0)
-
-
-@dataclass(frozen=True)
-class StoredKey:
-    stored: dict[str, tuple[Args, Any]]
-
-    def problem(self, name: str) -> Args:
-        return self.stored[name][0]
-
-    def expected(self, name: str) -> Any:
-        return self.stored[name][1]
+def build(assignment: Assignment, catalogue: Catalogue | None = None) -> bytes:
+    """The contents of practice.bin."""
+    with working_in(assignment.folder):
+        keys = store_keys(assignment, catalogue or Catalogue(assignment))
+    stored = {
+        "name": assignment.notebook.name,
+        "notebook": assignment.notebook.read_text("utf-8-sig"),
+        # The grader uses the modules as they were handed out, whatever a student does to their copies.
+        "modules": {name: code for name, code in assignment.template.files.items() if is_script(name)},
+        "reveal": assignment.rubric.reveal,
+        "private": _private_checks(assignment.tasks),
+        "keys": keys,
+    }
+    try:
+        return gzip.compress(wire.dumps(stored), 1, mtime=0)
+    except wire.WireError:
+        raise UsageError(
+            f"the checks of {assignment.name} yield or draw too much to hand out: give them smaller inputs"
+        ) from None
 
 
 @dataclass(frozen=True)
 class Practice:
-    """An assignment as a student has it: without the reference, and with a notebook that changes."""
+    """An assignment without the solution, and with a notebook that changes."""
 
     folder: Path
     tasks: dict[str, Task]
     rubric: Rubric
     template: Template
-    keys: dict[str, StoredKey]
+    keys: dict[str, Key]
     data: Data
 
     @property
     def packages(self) -> list[str]:
         return promised(self.rubric, self.template)
+
+    def private_points(self, functions: Sequence[str]) -> float:
+        """The points of these functions that only the grade can award."""
+        checks = [check for name in functions for check in self.tasks[name].checks]
+        return total(self.rubric.points[check.id] for check in checks if check.private)
 
 
 def home() -> Path:
@@ -94,15 +90,42 @@ def load(folder: Path | None = None) -> Practice:
 
 @cache
 def _load(folder: Path) -> Practice:
-    # The instructor's own folder has no stored file, but lies beside the solutions.
-    file = folder / FILE
-    data = file.read_bytes() if file.is_file() else build(Assignment.load(folder.parent, folder.name))
-    name, notebook, modules, keys = wire.read(io.BytesIO(gzip.decompress(data)), callback=wire.Callback)
-    tasks = {task.function: task for task in load_tasks(folder)}
-    template = Template(name, read_notebook(name, notebook.encode()), list(tasks))
-    checks = [check.id for task in tasks.values() for check in task.checks]
-    rubric = read_rubric([folder / RUBRIC], checks, list(template.questions))
+    if not (folder / FILE).is_file():
+        return _instructors_own(Assignment.load(folder.parent, folder.name))
+    stored = wire.read(io.BytesIO(gzip.decompress((folder / FILE).read_bytes())), callback=wire.Callback)
+    tasks = _with_placeholders(load_tasks(folder), stored["private"])
+    name = stored["name"]
+    template = Template(name, read_notebook(name, stored["notebook"].encode()), list(tasks))
+    rubric = read_rubric([folder / RUBRIC], list(tasks.values()), list(template.questions))
+    rubric = replace(rubric, reveal=stored["reveal"])
     template.read_files(folder, rubric.handout)
-    template.files |= {name: module.tobytes() for name, module in modules.items()}
-    stored = {name: StoredKey(key) for name, key in keys.items()}
-    return Practice(folder, tasks, rubric, template, stored, Data(folder))
+    template.files |= stored["modules"]
+    data = Data(folder)
+    keys: dict[str, Key] = {name: StoredKey(task, rubric, data, stored["keys"]) for name, task in tasks.items()}
+    return Practice(folder, tasks, rubric, template, keys, data)
+
+
+def _instructors_own(assignment: Assignment) -> Practice:
+    """The instructor's folder has no stored file, but lies beside the solutions."""
+    public = [replace(task, checks=[c for c in task.checks if not c.private]) for task in assignment.tasks]
+    tasks = _with_placeholders(public, _private_checks(assignment.tasks))
+    catalogue = Catalogue(replace(assignment, tasks=list(tasks.values())))
+    keys: dict[str, Key] = {name: catalogue.public_key(task) for name, task in tasks.items()}
+    return Practice(assignment.folder, tasks, assignment.rubric, assignment.template, keys, catalogue.data)
+
+
+def _private_checks(tasks: Sequence[Task]) -> list[tuple[str, str]]:
+    return [(task.function, check.id) for task in tasks for check in task.checks if check.private]
+
+
+def _with_placeholders(public: Sequence[Task], private: Sequence[tuple[str, str]]) -> dict[str, Task]:
+    """The tasks by their functions, with a check that stays undecided in the place of each private one."""
+    tasks = {task.function: task for task in public}
+    for function, id in private:
+        task = tasks.get(function, Task(function, []))
+        tasks[function] = replace(task, checks=[*task.checks, Check(id, "A private check", _unseen, private=True)])
+    return tasks
+
+
+def _unseen(trial: Any) -> None:
+    raise Undecided("This runs only in the grade.")

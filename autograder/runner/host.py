@@ -6,6 +6,7 @@ import operator
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from autograder.runner.calling import Outcome, Place, Student
@@ -78,7 +79,9 @@ class Local:
         self._host = Host(names, arrays, place)
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
-        return [self._student.call(tuple(map(_given, fresh(args))), mode) for args in calls]
+        calls = calls if mode == "time" else [tuple(map(_given, fresh(args))) for args in calls]
+        with self.setting(mode):
+            return [self._student.call(args, mode) for args in calls]
 
     def perform(
         self,
@@ -89,7 +92,12 @@ class Local:
         forbidden: Sequence[str] = (),
     ) -> Outcome:
         args, named = map_leaves(_copied, (args, named))
-        return self._host.perform(action, args, named, mode, forbidden)
+        with self.setting(mode):
+            return self._host.perform(action, args, named, mode, forbidden)
+
+    def setting(self, mode: str) -> AbstractContextManager[None]:
+        """What the code runs inside."""
+        return nullcontext()
 
     def inspect(self) -> Outcome:
         return self._student.inspect()

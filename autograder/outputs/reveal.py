@@ -1,0 +1,20 @@
+"""Cuts results down to what the rubric's `reveal` lets students see before the deadline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from autograder.results import CheckResult
+
+
+def revealed(checks: Iterable[CheckResult], reveal: str) -> list[CheckResult]:
+    """With "mistake" a failed check keeps only its diagnosis, and with "verdict" only its points."""
+    return [_cut(check, reveal) if check.status == "failed" else check for check in checks]
+
+
+def _cut(check: CheckResult, reveal: str) -> CheckResult:
+    if reveal == "example":
+        return check
+    check = replace(check, message=check.diagnosis, picture=None, suspects=())
+    return check if reveal == "mistake" else replace(check, message="", mistakes=())

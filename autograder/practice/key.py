@@ -1,0 +1,90 @@
+"""The answer key that a handout carries: outputs of the solution and of its known mistakes, and no code.
+
+The problems are stored too, since NumPy's random streams may differ between versions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autograder.grading.assignment import Assignment
+from autograder.grading.catalogue import Catalogue
+from autograder.grading.checks import Check, Mistake, Task
+from autograder.grading.data import Data
+from autograder.grading.draws import Draws
+from autograder.grading.keys import PUBLIC_SEED
+from autograder.grading.play import Play
+from autograder.grading.race import Args
+from autograder.grading.rubric import Rubric
+from autograder.grading.tables import Table
+from autograder.runner.values import plain
+
+
+def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
+    """The public keys of all tasks, as plain data."""
+    problems, checks = {}, {}
+    tables: dict[int, Table] = {}  # some checks share theirs
+    for task in assignment.tasks:
+        key = catalogue.public_key(task)
+        problems[task.function] = {
+            name: (key.problem(name), plain(key.expected(name)) if task.compared else None)
+            for name in task.problems
+            if name not in task.private_problems
+        }
+        for check in task.checks:
+            if check.scenario and not check.private:
+                played, own = key.played(check), {id(table): table for table in key.tables(check)}
+                tables |= own
+                checks[check.id] = {
+                    "values": played.values,
+                    "in_place": sorted(played.in_place, key=str),
+                    "draws": key.draws(check),
+                    "tables": [list(tables).index(each) for each in own],
+                }
+    used = {number for table in tables.values() for number in table.edits.ravel().tolist()}
+    is_told = assignment.rubric.reveal != "verdict"
+    mistakes = [
+        (edit.mistake.id, edit.mistake.text * is_told) if number in used else ("", "")
+        for number, edit in enumerate(catalogue.edits)
+    ]
+    arrays = [(table.edits, table.forms, table.sums) for table in tables.values()]
+    return {"problems": problems, "checks": checks, "tables": arrays, "mistakes": mistakes}
+
+
+@dataclass
+class StoredKey:
+    task: Task
+    rubric: Rubric
+    data: Data
+    stored: dict[str, Any]
+    seed: int = PUBLIC_SEED
+
+    @property
+    def public(self) -> StoredKey:
+        return self
+
+    def problem(self, name: str) -> Args:
+        return self.stored["problems"][self.task.function][name][0]
+
+    def expected(self, name: str) -> Any:
+        return self.stored["problems"][self.task.function][name][1]
+
+    def played(self, check: Check) -> Play:
+        stored = self.stored["checks"][check.id]
+        return Play(values=stored["values"], in_place=set(stored["in_place"]))
+
+    def draws(self, check: Check) -> Draws | None:
+        return self.stored["checks"].get(check.id, {}).get("draws")
+
+    def tables(self, check: Check) -> Iterator[Table]:
+        mistakes = [Mistake(*each) for each in self.stored["mistakes"]]
+        for number in self.stored["checks"][check.id]["tables"]:
+            yield Table(mistakes, *self.stored["tables"][number])
+
+    def edited(self, edits: Sequence[int]) -> None:
+        return None
+
+    def solution(self) -> None:
+        return None
