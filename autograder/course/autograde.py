@@ -22,7 +22,7 @@ from autograder.course.generate import update_gradebook
 from autograder.course.gradebook import Change, Entry, Ledger
 from autograder.course.inputs import submission_digest
 from autograder.course.lateness import LatePolicy
-from autograder.course.layout import Course
+from autograder.course.layout import CLOSE_CALLS, Course
 from autograder.course.records import Record, read_arrival
 from autograder.course.standings import Class, load_assignment, read_class
 from autograder.course.store import Store
@@ -120,7 +120,13 @@ class Autograde(Converter, converters.Autograde):
             settings = Autograder(parent=self)
         except TraitError as error:
             raise UsageError(str(error)) from None
-        return Options(settings.jobs, settings.scheduler, settings.unconfined, course.private_paths)
+        return Options(
+            jobs=settings.jobs,
+            scheduler=settings.scheduler,
+            unconfined=settings.unconfined,
+            private=course.private_paths,
+            close_calls=course.root / CLOSE_CALLS,
+        )
 
     def _tell(self, change: Change) -> None:
         student = printable(change.student)

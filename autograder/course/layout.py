@@ -25,6 +25,7 @@ from autograder.files import DRAFT_SUFFIX
 from autograder.grading.assignment import RUBRIC
 
 CONFIG_FILE = "nbgrader_config.py"
+CLOSE_CALLS = ".close-calls"  # speed-ups that were near the threshold
 LOCK_FILE = ".autograder.lock"
 RESULT_FILE = "result.json"
 

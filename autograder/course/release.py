@@ -14,6 +14,7 @@ from autograder.files import replacing, write_whole
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.intake.roles import BLANK_ANSWER
+from autograder.grading.review import review
 from autograder.outputs.text import checks_text
 from autograder.results import Result
 from autograder.runner.proof import can_confine
@@ -35,6 +36,7 @@ def verify(assignment: Assignment) -> None:
     for id, number in template.questions.items():
         if template.cells[number].source.strip() != BLANK_ANSWER:
             raise UsageError(f"{where} holds an answer to {id}: that cell must read {BLANK_ANSWER}")
+    review(assignment)
     solved, stubs = _grade_both(assignment)
     if answered := {check.function: 0 for check in stubs.checks if check.status != "not-attempted"}:
         raise UsageError(

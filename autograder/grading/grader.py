@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -13,6 +14,7 @@ from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.authored import describe_fault, working_in
 from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Task, shared_arrays
+from autograder.grading.close_calls import CloseCalls
 from autograder.grading.packages import enforced, require_installed
 from autograder.grading.speed import Stopwatch
 from autograder.grading.trial import Trial
@@ -33,7 +35,14 @@ MAX_FAILED_STARTS = 2
 class Grader:
     """Grades one submission at a time. The runner starts with the first, and again after a fault."""
 
-    def __init__(self, assignment: Assignment, unconfined: bool = False, private: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        unconfined: bool = False,
+        private: Sequence[str] = (),
+        close_calls: Path | None = None,
+    ) -> None:
+        self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
         self._catalogue = Catalogue(assignment)
@@ -99,7 +108,7 @@ class Grader:
             raise
         self._failed_starts.clear()
         self._threads = threadpool_limits(1)
-        self._stopwatch = Stopwatch(self._assignment, self._runner)
+        self._stopwatch = Stopwatch(self._assignment, self._runner, self._close_calls)
         return self._runner
 
     def _trial(self, session: Session, drawn: dict[Any, Any], task: Task, seed: int) -> Trial:

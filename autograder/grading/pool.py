@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import tempfile
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -27,12 +28,16 @@ Workers = Callable[[], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
 @dataclass(frozen=True)
 class Options:
-    """`private` are further paths that students' code must not be able to read."""
+    """`private` are further paths that students' code must not be able to read.
+
+    `close_calls` is a folder that keeps speed verdicts from one run to the next.
+    """
 
     jobs: int | None = None
     scheduler: str | None = None
     unconfined: bool = False
     private: Sequence[str | Path] = ()
+    close_calls: Path | None = None
 
 
 def grade_paths(assignment: Assignment, paths: Sequence[Path], options: Options) -> list[Result]:
@@ -55,14 +60,15 @@ def grade_all(
         from autograder.grading.cluster import cluster
 
         workers: Workers = partial(cluster, options.scheduler, assignment, options.unconfined)
+        yield from _distribute(assignment, paths, workers, finish)
     elif jobs > 1 and sys.platform == "linux":
-        workers = partial(local_workers, jobs, Grader(assignment, options.unconfined, private))
+        with tempfile.TemporaryDirectory() as folder:
+            grader = Grader(assignment, options.unconfined, private, options.close_calls or Path(folder))
+            yield from _distribute(assignment, paths, partial(local_workers, jobs, grader), finish)
     else:
-        with closing(Grader(assignment, options.unconfined, private)) as grader:
+        with closing(Grader(assignment, options.unconfined, private, options.close_calls)) as grader:
             for index, path in enumerate(paths):
                 yield index, *grader.grade(read_upload(Path(path)), finish)
-        return
-    yield from _distribute(assignment, paths, workers, finish)
 
 
 def _distribute(

@@ -17,6 +17,7 @@ import numpy as np
 from autograder.errors import GraderError
 from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.close_calls import CloseCalls
 from autograder.grading.race import Args, Race
 from autograder.grading.timed_reference import TimedReference
 from autograder.grading.trial import Trial
@@ -30,8 +31,8 @@ MIN_ROUNDS, MAX_ROUNDS = 3, 15
 class Stopwatch:
     """Keeps what the submissions of one run can share: the problems, and the reference's time."""
 
-    def __init__(self, assignment: Assignment, runner: Runner) -> None:
-        self._assignment = assignment
+    def __init__(self, assignment: Assignment, runner: Runner, close_calls: CloseCalls) -> None:
+        self._assignment, self._close_calls = assignment, close_calls
         # The reference runs in a child of its own, so that it is timed exactly as students are.
         self._reference = TimedReference(assignment, runner)
         # Not from the submission's seed, which its author can compute: nothing can be worked out ahead.
@@ -62,7 +63,10 @@ class Stopwatch:
             ratio = baseline / best
             if round >= MIN_ROUNDS - 1 and not threshold / CLEAR < ratio < threshold * 1.1:
                 break
-        return ratio
+        if not threshold / CLEAR < ratio < threshold * CLEAR:
+            return ratio
+        solution = self._assignment.solution.read_text("utf-8-sig")
+        return self._close_calls.settle(repr([name, solution, trial.source()]), ratio)
 
     def stand_in(self, name: str) -> Callable[..., Any]:
         """The solution's function, for a student's code to call. It runs confined, within the limits."""

@@ -91,6 +91,7 @@ class Trial:
     check: Check = field(default_factory=lambda: Check("", "", print))
     in_place: Collection[Argument] | None = None
     memory: Memory = field(default_factory=Memory)
+    source: Callable[[], str] = str  # the text of the code and its helpers, without comments and spacing
 
     def begin(self, check: Check, in_place: Collection[Argument] | None = None) -> Trial:
         """A trial of the same code for a check, from its start."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Task, Wrong
@@ -211,11 +212,12 @@ class _Walk:
 
     def _judge_picked(self, task: Task, context: Context, others: Sequence[CheckResult]) -> list[CheckResult]:
         """If the author's own code fails on this student's draw, take the next, and at last the public one."""
+        source = partial(self._program.source_of, task.function)
         for seed in range(self._program.seed, self._program.seed + REDRAWS):
             with suppress(AuthorError):
-                return judge(self._trial(task, seed), context, others)
+                return judge(replace(self._trial(task, seed), source=source), context, others)
             self._session.pick(task.function)
-        return judge(self._trial(task, PUBLIC_SEED), context, others)
+        return judge(replace(self._trial(task, PUBLIC_SEED), source=source), context, others)
 
 
 def _notes(name: str, version: Version, graded: Found, main: Program) -> Iterator[str]:

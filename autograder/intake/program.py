@@ -57,6 +57,12 @@ class Program:
             parts += [name.rpartition("/")[2].encode(errors="replace"), text]
         return int.from_bytes(hashlib.sha256(b"\0".join(parts)).digest()[:8])
 
+    def source_of(self, name: str) -> str:
+        """The statements and modules that a name may depend on, without their comments and spacing."""
+        statements = [self.steps[number].statement.compact for number in sorted(self.names.behind([name]))]
+        modules = [data.decode("latin-1") for file, data in self.workspace.own.items() if file.endswith(".py")]
+        return "\n".join([*statements, *map(without_spacing, modules)])
+
 
 def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found], dict[str, list[int]]]:
     """A program's `steps` and `checks`. What the student's Python may never have run goes last."""

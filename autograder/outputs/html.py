@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from autograder.outputs.text import PICTURE_CAPTION, look_at, points_text, quoted_line, without_repeats
+from autograder.outputs.text import look_at, points_text, quoted_line, without_repeats
 from autograder.results import CheckResult, Grid, Picture, Suspect
 
 _LOOKS = {
@@ -79,8 +79,8 @@ def _evidence(check: CheckResult) -> str:
 
 def _picture(picture: Picture) -> str:
     return (
-        f'<div style="max-width:30em"><div>{escape(PICTURE_CAPTION)}. '
-        "True classes are underlined, differences framed.</div>"
+        f'<div style="max-width:30em"><div>{escape(picture.caption and f"{picture.caption}. ")}'
+        "Differences are framed.</div>"
         f'<div style="display:flex;flex-wrap:wrap;gap:0 20px">{_grid("Yours", picture.returned, picture)}'
         f"{_grid('Expected', picture.expected, picture)}</div></div>"
     )

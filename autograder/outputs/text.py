@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from autograder.results import CheckResult, Grid, Picture, Suspect
 
-PICTURE_CAPTION = "The weight of each image (row) in each class's column of N*dW"
 MAX_SUSPECT_CHARACTERS = 300
 
 _CONTROLS = re.compile(
@@ -96,4 +95,4 @@ def _picture(picture: Picture) -> str:
     width = max(map(len, returned))
     pairs = [("yours".center(width), "expected".center(width)), *zip(returned, expected, strict=True)]
     table = (f"{left:<{width}}  |{right}".rstrip() for left, right in pairs)
-    return "\n".join([f"{PICTURE_CAPTION} (* is its true class):", *table])
+    return "\n".join([f"{picture.caption or 'Your values beside the right ones'}:", *table])

@@ -16,4 +16,5 @@ with redirect_stdout(sys.stderr):
     assignment = Assignment.load(source, sys.argv[1], source / "limits.toml")
     with closing(Grader(assignment)) as grader:
         result, _ = grader.grade(read_upload(source.parent / "submission"))
-print(json.dumps(to_gradescope(result)))
+private = [check.id for task in assignment.tasks for check in task.checks if check.private]
+print(json.dumps(to_gradescope(result, assignment.rubric.reveal, private)))

@@ -1,0 +1,138 @@
+"""Plays an assignment's checks and mistakes on its solution, to find an author's slips before students do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from autograder.errors import UsageError
+from autograder.grading.assignment import Assignment
+from autograder.grading.authored import working_in
+from autograder.grading.catalogue import Catalogue
+from autograder.grading.checks import Check, Task, Undecided, Wrong
+from autograder.grading.difference import difference
+from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
+from autograder.grading.mistakes import Edit
+from autograder.grading.play import Play
+from autograder.grading.tables import ANY, Table
+from autograder.grading.tasks import place_of
+from autograder.grading.trial import Trial
+from autograder.runner import wire
+from autograder.runner.values import map_leaves, plain
+
+SEEDS = 8
+
+
+def review(assignment: Assignment) -> None:
+    """Raise UsageError, with a file and a line, for the first slip."""
+    catalogue = Catalogue(assignment)
+    with working_in(assignment.folder):
+        for task in assignment.tasks:
+            for check in task.checks:
+                try:
+                    _review_check(catalogue, task, check)
+                except AuthorError as error:
+                    raise UsageError(f"{_named(check)} fails on the solution: {error}") from None
+        _review_mistakes(assignment, catalogue)
+
+
+def _review_check(catalogue: Catalogue, task: Task, check: Check) -> None:
+    for seed in range(PUBLIC_SEED, PUBLIC_SEED + SEEDS):
+        key = catalogue.key(task, seed)
+        if check.is_scenario:
+            _review_play(check, key.played(check), catalogue.key(task, seed))
+        else:
+            _review_plain(check, key)
+
+
+def _review_play(check: Check, played: Play, again: DrawnKey) -> None:
+    """What the solution yields must be plain data, and the same each time."""
+    second = again.played(check).values
+    for place, (label, value) in played.values.items():
+        where = f"{check.judge.__code__.co_filename}, line {played.lines[place]}"
+        if kind := _foreign(value):
+            raise UsageError(
+                f"{where}: on the solution, `{label}` holds a {kind}, which cannot be compared. "
+                "Yield plain data that is read from it, such as an attribute, `list(...)` or a method's result"
+            )
+        if place not in second or difference(label, second[place][1], value, again.rubric.tolerance["values"]):
+            raise UsageError(
+                f"{where}: on the solution, `{label}` differs from one run to the next. Draw every random "
+                "number from `trial.rng`, and yield nothing that depends on chance, time or earlier calls"
+            )
+
+
+def _review_plain(check: Check, key: DrawnKey) -> None:
+    trial = Trial(key.solution(), key).begin(check, ())
+    with key.authored():
+        try:
+            check.judge(trial)
+        except (Wrong, Undecided):
+            return  # grading the solved notebook says so, with the student's message
+        finally:
+            for _, name in trial.memory.outcomes if key.task.compared else ():
+                if kind := _foreign(plain(key.expected(name))):
+                    raise AuthorError(f"its result for {name!r} holds a {kind}, which is no plain data")
+
+
+def _foreign(value: Any) -> str:
+    """The type of the first part of a snapshot that could not cross, if any."""
+    kinds: list[str] = []
+    map_leaves(lambda item: isinstance(item, wire.Reference | wire.Opaque) and kinds.append(item.kind), value)
+    return kinds[0] if kinds else ""
+
+
+def _review_mistakes(assignment: Assignment, catalogue: Catalogue) -> None:
+    checks = [(task, check) for task in assignment.tasks for check in task.checks if check.scenario]
+    caught = {number for pair in checks for (number,) in catalogue.singles(*pair)}
+    for number, edit in enumerate(catalogue.edits):
+        if number not in caught:
+            cause = next(_why_not_caught(assignment, catalogue, checks, number))
+            raise UsageError(f"{assignment.mistakes_file}, line {edit.line}: {edit.mistake.id} {cause}")
+    for task, check in checks:
+        for first, second in _alike(catalogue, task, check):
+            raise UsageError(
+                f"{assignment.mistakes_file}, line {second.line}: {check.id} cannot tell {second.mistake.id} "
+                f"from {first.mistake.id} (line {first.line}). Have it yield a case in which they differ, "
+                "give them one id, or limit one of them with `checks`"
+            )
+
+
+def _why_not_caught(
+    assignment: Assignment, catalogue: Catalogue, checks: list[tuple[Task, Check]], number: int
+) -> Iterator[str]:
+    edit = catalogue.edits[number]
+    if edit.lost:
+        yield f"replaces {edit.lost!r}, which no statement of {assignment.reference_file.name} holds"
+    if not (checks := [pair for pair in checks if edit.is_for(pair[1].id)]):
+        yield "is for no check that yields values"
+    for task, check in checks:
+        key = catalogue.public_key(task)
+        try:
+            with key.authored():
+                failures = key.edited([number]).played(check).failures
+        except AuthorError as error:
+            yield f"breaks the solution: {error}"
+        else:
+            for wrong in failures.values():
+                cause = wrong.evidence.rpartition("\n")[2] or wrong.mistakes[0].text
+                yield f"stops {check.id}, so there are no values to know it by: {cause}"
+    yield "changes nothing that a check yields. Add a case in which it matters, or delete it"
+
+
+def _alike(catalogue: Catalogue, task: Task, check: Check) -> Iterator[tuple[Edit, Edit]]:
+    """The pairs of different mistakes that give a check the same values."""
+    rows = catalogue.singles(task, check)
+    table = rows and Table.of([], rows)
+    same = [np.isin(table.factors(sketch), (1, ANY)).all(axis=1) for sketch in rows.values()] if table else []
+    edits = [catalogue.edits[number] for (number,) in rows]
+    for one, other in combinations(range(len(edits)), 2):
+        if same[one][other] and edits[one].mistake.id != edits[other].mistake.id:
+            yield edits[one], edits[other]
+
+
+def _named(check: Check) -> str:
+    return f"{place_of(check)}: {check.id}" if place_of(check) else check.id
