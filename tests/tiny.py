@@ -29,7 +29,7 @@ TASKS = [task(name) for name in %r]
 """
 
 
-def _cell(id, kind, source, **flags):
+def cell(id, kind, source, **flags):
     cell = {"id": id, "cell_type": kind, "source": source, "metadata": {}}
     if flags:
         base = {"grade": False, "solution": False, "locked": False, "task": False, "schema_version": 3}
@@ -42,11 +42,11 @@ def notebook(functions, answers):
     cells = []
     for name, body in functions.items():
         source = f"def {name}(x):\n    {body or 'raise NotImplementedError'}"
-        cells.append(_cell(f"{name}_code", "code", source, solution=True))
-        cells.append(_cell(name, "code", f"check({name})", grade=True, locked=True, points=0))
+        cells.append(cell(f"{name}_code", "code", source, solution=True))
+        cells.append(cell(name, "code", f"check({name})", grade=True, locked=True, points=0))
     for id, text in answers.items():
-        cells.append(_cell(f"{id}_question", "markdown", f"**Question:** write your {id} below."))
-        cells.append(_cell(id, "markdown", text or "YOUR ANSWER HERE", grade=True, solution=True, points=0))
+        cells.append(cell(f"{id}_question", "markdown", f"**Question:** write your {id} below."))
+        cells.append(cell(id, "markdown", text or "YOUR ANSWER HERE", grade=True, solution=True, points=0))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
 

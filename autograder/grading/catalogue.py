@@ -4,6 +4,7 @@ from __future__ import annotations
 import __future__
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -43,6 +44,12 @@ class Catalogue:
     @cached_property
     def edits(self) -> list[Edit]:
         return read_edits(self._assignment.mistakes_file, self._statements)
+
+    @cached_property
+    def arrays(self) -> str:
+        """The library that the solution takes its arguments in: PyTorch only if it imports that."""
+        imports_torch = re.search(r"^(import|from) +torch\b", "\n".join(self._statements), re.M)
+        return self._assignment.rubric.arrays if imports_torch else "numpy"
 
     def key(self, task: Task, seed: int, drawn: dict[Any, Any] | None = None) -> DrawnKey:
         """The key of a seed. Keys that are given the same `drawn` draw a problem that they share once."""

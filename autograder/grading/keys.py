@@ -24,12 +24,13 @@ from autograder.grading.rubric import Rubric
 from autograder.grading.tables import Table
 from autograder.grading.trial import Trial
 from autograder.runner.host import Local
-from autograder.runner.values import fresh
+from autograder.runner.values import adapt, fresh
 
 if TYPE_CHECKING:
     from autograder.grading.catalogue import Catalogue
 
 PUBLIC_SEED = 0
+MIN_SECONDS = 10  # of the limit on an author's code, which may have to import a library first
 
 
 class AuthorError(GraderError):
@@ -75,7 +76,7 @@ class DrawnKey:
         if name not in self._expected:
             args = fresh(self.problem(name))
             with self.authored():
-                self._expected[name] = self.names[self.task.function](*args)
+                self._expected[name] = adapt(self.names[self.task.function], self.catalogue.arrays)(*args)
         return self._expected[name]
 
     def played(self, check: Check) -> Play:
@@ -95,12 +96,12 @@ class DrawnKey:
         return replace(self, names=self.catalogue.solution(edits), edits=tuple(edits))
 
     def solution(self) -> Local:
-        return Local(self.names, self.names[self.task.function], "numpy", self.catalogue.place)
+        return Local(self.names, self.names[self.task.function], self.catalogue.arrays, self.catalogue.place)
 
     @contextmanager
     def authored(self) -> Iterator[None]:
         """Run the author's code, within a limit of CPU time. Its failure is an AuthorError, with its line."""
-        seconds = max(10, 3 * self.rubric.limits.cpu_seconds)
+        seconds = max(MIN_SECONDS, 3 * self.rubric.limits.cpu_seconds)
         try:
             with _cpu_limit(seconds), np.errstate(all="ignore"):
                 yield

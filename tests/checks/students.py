@@ -13,6 +13,7 @@ from support import write
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.grader import Grader
 from autograder.intake.files import Upload
+from autograder.practice import stored
 
 NAIVE = """
 def svm_loss_naive(W, X, y, reg):
@@ -120,7 +121,9 @@ class Judges:
         (root / "datasets").symlink_to(KIT / "datasets")
         rubric = root / "assignment1" / "rubric.toml"
         rubric.write_text(edit(rubric.read_text("utf-8"), *edits), "utf-8")
-        return cls(root, Grader(Assignment.load(root, "assignment1")))
+        assignment = Assignment.load(root, "assignment1")
+        write(root / "assignment1" / stored.FILE, stored.build(assignment))  # so that practice is a student's
+        return cls(root, Grader(assignment))
 
     def grade(self, content, name="svm.py"):
         result, _ = self.grader.grade(Upload(name, {name: content.encode()}))

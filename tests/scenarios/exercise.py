@@ -1,0 +1,99 @@
+"""A whole assignment from a solution and some checks, judged both in the grade and from its handout."""
+
+import ast
+import linecache
+import runpy
+import textwrap
+from contextlib import chdir, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import write
+from tiny import cell
+
+from autograder.course.handout import authored_files
+from autograder.grading.assignment import Assignment
+from autograder.grading.grader import Grader
+from autograder.grading.review import review
+from autograder.grading.tasks import load_tasks
+from autograder.intake.files import Upload
+from autograder.practice import stored
+
+HEAD = "import numpy as np\nfrom autograder.authoring import *\n"
+
+
+def write_exercise(root, solution, checks, *, rubric="", mistakes="", private="", files=None):
+    """Each check has 2 points. Gives the assignment."""
+    solution = textwrap.dedent(solution)
+    write(root / "solutions/work.py", solution)
+    write(root / "work/checks/__init__.py", HEAD + textwrap.dedent(checks))
+    if mistakes:
+        write(root / "solutions/work_mistakes.toml", textwrap.dedent(mistakes))
+    if private:
+        write(root / "solutions/work_checks.py", HEAD + textwrap.dedent(private))
+    for name, text in (files or {}).items():
+        write(root / "work" / name, text)
+    tasks = load_tasks(root / "work", root / "solutions/work_checks.py")
+    classes = {node.name for node in ast.parse(solution).body if isinstance(node, ast.ClassDef)}
+    cells = []
+    for name in (task.function for task in tasks):
+        head = f"class {name}:\n  def __init__(self):" if name in classes else f"def {name}():"
+        cells.append(cell(f"{name}_code", "code", f"{head}\n    raise NotImplementedError", solution=True))
+        cells.append(cell(name, "code", f"check({name})", grade=True, locked=True, points=0))
+    write(root / "work/work.ipynb", {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    points = "".join(f'"{check.id}" = 2\n' for task in tasks for check in task.checks)
+    write(root / "work/rubric.toml", f"handout = {list(files or ())}\n{textwrap.dedent(rubric)}\n[points]\n{points}")
+    return Assignment.load(root, "work")
+
+
+@contextmanager
+def exercise(root, solution, checks, **more):
+    assignment = write_exercise(root / "course", solution, checks, **more)
+    review(assignment)
+    for name, data in (authored_files(assignment) | {stored.FILE: stored.build(assignment)}).items():
+        write(root / "student/work" / name, data)
+    with closing(Grader(assignment)) as grader:
+        yield Exercise(root / "student/work", textwrap.dedent(solution), grader)
+
+
+@dataclass
+class Exercise:
+    """Each method takes edits of the solution, as "old => new", and gives the checks' results by their ids."""
+
+    handout: Path
+    solution: str
+    grader: Grader
+
+    def source(self, *edits):
+        source = self.solution
+        for old, new in (edit.split(" => ") for edit in edits):
+            assert old in source, old
+            source = source.replace(old, new)
+        return source
+
+    def grade(self, *edits):
+        result, _ = self.grader.grade(Upload("work.py", {"work.py": self.source(*edits).encode()}))
+        assert result.status == "graded", result.error
+        return {check.id: check for check in result.checks}
+
+    def reports(self, *edits):
+        names = ", ".join(stored.load(self.handout).tasks)
+        calls = f"\nfrom autograder.practice import check\nreports = []\nfor _f in [{names}]: reports += [check(_f)]"
+        file = write(self.handout / "work.py", self.source(*edits) + calls)
+        linecache.clearcache()
+        with chdir(self.handout):
+            return runpy.run_path(str(file), run_name="__main__")["reports"]
+
+    def practice(self, *edits):
+        return {check.id: check for report in self.reports(*edits) for check in report.checks}
+
+    def both(self, *edits):
+        """The grade's results, whose statuses, scores and mistakes practice has to agree with."""
+        graded, practised = self.grade(*edits), self.practice(*edits)
+        assert verdicts(graded) == verdicts(practised), [*graded.values(), *practised.values()]
+        return graded
+
+
+def verdicts(checks):
+    """{id: (status, score, mistakes)} for the checks that did not pass."""
+    return {id: (c.status, c.score, set(c.mistakes)) for id, c in checks.items() if c.status != "passed"}
