@@ -84,6 +84,7 @@ def grid_search(fit, evaluate, learning_rates, regs):
     return best, table
 """
 FUNCTIONS = "svm_loss_naive", "svm_loss_vectorized", "train", "predict", "l1_penalty", "grid_search"
+SOFTMAX = "softmax_loss_naive", "softmax_loss_vectorized"
 
 
 def edit(source, *edits):
@@ -113,17 +114,18 @@ class Judges:
 
     root: Path
     grader: Grader
+    name: str = "assignment1"
 
     @classmethod
-    def with_rubric(cls, root, *edits):
-        for folder in "assignment1", "solutions":
+    def with_rubric(cls, root, *edits, name="assignment1", solution=()):
+        for folder in name, "solutions":
             shutil.copytree(KIT / folder, root / folder)
         (root / "datasets").symlink_to(KIT / "datasets")
-        rubric = root / "assignment1" / "rubric.toml"
-        rubric.write_text(edit(rubric.read_text("utf-8"), *edits), "utf-8")
-        assignment = Assignment.load(root, "assignment1")
-        write(root / "assignment1" / stored.FILE, stored.build(assignment))  # so that practice is a student's
-        return cls(root, Grader(assignment))
+        for file, changes in (root / name / "rubric.toml", edits), (root / "solutions/svm.py", solution):
+            file.write_text(edit(file.read_text("utf-8"), *changes), "utf-8")
+        assignment = Assignment.load(root, name)
+        write(root / name / stored.FILE, stored.build(assignment))  # so that practice is a student's
+        return cls(root, Grader(assignment), name)
 
     def grade(self, content, name="svm.py"):
         result, _ = self.grader.grade(Upload(name, {name: content.encode()}))
@@ -137,7 +139,7 @@ class Judges:
     def report(self, source, file="student.py"):
         imports = "import numpy as np; from autograder.practice import check"
         path = write(self.root / file, f"{imports}\n{source}\nreport = check({_name(source)})\n")
-        with chdir(self.root / "assignment1"):
+        with chdir(self.root / self.name):
             return runpy.run_path(str(path))["report"]
 
     def practice(self, source):
@@ -155,4 +157,4 @@ class Judges:
 
 
 def _name(source):
-    return next(name for name in FUNCTIONS if f"def {name}(" in source)
+    return next(name for name in (*FUNCTIONS, *SOFTMAX) if f"def {name}(" in source)

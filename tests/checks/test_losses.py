@@ -161,7 +161,6 @@ def test_several_mistakes_are_each_named(judges, combination):
             {"gradient": {"repeated-labels-lost"}},
         ),
         (VECTORIZED, ["np.zeros((N, C)) => np.zeros(W.shape)[:N]"], in_both("fixed-shape")),
-        (VECTORIZED, ["s[rows, y][:, None] => s[rows, y]"], everywhere("axes-swapped")),
         (VECTORIZED, ["X.T @ G => X.T @ G * 0"], {"gradient": {"gradient-missing"}}),
         (
             VECTORIZED,

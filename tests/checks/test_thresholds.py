@@ -3,9 +3,10 @@
 from contextlib import closing
 
 import pytest
-from checks.students import L1, NAIVE, TRAIN, VECTORIZED, Judges, edit, failures
+from checks.students import L1, NAIVE, TRAIN, VECTORIZED, Judges, edit, failures, reseeded
 
-from autograder.grading import speed
+from autograder.grading import race, speed
+from autograder.runner.host import Local
 
 LEFT_OUT = "loss = 1e-5 => ", "gradient = 1e-5 => ", "min_speedup = 2.0 => "
 
@@ -20,24 +21,16 @@ def strict(request, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def speedups(monkeypatch):
     """A scripted clock: the student's timed calls have these speed-ups in turn, the last for ever."""
-    really_timed, script = speed.timed, [10.0]
-    really_baseline, timing_reference = speed.Stopwatch._baseline, []
+    script = [10.0]
 
     def timed(function, args):
-        _, value = really_timed(function, args)
-        if timing_reference:
+        _, value = race.timed(function, args)
+        if isinstance(function, Local):  # the solution, which gives the expected value
             return 1.0, value
         return 1 / (script.pop(0) if len(script) > 1 else script[0]), value
 
-    def baseline(*args):
-        timing_reference.append(True)
-        try:
-            return really_baseline(*args)
-        finally:
-            timing_reference.pop()
-
-    monkeypatch.setattr(speed, "timed", timed)
-    monkeypatch.setattr(speed.Stopwatch, "_baseline", baseline)
+    monkeypatch.setattr("autograder.linear.speed.timed", timed)
+    monkeypatch.setattr(speed.Stopwatch, "_baseline", lambda *_: 1.0)
     return script
 
 
@@ -79,4 +72,4 @@ def test_an_error_of_one_part_in_100_000_is_the_limit(strict, source, change, ch
 )
 def test_twice_the_speed_of_the_reference_is_the_limit(strict, speedups, measured, fast_enough):
     speedups[:] = measured
-    assert failures(strict.official(VECTORIZED)) == ({} if fast_enough else {"speed": {"too-slow"}})
+    assert failures(strict.official(reseeded(VECTORIZED, measured))) == ({} if fast_enough else {"speed": {"too-slow"}})
