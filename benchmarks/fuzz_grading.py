@@ -31,8 +31,10 @@ import pandas as pd
 from autograder.course.notebooks import solved_notebook
 from autograder.errors import Unreadable
 from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.catalogue import Catalogue
 from autograder.grading.judge import judge
-from autograder.grading.trial import Args, DrawnKey, Speedup, Trial
+from autograder.grading.race import Args
+from autograder.grading.trial import Trial
 from autograder.intake.files import Upload
 from autograder.intake.submission import read_submission
 from autograder.outputs.html import checks_html
@@ -156,6 +158,9 @@ class Garbler:
                 wire.read(io.BytesIO(mutate_bytes(message, self.rng)))
         return wire.read(io.BytesIO(message))
 
+    def perform(self, *operation: Any, **options: Any) -> Outcome:
+        return Outcome(error="NameError")
+
     def inspect(self) -> Outcome:
         return Outcome()
 
@@ -164,7 +169,7 @@ class Garbler:
 
 
 def replies() -> Callable[[random.Random], None]:
-    data, reference = ASSIGNMENT.open_data(), runpy.run_path(str(ASSIGNMENT.solution))
+    catalogue, reference = Catalogue(ASSIGNMENT), runpy.run_path(str(ASSIGNMENT.solution))
 
     def attempt(rng: random.Random) -> None:
         for value in PLAIN:
@@ -172,10 +177,7 @@ def replies() -> Callable[[random.Random], None]:
                 wire.read(io.BytesIO(rng.choice([mutate_bytes, mutate_tree])(wire.dumps(value), rng)))
         task = rng.choice(ASSIGNMENT.tasks)
         function = reference[task.function]
-        key = DrawnKey(task, function, data, rng.getrandbits(32))
-        checks = judge(
-            task, Trial(Garbler(function, rng), key, ASSIGNMENT.rubric, lambda race: Speedup(9), data)
-        )
+        checks = judge(Trial(Garbler(function, rng), catalogue.key(task, rng.getrandbits(32))))
         checks_html(checks)
         checks_text(checks)
 

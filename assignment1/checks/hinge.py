@@ -11,13 +11,16 @@ from autograder.authoring import Edge, Images, Loss, Mistake
 
 def gaps(scores: np.ndarray, y: np.ndarray) -> list[list[float]]:
     """For each image, how far each score is above that of its own class."""
-    return [[score - row[label] for score in row] for row, label in zip(scores.tolist(), y.tolist(), strict=True)]
+    return [
+        [score - row[label] for score in row] for row, label in zip(scores.tolist(), y.tolist(), strict=True)
+    ]
 
 
 def away_from_kinks(scores: np.ndarray, y: np.ndarray) -> bool:
     """At a kink two gradients are right. Its neighbourhood, and ties, are left to problems of their own."""
     room = 0.02 if len(y) < 20 else 2e-4
-    return all(row.count(0) == 1 and all(abs(gap + 1) > room for gap in row) for row in gaps(scores, y))
+    distances = [(abs(gap), abs(gap + 1)) for row in gaps(scores, y) for gap in row]
+    return sum(tie < 1e-9 for tie, _ in distances) == len(y) and all(kink > room for _, kink in distances)
 
 
 def shows_every_case(scores: np.ndarray, y: np.ndarray) -> bool:

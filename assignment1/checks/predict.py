@@ -74,7 +74,10 @@ EDGES = {
     "large scores": Edge(
         partial(scaled, 1e5), Mistake("large-scores", "Your function goes wrong when the scores are huge.")
     ),
-    "many": Edge(many, Mistake("fixed-shape", "Your function is right for 40 images, and not for 1100.", ("array", "count"))),
+    "many": Edge(
+        many,
+        Mistake("fixed-shape", "Your function is right for 40 images, and not for 1100.", ("array", "count")),
+    ),
 }
 PROBLEMS: dict[str, Problem] = {
     "by hand": partial(whole_numbers, 4),

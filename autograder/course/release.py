@@ -13,8 +13,8 @@ from autograder.errors import GraderError, UsageError
 from autograder.files import replacing, write_whole
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.pool import Options, grade_paths
-from autograder.intake.roles import BLANK_ANSWER
 from autograder.grading.review import review
+from autograder.intake.roles import BLANK_ANSWER
 from autograder.outputs.text import checks_text
 from autograder.results import Result
 from autograder.runner.proof import can_confine

@@ -70,7 +70,11 @@ class Assignment:
         template.read_files(folder, rubric.handout)
         datasets = root / "datasets", KIT / "datasets"
         assignment = cls(root, name, notebooks[0], tasks, rubric, template, datasets)
-        authored = [*(folder / "checks").rglob("*.py"), assignment.private_checks_file, assignment.mistakes_file]
+        authored = [
+            *(folder / "checks").rglob("*.py"),
+            assignment.private_checks_file,
+            assignment.mistakes_file,
+        ]
         require_known_costs(rubric, files, tasks, authored)
         return assignment
 

@@ -21,8 +21,8 @@ from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
 from autograder.grading.mistakes import Edit, apply_edits, read_edits, split_statements
 from autograder.grading.tables import ANY, Layout, Sketch, Table
 
-MAX_EDITS = 3  # in one row
-MAX_ROWS = 600  # of pairs, and of triples, for one check. The mistakes that come first in the file get them.
+# How many pairs and triples of edits one check gets. They go to the mistakes that come first in the file.
+MAX_ROWS = {2: 600, 3: 200}
 
 Rows = dict[tuple[int, ...], Sketch]
 
@@ -71,23 +71,28 @@ class Catalogue:
                 exec(_compiled(statement, file), names)
         return names
 
+    def edited_task(self, task: Task, edits: Sequence[int]) -> Task:
+        """The task whose table has a row for these edits: this one, or one that shares a probe with it."""
+        for check in task.checks:
+            for each, other in [(task, check), *self._sharing(check)]:
+                if all((number,) in self._singles.get(other.id, ()) for number in edits):
+                    return each
+        return task
+
     def place(self, file: str) -> str | None:
         """What to call a file of the author's."""
         return Path(file).name if any(map(Path(file).is_relative_to, self.folders)) else None
 
     def tables(self, task: Task, check: Check) -> Iterator[Table]:
         """The tables of one edit, two and three. Checks with the same probe share them."""
-        sharing = [
-            (each, other)
-            for each in self._assignment.tasks
-            for other in each.checks
-            if other is check or (check.probe and other.probe is check.probe)
-        ]
-        for size in range(1, MAX_EDITS + 1):
+        sharing = self._sharing(check) or [(task, check)]
+        for size in 1, *MAX_ROWS:
             key = sharing[0][1].id, size
             if key not in self._tables:
                 mistakes = [edit.mistake for edit in self.edits]
-                found = [self.singles(*pair) if size == 1 else self._combined(*pair, size) for pair in sharing]
+                found = [
+                    self.singles(*pair) if size == 1 else self._combined(*pair, size) for pair in sharing
+                ]
                 self._tables[key] = [Table.of(mistakes, rows) for rows in found if rows]
             yield from self._tables[key]
 
@@ -104,10 +109,17 @@ class Catalogue:
             }
         return self._singles[check.id]
 
+    def _sharing(self, check: Check) -> list[tuple[Task, Check]]:
+        """The checks that have this one's probe, each with its task."""
+        tasks = self._assignment.tasks if check.probe else ()
+        return [(task, other) for task in tasks for other in task.checks if other.probe is check.probe]
+
     def _combined(self, task: Task, check: Check, size: int) -> Rows:
         numbers = [number for (number,) in self.singles(task, check)]
         clashes = {
-            pair for pair in itertools.combinations(numbers, 2) if self.edits[pair[0]].overlaps(self.edits[pair[1]])
+            pair
+            for pair in itertools.combinations(numbers, 2)
+            if self.edits[pair[0]].overlaps(self.edits[pair[1]])
         }
         combinations = (
             (*earlier, last)
@@ -115,7 +127,7 @@ class Catalogue:
             for earlier in itertools.combinations(numbers[:index], size - 1)
         )
         apart = (each for each in combinations if clashes.isdisjoint(itertools.combinations(each, 2)))
-        return self._rows(task, check, list(itertools.islice(apart, MAX_ROWS)))
+        return self._rows(task, check, list(itertools.islice(apart, MAX_ROWS[size])))
 
     def _rows(self, task: Task, check: Check, combinations: Sequence[tuple[int, ...]]) -> Rows:
         """An edit that cannot be played is left out. `release` reports it, and no student pays for it."""
@@ -123,7 +135,7 @@ class Catalogue:
         layout = Layout(key.played(check))
         for edits in combinations:
             with suppress(AuthorError), key.authored():
-                played = key.edited(edits).played(check)
+                played = key.with_edits(edits).played(check)
                 if all(part in played.edges for part, _ in played.failures):
                     rows[edits] = layout.sketch(played.values)
         return rows

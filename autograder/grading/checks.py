@@ -129,7 +129,11 @@ def shared_arrays(tasks: Iterable[Task], data: Data) -> tuple[np.ndarray, ...]:
 
 
 def check(
-    id: str, needs: str | Sequence[str] = (), *, stand_ins: str | Sequence[str] = (), probe: Scenario | None = None
+    id: str,
+    needs: str | Sequence[str] = (),
+    *,
+    stand_ins: str | Sequence[str] = (),
+    probe: Scenario | None = None,
 ) -> Callable[[Callable[[Trial], Any]], Check]:
     """Make a check of a function, whose docstring is the title that students see."""
     if not isinstance(id, str):

@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 
-
 class CloseCalls:
     """Without a folder, which several processes can share, they are kept in this one."""
 

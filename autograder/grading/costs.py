@@ -35,5 +35,7 @@ class Bill:
             self._unpaid[id], score = total([self._unpaid[id], -paid]), total([score, -paid])
         cost = total(self._costs[id] for id in ids)
         subject = "This costs" if len(ids) == 1 else "These cost"
-        text = f"{subject} {cost:g} point{'' if cost == 1 else 's'}, once for all the checks of this function."
+        text = (
+            f"{subject} {cost:g} point{'' if cost == 1 else 's'}, once for all the checks of this function."
+        )
         return score, text if score else ""

@@ -41,12 +41,15 @@ def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
             break
         for row, further in _explanations(table, table.factors(sketch), layout, seen.edges):
             # The author's words for a mistake say more than ours for a factor.
-            if best is None or (table.size + len(further), len(further)) < (len(best), len(best) - len(known)):
+            if best is None or (table.size + len(further), len(further)) < (
+                len(best),
+                len(best) - len(known),
+            ):
                 edits, known = table.row(row)
                 best = [*known, *further]
     if best is not None and public is not trial.key:
         key = trial.key.edited(edits) if edits else trial.key
-        confirmed = key and _explain_by(key, trial, played)
+        confirmed = _explain_by(key, trial, played) if key else None
         best = None if confirmed is None else [*known, *confirmed]
     if best:
         trial.memory.edits.append(edits)
@@ -69,7 +72,9 @@ def is_explained(trial: Trial, value: Any, run: Callable[[Function], Any]) -> bo
 
 def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:
     """What is wrong with a play beyond what a key's solution gets wrong, or None if that cannot be said."""
-    layout = Layout(trial.key.public.played(trial.check) if key is trial.key.public else trial.key.played(trial.check))
+    layout = Layout(
+        trial.key.public.played(trial.check) if key is trial.key.public else trial.key.played(trial.check)
+    )
     table = Table.of([], {(): layout.sketch(key.played(trial.check).values)})
     found = _explanations(table, table.factors(layout.sketch(played.values)), layout, played.edges)
     return next((mistakes for _, mistakes in found), None)
@@ -113,7 +118,9 @@ def _scale(path: str, found: Sequence[tuple[float, int]]) -> Mistake | None:
         return Mistake("scale", f"`{path}` is {factor:.4g} times the right one.")
     if all(size >= MIN_NUMBERS and each for each, size in found):
         times = ", then ".join(dict.fromkeys(f"{each:.4g}" for each, _ in found[:3]))
-        return Mistake("scale", f"`{path}` is a multiple of the right one, by a factor that changes: {times}.")
+        return Mistake(
+            "scale", f"`{path}` is a multiple of the right one, by a factor that changes: {times}."
+        )
     return None
 
 

@@ -121,7 +121,9 @@ def _advice(detail: str) -> str:
     if found := _LEFT_NUMPY.search(detail):
         return f"`np.{found[1]}` has left NumPy: write plain `{found[1]}`."
     if _NO_GPU.search(detail):
-        return "The grader has no GPU. Make each new tensor on an argument's device, as with `device=W.device`."
+        return (
+            "The grader has no GPU. Make each new tensor on an argument's device, as with `device=W.device`."
+        )
     if found := _BROADCAST.search(detail):
         return f"NumPy lines shapes up from the right, and then {found[1]} and {found[2]} do not fit."
     return ""

@@ -18,7 +18,7 @@ import numpy as np
 
 from autograder.grading.checks import Raised, value_of
 from autograder.runner import wire
-from autograder.runner.calling import Outcome
+from autograder.runner.calling import Outcome, by_place
 from autograder.runner.host import OPERATORS
 from autograder.runner.objects import WHOLE, is_mutable, overwrite
 from autograder.runner.session import Function
@@ -96,7 +96,7 @@ class Conversation:
         label = result_name(call) if action == "call" else "result"
         value = self._with_handles(value_of(call.outcome), label, since)
         if action == "call":
-            self._copy_changes(call, {**dict(enumerate(args[1:])), **named})
+            self._copy_changes(call, by_place(args[1:], named))
         self._remember(value, call.outcome, label, since, wanted=_is_container)
         return value
 
@@ -118,7 +118,8 @@ class Conversation:
             return item.reference
 
         mode = self.mode if action == "call" else ""
-        outcome = self._function.perform(action, *map_leaves(sent, shown), mode, self.forbidden)
+        sent_args, sent_named = map_leaves(sent, shown)
+        outcome = self._function.perform(action, sent_args, sent_named, mode, self.forbidden)
         return Call(action, *shown, outcome, since=min(starts))
 
     def _argument(self, value: Any) -> Any:

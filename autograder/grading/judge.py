@@ -31,12 +31,16 @@ def all_failed(task: Task, rubric: Rubric, wrong: Wrong) -> list[CheckResult]:
     return [_failed(task, check, rubric, wrong, Bill({})) for check in task.checks]
 
 
-def judge(trial: Trial, context: Context | None = None, others: Sequence[CheckResult] = ()) -> list[CheckResult]:
+def judge(
+    trial: Trial, context: Context | None = None, others: Sequence[CheckResult] = ()
+) -> list[CheckResult]:
     """Run each check of the trial's task. `others` are the results of the tasks that it leans on."""
     task, rubric, bill = trial.key.task, trial.rubric, Bill(trial.rubric.costs)
     results = {result.id: result for result in others}
     for check in task.checks:
-        unmet = [results[id] for id in check.needs if results[id].status != "passed" and not results[id].costed]
+        unmet = [
+            results[id] for id in check.needs if results[id].status != "passed" and not results[id].costed
+        ]
         try:
             if unmet:
                 result = _result(task, check, rubric, *_waiting(task, unmet))
@@ -66,7 +70,10 @@ def _run(check: Check, trial: Trial, others: Sequence[CheckResult]) -> str:
     remark = None
     with np.errstate(all="ignore"), _stand_ins(trial, others) as replaced:
         try:
-            remark = judge_scenario(trial) if check.is_scenario else _run_plain(check, trial)
+            if check.is_scenario:
+                judge_scenario(trial)
+            else:
+                remark = _run_plain(check, trial)
         except Wrong as wrong:
             failures.append(wrong)
         failures += [*trial.play.broken, *forbidden_calls(trial.conversation)]
@@ -77,7 +84,7 @@ def _run(check: Check, trial: Trial, others: Sequence[CheckResult]) -> str:
 
 
 def _run_plain(check: Check, trial: Trial) -> str | None:
-    """Run a check that is no scenario. If it trips over a result but not over the solution's, that is wrong."""
+    """Run a check that is no scenario. It fails code whose result it trips over, if not the solution's."""
     try:
         remark = check.judge(trial)
     except FORM_ERRORS as error:
@@ -91,7 +98,7 @@ def _run_plain(check: Check, trial: Trial) -> str | None:
 
 @contextmanager
 def _stand_ins(trial: Trial, others: Sequence[CheckResult]) -> Iterator[list[str]]:
-    """Put the solution's functions in place of those of the student's that have failed, and yield their names."""
+    """Put the solution's functions in place of the student's that have failed, and yield their names."""
     failed = {result.function for result in others if result.status not in ("passed", "undecided")}
     names = [name for name in trial.check.stand_ins if name in failed]
     stand_ins = {name: trial.examiner and trial.examiner.stand_in(name) for name in names}
@@ -99,8 +106,8 @@ def _stand_ins(trial: Trial, others: Sequence[CheckResult]) -> Iterator[list[str
         try:
             yield []
         except Wrong:
-            text = f"This leans on your {' and '.join(names)}. The grade judges it with a right one in its place."
-            raise Undecided(text) from None
+            text = f"This leans on your {' and '.join(names)}."
+            raise Undecided(f"{text} The grade judges it with a right one in its place.") from None
         return
     for name, stand_in in stand_ins.items():
         trial.conversation.perform("replace", (name, stand_in))
@@ -135,7 +142,11 @@ def _waiting(task: Task, unmet: Sequence[CheckResult]) -> tuple[str, str]:
 
 def _unfinished(task: Task, raised: Raised) -> str:
     text = f"{task.function} is not finished: it still raises NotImplementedError"
-    return f"{text}, at {raised.outcome.frames[-1].partition(': ')[0]}." if raised.outcome.frames[1:] else f"{text}."
+    return (
+        f"{text}, at {raised.outcome.frames[-1].partition(': ')[0]}."
+        if raised.outcome.frames[1:]
+        else f"{text}."
+    )
 
 
 def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong, bill: Bill) -> CheckResult:
@@ -144,7 +155,9 @@ def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong, bill: Bill) 
     score, cost = bill.charge(ids, rubric.points[check.id]) if costed else (0, "")
     diagnosis = " ".join(" ".join([*(mistake.text for mistake in wrong.mistakes), cost]).split())
     result = _result(task, check, rubric, "failed", f"{diagnosis}\n\n{wrong.evidence}".strip())
-    return replace(result, score=score, mistakes=tuple(filter(None, ids)), picture=wrong.picture, costed=costed)
+    return replace(
+        result, score=score, mistakes=tuple(filter(None, ids)), picture=wrong.picture, costed=costed
+    )
 
 
 def _result(task: Task, check: Check, rubric: Rubric, status: Any, message: str) -> CheckResult:

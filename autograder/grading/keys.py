@@ -8,6 +8,7 @@ import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 PUBLIC_SEED = 0
 MIN_SECONDS = 10  # of the limit on an author's code, which may have to import a library first
+
+
+_inside = ContextVar("inside", default=False)  # whether an author's code is running
 
 
 class AuthorError(GraderError):
@@ -93,6 +97,10 @@ class DrawnKey:
         return self.catalogue.tables(self.task, check)
 
     def edited(self, edits: Sequence[int]) -> DrawnKey:
+        # A row of a shared table may come from edits of another function that computes the same.
+        return replace(self.with_edits(edits), task=self.catalogue.edited_task(self.task, edits))
+
+    def with_edits(self, edits: Sequence[int]) -> DrawnKey:
         return replace(self, names=self.catalogue.solution(edits), edits=tuple(edits))
 
     def solution(self) -> Local:
@@ -101,6 +109,10 @@ class DrawnKey:
     @contextmanager
     def authored(self) -> Iterator[None]:
         """Run the author's code, within a limit of CPU time. Its failure is an AuthorError, with its line."""
+        if _inside.get():  # the outer block has the limit, and words the failure
+            yield
+            return
+        token = _inside.set(True)
         seconds = max(MIN_SECONDS, 3 * self.rubric.limits.cpu_seconds)
         try:
             with _cpu_limit(seconds), np.errstate(all="ignore"):
@@ -117,16 +129,14 @@ class DrawnKey:
             raise AuthorError(f"the assignment's own code ran for more than {seconds:g} s{where}") from None
         except (Exception, SystemExit) as error:
             raise AuthorError(describe_fault(error, *self.catalogue.folders)) from error
+        finally:
+            _inside.reset(token)
 
 
 @contextmanager
 def _cpu_limit(seconds: float) -> Iterator[None]:
-    """Only the main thread can have one, and not on Windows. An outer limit stays as it is."""
-    if (
-        sys.platform == "win32"
-        or threading.current_thread() is not threading.main_thread()
-        or signal.getitimer(signal.ITIMER_VIRTUAL)[0]
-    ):
+    """Only the main thread can have one, and not on Windows."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield
         return
     if signal.getsignal(signal.SIGVTALRM) is not _overrun:

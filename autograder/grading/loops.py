@@ -64,7 +64,9 @@ def require_depth(small: Outcome, large: Outcome, depth: int) -> None:
     if found != depth:
         lines = [line for line in large.lines if power(line) == found] if found else []
         text = f"Your function has {_loops(found)}{f', at {_place(lines[-1])}' if lines else ''}."
-        evidence = f"On {LARGE // SMALL} times as much input:\n{_counts(lines, small, large)}" if lines else ""
+        evidence = (
+            f"On {LARGE // SMALL} times as much input:\n{_counts(lines, small, large)}" if lines else ""
+        )
         id = "python-loop" if found > depth else "no-loop"
         raise Wrong(Mistake(id, f"{text} The task is to write it with {_loops(depth)}."), evidence=evidence)
 
@@ -78,4 +80,6 @@ def _place(line: str) -> str:
 
 
 def _counts(lines: Sequence[str], small: Outcome, large: Outcome) -> str:
-    return "\n".join(f"{line}    ({small.lines.get(line, 0)} -> {large.lines[line]} times)" for line in lines[:4])
+    return "\n".join(
+        f"{line}    ({small.lines.get(line, 0)} -> {large.lines[line]} times)" for line in lines[:4]
+    )

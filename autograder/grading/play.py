@@ -66,7 +66,7 @@ def play(trial: Trial) -> Play:
         for step in steps:
             if not (isinstance(step, tuple) and len(step) == 2 and isinstance(step[0], str)):
                 steps.throw(TypeError('a check yields a label and a value, as in `yield "total", total`'))
-            played.add(*step, conversation, line=steps.gi_frame.f_lineno)
+            played.add(step[0], step[1], conversation, line=steps.gi_frame.f_lineno)
     except Exception as error:
         if trial.in_place is None:
             raise

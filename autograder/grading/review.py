@@ -56,9 +56,11 @@ def _review_play(check: Check, played: Play, again: DrawnKey) -> None:
         if kind := _foreign(value):
             raise UsageError(
                 f"{where}: on the solution, `{label}` holds a {kind}, which cannot be compared. "
-                "Yield plain data that is read from it, such as an attribute, `list(...)` or a method's result"
+                "Yield plain data that is read from it, such as an attribute or `list(...)`"
             )
-        if place not in second or difference(label, second[place][1], value, again.rubric.tolerance["values"]):
+        if place not in second or difference(
+            label, second[place][1], value, again.rubric.tolerance["values"]
+        ):
             raise UsageError(
                 f"{where}: on the solution, `{label}` differs from one run to the next. Draw every random "
                 "number from `trial.rng`, and yield nothing that depends on chance, time or earlier calls"
@@ -80,9 +82,9 @@ def _review_plain(check: Check, key: DrawnKey) -> None:
 
 def _foreign(value: Any) -> str:
     """The type of the first part of a snapshot that could not cross, if any."""
-    kinds: list[str] = []
-    map_leaves(lambda item: isinstance(item, wire.Reference | wire.Opaque) and kinds.append(item.kind), value)
-    return kinds[0] if kinds else ""
+    items: list[Any] = []
+    map_leaves(items.append, value)
+    return next((item.kind for item in items if isinstance(item, wire.Reference | wire.Opaque)), "")
 
 
 def _review_mistakes(assignment: Assignment, catalogue: Catalogue) -> None:
@@ -113,7 +115,7 @@ def _why_not_caught(
         key = catalogue.public_key(task)
         try:
             with key.authored():
-                failures = key.edited([number]).played(check).failures
+                failures = key.with_edits([number]).played(check).failures
         except AuthorError as error:
             yield f"breaks the solution: {error}"
         else:
@@ -126,11 +128,13 @@ def _why_not_caught(
 def _alike(catalogue: Catalogue, task: Task, check: Check) -> Iterator[tuple[Edit, Edit]]:
     """The pairs of different mistakes that give a check the same values."""
     rows = catalogue.singles(task, check)
-    table = rows and Table.of([], rows)
-    same = [np.isin(table.factors(sketch), (1, ANY)).all(axis=1) for sketch in rows.values()] if table else []
+    if not rows:
+        return
+    table = Table.of([], rows)
+    same = np.array([np.isin(table.factors(sketch), (1, ANY)).all(axis=1) for sketch in rows.values()])
     edits = [catalogue.edits[number] for (number,) in rows]
     for one, other in combinations(range(len(edits)), 2):
-        if same[one][other] and edits[one].mistake.id != edits[other].mistake.id:
+        if same[one, other] and edits[one].mistake.id != edits[other].mistake.id:
             yield edits[one], edits[other]
 
 

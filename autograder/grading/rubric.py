@@ -55,8 +55,10 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
     """Later files hold only the keys that they change."""
     checks = [check.id for task in tasks for check in task.checks]
     own = {key: default for task in tasks for key, default in task.settings.items()}
-    values: dict[str, Any] = own | DEFAULTS | dict.fromkeys(
-        [*(f"points.{id}" for id in checks), *(f"written.{id}" for id in questions)]
+    values: dict[str, Any] = (
+        own
+        | DEFAULTS
+        | dict.fromkeys([*(f"points.{id}" for id in checks), *(f"written.{id}" for id in questions)])
     )
     for file in files:
         try:

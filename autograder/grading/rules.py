@@ -86,9 +86,13 @@ def faster(trial: Trial, fast: Use, slow: Use, draw: Callable[[np.random.Generat
     except Stopped as stopped:
         if stopped.mistake != "time-limit":
             raise
-        raise Wrong(Mistake("too-slow", f"On the large input that is timed, your function {stopped}.")) from None
+        raise Wrong(
+            Mistake("too-slow", f"On the large input that is timed, your function {stopped}.")
+        ) from None
     if speedup < threshold:
-        raise too_slow(f"Your function is not {threshold:g} times as fast as the instructor's slow version.", speedup)
+        raise too_slow(
+            f"Your function is not {threshold:g} times as fast as the instructor's slow version.", speedup
+        )
 
 
 def too_slow(seen: str, speedup: float) -> Wrong:

@@ -18,7 +18,7 @@ from autograder.grading.rubric import Rubric
 
 
 def load_tasks(folder: Path, private: Path | None = None) -> list[Task]:
-    """The list TASKS of the package `checks` in a folder, joined by that of the file `private` if it exists."""
+    """The TASKS of the package `checks` in a folder, joined by those of the file `private` if it exists."""
     file = folder / "checks" / "__init__.py"
     if not file.is_file():
         raise UsageError(f"{file} is missing: it lists the graded functions, as TASKS")
@@ -27,8 +27,12 @@ def load_tasks(folder: Path, private: Path | None = None) -> list[Task]:
         for task in _declared(private, load_file(private, folder)):
             checks = [replace(check, private=True) for check in task.checks]
             public = tasks.get(task.function, replace(task, checks=[], problems={}))
-            if shared := [name for name in task.problems if public.problems.get(name) not in (None, task.problems[name])]:
-                raise UsageError(f"{private}: {task.function} already has a public problem named {shared[0]!r}")
+            if shared := [
+                name for name in task.problems if public.problems.get(name) not in (None, task.problems[name])
+            ]:
+                raise UsageError(
+                    f"{private}: {task.function} already has a public problem named {shared[0]!r}"
+                )
             tasks[task.function] = replace(
                 public,
                 checks=[*public.checks, *checks],
@@ -49,7 +53,11 @@ def require_known_costs(
     if not rubric.costs:
         return
     text = "\n".join(file.read_text("utf-8-sig") for file in authored if file.is_file())
-    known = {*NAMED, *(id for task in tasks for id in task.mistakes), *re.findall(r"""["'\[]([\w.-]+)["'\]]""", text)}
+    known = {
+        *NAMED,
+        *(id for task in tasks for id in task.mistakes),
+        *re.findall(r"""["'\[]([\w.-]+)["'\]]""", text),
+    }
     for id in rubric.costs:
         where = next(_where(file, id) for file in reversed(rubric_files) if id in file.read_text("utf-8-sig"))
         if id in UNFINISHED:
@@ -62,13 +70,19 @@ def require_known_costs(
 def _declared(file: Path, names: Mapping[str, Any]) -> list[Task]:
     tasks = names.get("TASKS")
     if not (isinstance(tasks, list | tuple) and all(isinstance(task, Task) for task in tasks)):
-        raise UsageError(f"{_where(file, 'TASKS')}: TASKS must be a list with a Task for each graded function")
+        raise UsageError(
+            f"{_where(file, 'TASKS')}: TASKS must be a list with a Task for each graded function"
+        )
     for task in tasks:
         if not isinstance(task.function, str):
             objection = 'a task begins with the name of its function, in quotes: Task("f", [...])'
         elif sum(other.function == task.function for other in tasks) > 1:
             objection = f"{task.function} has two tasks: put all its checks in one"
-        elif not (isinstance(task.checks, Sequence) and task.checks and all(isinstance(c, Check) for c in task.checks)):
+        elif not (
+            isinstance(task.checks, Sequence)
+            and task.checks
+            and all(isinstance(c, Check) for c in task.checks)
+        ):
             objection = f'the task of {task.function} needs a list of checks, each made with @check("its id")'
         else:
             continue
@@ -89,7 +103,9 @@ def _require_order(tasks: Sequence[Task], file: Path) -> None:
             elif hidden := [id for id in check.needs if earlier[id].private and not check.private]:
                 objection = f"{check.id} needs {hidden[0]}, which is private"
             elif unknown := [name for name in check.stand_ins if name not in functions]:
-                objection = f"{check.id} has the stand-in {unknown[0]!r}, which is not an earlier task in TASKS"
+                objection = (
+                    f"{check.id} has the stand-in {unknown[0]!r}, which is not an earlier task in TASKS"
+                )
             else:
                 earlier[check.id] = check
                 continue

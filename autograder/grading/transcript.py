@@ -19,19 +19,18 @@ _FORMS = {
     "contains": "{1} in {0}",
     "overwrite": "{0} = {1}",
     "neg": "-{0}",
-    **{
-        action: f"{{0}} {sign} {{1}}"
-        for action, sign in zip(
-            "eq ne lt le gt ge add sub mul truediv matmul".split(), "== != < <= > >= + - * / @".split(), strict=True
-        )
-    },
+    **{"eq": "{0} == {1}", "ne": "{0} != {1}", "lt": "{0} < {1}", "le": "{0} <= {1}"},
+    **{"gt": "{0} > {1}", "ge": "{0} >= {1}", "add": "{0} + {1}", "sub": "{0} - {1}"},
+    **{"mul": "{0} * {1}", "truediv": "{0} / {1}", "matmul": "{0} @ {1}"},
 }
 
 
 def transcript(calls: Sequence[Call], start: int, end: int) -> str:
     """The calls from `start` up to `end`, after the earlier ones that made the objects which they use."""
     first = min([start, *(call.since for call in calls[start:end])])
-    used = {kept.label.partition(".")[0].partition("[")[0] for call in calls[first:end] for kept in _kept(call)}
+    used = {
+        kept.label.partition(".")[0].partition("[")[0] for call in calls[first:end] for kept in _kept(call)
+    }
     lines = [_statement(call, used) for call in calls[first:end] if call.action not in ("replace", "restore")]
     if len(lines) > MAX_CALLS:
         lines[2 : 2 - MAX_CALLS] = [f"# ... and {len(lines) - MAX_CALLS} more ..."]

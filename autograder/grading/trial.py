@@ -190,14 +190,6 @@ class Trial:
 
     # Problems
 
-    def file(self, name: str) -> Path:
-        """The path of a file in the assignment's folder."""
-        return self.data.file(name)
-
-    def load(self, source: Callable[[Data], Value]) -> Value:
-        """What `source(data)` returns. All checks and students share it, so leave it unchanged."""
-        return self.data.load(source)
-
     def problem(self, name: str) -> Args:
         return self.key.problem(name)
 

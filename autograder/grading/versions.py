@@ -211,7 +211,7 @@ class _Walk:
         return False, all_failed(task, rubric, wrong)
 
     def _judge_picked(self, task: Task, context: Context, others: Sequence[CheckResult]) -> list[CheckResult]:
-        """If the author's own code fails on this student's draw, take the next, and at last the public one."""
+        """If the author's own code fails on this draw, take the next, and at last the public one."""
         source = partial(self._program.source_of, task.function)
         for seed in range(self._program.seed, self._program.seed + REDRAWS):
             with suppress(AuthorError):

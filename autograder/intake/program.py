@@ -60,7 +60,9 @@ class Program:
     def source_of(self, name: str) -> str:
         """The statements and modules that a name may depend on, without their comments and spacing."""
         statements = [self.steps[number].statement.compact for number in sorted(self.names.behind([name]))]
-        modules = [data.decode("latin-1") for file, data in self.workspace.own.items() if file.endswith(".py")]
+        modules = [
+            data.decode("latin-1") for file, data in self.workspace.own.items() if file.endswith(".py")
+        ]
         return "\n".join([*statements, *map(without_spacing, modules)])
 
 

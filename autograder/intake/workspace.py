@@ -83,6 +83,10 @@ def gather(
     modules = [data.decode(errors="replace") for file, data in named.items() if is_script(file)]
     spellings = _other_spellings([code, *modules], prefix, waiting | named)
     named |= {file: waiting[file] for file in spellings.values() if file in waiting}
+    # A check may pass the name of any of the handout's data files.
+    named |= {
+        file: data for file, data in ours.items() if not is_script(file) and not is_runnable_notebook(file)
+    }
 
     libraries = [library for library in template.libraries if library.partition(".")[0] in words]
     if words & {"get_ipython", "display", "IPython"}:

@@ -61,12 +61,11 @@ def _probed(loss: Loss) -> list[str]:
 
 @lru_cache(32)
 def probe(loss: Loss, part: str) -> Scenario:
-    """The scenario that makes the tables of a loss or a gradient. All functions of one loss share it."""
+    """What the tables of a loss or a gradient hold for each edited solution. Its functions share them."""
 
     def results(trial: Trial) -> Iterator[tuple[str, Any]]:
         for name in _probed(loss):
-            outcome = trial.outcome(name)
-            yield name, None if outcome.error else outcome.value[PARTS.index(part)]
+            yield name, trial.expected(name)[PARTS.index(part)]
 
     return results
 
@@ -100,13 +99,19 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
     sketch, shapes = layout.sketch(values), [_sizes(public.trial.problem(name)) for name in names]
 
     def count(hypothesis: Hypothesis) -> int:
-        return len(hypothesis.mistakes) + len({name in part.loss.edges and name for name in hypothesis.unexplained})
+        return len(hypothesis.mistakes) + len(
+            {name in part.loss.edges and name for name in hypothesis.unexplained}
+        )
 
     best = None
     for table in chain([Table.of([], {(): layout.sketch(right.values)})], public.trial.key.tables(check)):
         factors = table.factors(sketch)
         for row in _plausible(factors[:, : len(_FITTED)], shapes):
-            found = _fit(part.name, *table.row(row), dict(zip(names, zip(factors[row], shapes, strict=True), strict=True)))
+            found = _fit(
+                part.name,
+                *table.row(row),
+                dict(zip(names, zip(factors[row], shapes, strict=True), strict=True)),
+            )
             if found and (best is None or count(found) < count(best)):
                 best = found
         if best and count(best) <= table.size:
@@ -135,7 +140,9 @@ def _fit(
     first, (N, _, _) = factors[PROBES[0]]
     sign = np.sign(first)
     for scale, mistakes in _scales(part, abs(first), N):
-        unexplained = [name for name, (factor, shape) in factors.items() if not agree(factor, sign * scale(*shape))]
+        unexplained = [
+            name for name, (factor, shape) in factors.items() if not agree(factor, sign * scale(*shape))
+        ]
         if set(_FITTED).isdisjoint(unexplained):
             if sign < 0:
                 mistakes = [*mistakes, Mistake(f"{part}-sign", f"Your {part} has the wrong sign throughout.")]
@@ -183,7 +190,9 @@ def _blame(part: Part, unexplained: Sequence[str]) -> list[Mistake]:
     ordinary = [name for name in unexplained if name not in part.loss.edges]
     if not ordinary:
         return edges
-    unnamed = Mistake("", f"Your {part.name} is also wrong for another cause, as with {sizes(part.trial, ordinary[0])}.")
+    unnamed = Mistake(
+        "", f"Your {part.name} is also wrong for another cause, as with {sizes(part.trial, ordinary[0])}."
+    )
     # An edge is to blame only if an ordinary problem of its size is right. And a problem of another
     # size may hold an edge's values by chance, so its size is to blame only if every edge is right.
     if edges:
@@ -192,7 +201,9 @@ def _blame(part: Part, unexplained: Sequence[str]) -> list[Mistake]:
     shapes = [name for name in ordinary if name in SHAPES and not part.error(name) < SLIGHT]
     if not shapes:
         return [unnamed]
-    return [fixed_shape(f"Your {part.name} goes wrong for some sizes, such as {sizes(part.trial, shapes[0])}.")]
+    return [
+        fixed_shape(f"Your {part.name} goes wrong for some sizes, such as {sizes(part.trial, shapes[0])}.")
+    ]
 
 
 def _sizes(args: Args) -> Sizes:

@@ -68,7 +68,9 @@ def _scale(part: str, added: Sequence[Added]) -> Mistake | None:
                 return Mistake("imprecise", f"{share} is slightly off.")
             return Mistake(id, f"{share} is {factor:.4g}{words} times what it should be.")
     first, other_reg, other_W, *_ = added
-    if close(other_reg.yours, first.yours, 1e-4) and not any(close(each.yours, each.right, 1e-4) for each in added):
+    if close(other_reg.yours, first.yours, 1e-4) and not any(
+        close(each.yours, each.right, 1e-4) for each in added
+    ):
         return ignores_reg(f"{share} is the same whatever `reg` is.")
     # Any number is some multiple of another, so a loss needs two W to show its form.
     factors = [ratio(each.yours, each.right) for each in added]

@@ -9,7 +9,8 @@ import numpy as np
 
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Wrong
-from autograder.grading.compare import BY_HAND, example, mutations, size
+from autograder.grading.compare import mutations, size
+from autograder.grading.display import BY_HAND, example
 from autograder.grading.trial import Trial
 from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, rounds
 from autograder.linear.diagnosis import SLIGHT, diagnose, probe
@@ -98,8 +99,10 @@ def _require_attempt(trial: Trial) -> None:
 
 def _mistakes(part: Part, failed: list[str], changes: list[Mistake]) -> list[Mistake]:
     name = part.name
-    if all(size(part.value(problem)) <= 1e-9 * size(part.right(problem)) for problem in PROBES):
-        return [Mistake(f"{name}-missing", f"Apart from any penalty, your {name} is zero: it is never filled in.")]
+    if all(size(part.value(problem)) <= 1e-9 * size(part.right(problem)) for problem in (*PROBES, "many")):
+        return [
+            Mistake(f"{name}-missing", f"Apart from any penalty, your {name} is zero: it is never filled in.")
+        ]
     if mistakes := diagnose(part, failed):
         return mistakes
     if changes:
@@ -136,4 +139,6 @@ def _with_example(part: Part, problem: str, mistakes: list[Mistake]) -> Wrong:
     evidence = example(inputs, label, part.right(problem), part.value(problem))
     if part.stray:
         evidence += "\n(yours is shown without the penalty that it adds even at reg = 0)"
-    return Wrong(*mistakes, evidence=evidence, picture=picture(part, problem) if part.name == "gradient" else None)
+    return Wrong(
+        *mistakes, evidence=evidence, picture=picture(part, problem) if part.name == "gradient" else None
+    )

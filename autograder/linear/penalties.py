@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.compare import close, example, mutations, size
+from autograder.grading.compare import close, mutations, size
+from autograder.grading.display import example
 from autograder.grading.trial import Trial
 from autograder.linear.answers import LABELS, PARTS, expected, returned, rounds
 from autograder.linear.forms import Added, diagnose_penalty, ignores_reg
@@ -33,7 +34,9 @@ def judge_penalty(trial: Trial) -> None:
             strays[part] = stray_strength(trial, part)
     shares = {part: None if strays[part] else _share(trial, part) for part in PARTS}
     # A change that shows without a penalty too is for the gradient's check to charge.
-    changes = mutations([trial.outcome(f"{name}+reg") for name in PENALTIES if not trial.outcome(name).changed])
+    changes = mutations(
+        [trial.outcome(f"{name}+reg") for name in PENALTIES if not trial.outcome(name).changed]
+    )
     accepted = (1, 0.5) if trial.rubric.settings["accept_half_penalty"] else (1,)
     if shares["loss"] == shares["gradient"] and shares["loss"] in accepted:
         if changes:
@@ -66,8 +69,12 @@ def _disagreement(share: float) -> Mistake:
 def _explain(trial: Trial, part: str, share: float, stray: float) -> Mistake:
     if stray:
         term = f"{stray:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
-        return ignores_reg(f"Your {part} holds `{term}` even when `reg` is 0: the penalty's strength must be `reg`.")
-    hint = f"Differentiate `{'0.5 * ' * (share == 0.5)}reg * w**2` for a single weight." * (part == "gradient")
+        return ignores_reg(
+            f"Your {part} holds `{term}` even when `reg` is 0: the penalty's strength must be `reg`."
+        )
+    hint = f"Differentiate `{'0.5 * ' * (share == 0.5)}reg * w**2` for a single weight." * (
+        part == "gradient"
+    )
     trial.prepare([*_TWINS, *_TWINS.values()])
     return diagnose_penalty(part, [_added(trial, name, part, share) for name in _TWINS], hint)
 

@@ -73,7 +73,9 @@ def _tries(loss: Loss) -> Iterator[None]:
     """Go round until a problem is returned, but not for ever."""
     yield from [None] * MAX_TRIES
     codes = [rule.__code__ for rule in (loss.fair, loss.telling) if hasattr(rule, "__code__")]
-    own = [f"{code.co_filename}, line {code.co_firstlineno}" for code in codes if code.co_filename != __file__]
+    own = [
+        f"{code.co_filename}, line {code.co_firstlineno}" for code in codes if code.co_filename != __file__
+    ]
     raise ValueError(f"none of {MAX_TRIES} problems in a row met `fair` and `telling` ({'; '.join(own)})")
 
 
@@ -95,9 +97,12 @@ def _by_hand(loss: Loss, labels: list[int], D: int, C: int, rng: np.random.Gener
 def _probe(loss: Loss, N: int, D: int, C: int, rng: np.random.Generator, _: Images) -> Any:
     for _try in _tries(loss):
         X, W = rng.standard_normal((N, D)), rng.standard_normal((D, C)) * 1.5 / D**0.5
-        y = (rng.random(N) * C).astype(np.int64)
-        # One image looks much like its class, and at least one label is repeated.
-        X[0], y[1] = 1.3 * W[:, y[0]] + 0.2 * X[0], y[2]
+        # At least one class has no image, and at least one has several.
+        y = ((rng.random(N) * (C - 1)).astype(np.int64) + int(rng.random() * C)) % C
+        y[1] = y[2]
+        # The first and the last image look unlike their classes, and another looks much like its own.
+        for image, likeness in (0, -0.4), (-1, -0.4), (3, 1.3):
+            X[image] = likeness * W[:, y[image]] + 0.4 * X[image]
         scores = X @ W
         if loss.fair(scores, y) and loss.telling(scores, y):
             return W, X, y, 0.0

@@ -101,7 +101,7 @@ def _is_explained(part: Part, args: Args, found: Any) -> bool:
     if hypothesis is None:
         return False
     key = part.trial.key.edited(hypothesis.edits)
-    solution = key and key.solution()
+    solution = key.solution() if key else None
     if solution is None:  # practice cannot work out what a mistake leads to
         return bool(hypothesis.mistakes)
     if not hypothesis.mistakes:

@@ -47,7 +47,7 @@ def picture(part: Part, problem: str) -> Picture | None:
 
 
 def _weights(images: np.ndarray, dW: np.ndarray) -> np.ndarray | None:
-    """A row for each image, or None if the columns are no weighted sums of them, or can be in several ways."""
+    """A row for each image, or None unless the columns are weighted sums of them in just one way."""
     if len(images) > len(dW) or not np.isfinite(dW).all():
         return None
     inverse = np.linalg.pinv(images)

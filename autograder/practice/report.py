@@ -40,8 +40,8 @@ class Report:
 
 def private_remarks(points: float) -> list[str]:
     """Says how many points lie in private checks, if any do."""
-    text = f"Not covered here: {points:g} point{'s' * (points != 1)} in private checks, which run only in the grade."
-    return [text] if points else []
+    text = f"Not covered here: {points:g} point{'s' * (points != 1)} in private checks"
+    return [f"{text}, which run only in the grade."] if points else []
 
 
 def nbgrader_step() -> str:

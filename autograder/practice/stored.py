@@ -1,4 +1,4 @@
-"""An assignment as a student has it: the public checks, with what the solution gives on the practice problems."""
+"""An assignment as a student has it: the public checks, with their stored answer key."""
 
 from __future__ import annotations
 
@@ -101,7 +101,9 @@ def _load(folder: Path) -> Practice:
     template.read_files(folder, rubric.handout)
     template.files |= stored["modules"]
     data = Data(folder)
-    keys: dict[str, Key] = {name: StoredKey(task, rubric, data, stored["keys"]) for name, task in tasks.items()}
+    keys: dict[str, Key] = {
+        name: StoredKey(task, rubric, data, stored["keys"]) for name, task in tasks.items()
+    }
     return Practice(folder, tasks, rubric, template, keys, data)
 
 
@@ -123,7 +125,9 @@ def _with_placeholders(public: Sequence[Task], private: Sequence[tuple[str, str]
     tasks = {task.function: task for task in public}
     for function, id in private:
         task = tasks.get(function, Task(function, []))
-        tasks[function] = replace(task, checks=[*task.checks, Check(id, "A private check", _unseen, private=True)])
+        tasks[function] = replace(
+            task, checks=[*task.checks, Check(id, "A private check", _unseen, private=True)]
+        )
     return tasks
 
 

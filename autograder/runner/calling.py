@@ -6,9 +6,10 @@ import builtins
 import dis
 import inspect
 import linecache
+import math
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from types import CodeType, FunctionType
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from autograder.runner import wire
-from autograder.runner.forbidden import watch_calls
+from autograder.runner.forbidden import Calls, watch_calls
 from autograder.runner.lines import LineCounter
 from autograder.runner.objects import Objects, is_mutable
 from autograder.runner.recording import recorded
@@ -90,15 +91,17 @@ class Student:
         objects = self.objects
         if objects:
             args, named = objects.resolve((args, named))
-        given: dict[int | str, Any] = {} if mode == "time" else {**dict(enumerate(args)), **named}
+        given: dict[int | str, Any] = {} if mode == "time" else by_place(args, named)
         before = {key: _state(arg) for key, arg in given.items() if is_mutable(arg) or type(arg) is tuple}
         counter = LineCounter(lambda file: self.place(file) is not None) if mode == "count" else None
-        calls = watch_calls(forbidden, self.place) if forbidden else nullcontext({})
+        calls: AbstractContextManager[Calls] = (
+            watch_calls(forbidden, self.place) if forbidden else nullcontext({})
+        )
         with watch_autograd() as autograd, calls as called, counter or nullcontext():
             result = self.function(*args, **named)
         changed = [key for key, old in before.items() if _state(given[key]) != old]
         outcome = Outcome(
-            plain(result, objects and objects.keep),
+            plain(result, objects.keep if objects else None),
             changed=[self._parameter(key) for key in changed],
             autograd=bool(autograd),
             forbidden={name: _quote(self.place, *where) for name, where in called.items()},
@@ -144,6 +147,11 @@ class Student:
         return f"argument {key + 1}"
 
 
+def by_place(args: Sequence[Any], named: Mapping[str, Any]) -> dict[int | str, Any]:
+    """A call's arguments by their positions and keywords."""
+    return dict([*enumerate(args), *named.items()])
+
+
 def _state(value: Any) -> object:
     """What an argument holds. An array is read without NumPy's functions, which may have been replaced."""
     if type(value) is np.ndarray and not value.dtype.hasobject:
@@ -166,9 +174,9 @@ def _quote(place: Place, file: str, line: int) -> str:
 def _kind(value: Any) -> str:
     if value is ...:
         return "missing"
+    if isinstance(shape := getattr(value, "shape", None), tuple) and math.prod(shape) > 1:
+        return "array"
     data = plain(value)
-    if isinstance(data, np.ndarray):
-        return "array" if data.size > 1 else ""
     if not isinstance(data, int | float) or data in (0, 1):  # a switch or a unit stands in for no argument
         return ""
     return "count" if isinstance(data, int) and data > 2 else "number"

@@ -15,11 +15,13 @@ from autograder.runner.values import fresh, map_leaves, plain
 
 # What can be done with an object that stays on the student's side, by the names of its special methods.
 OPERATORS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (setattr, len, bool, str, repr, next)},
-    **{
-        name: getattr(operator, name)
-        for name in "getitem setitem contains eq ne lt le gt ge add sub mul truediv matmul neg".split()
-    },
+    each.__name__: each
+    for each in (
+        *(setattr, len, bool, str, repr, next),
+        *(operator.getitem, operator.setitem, operator.contains),
+        *(operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
+        *(operator.add, operator.sub, operator.mul, operator.truediv, operator.matmul, operator.neg),
+    )
 }
 
 

@@ -37,7 +37,8 @@ def assert_as_listed(row, checks):
         return
     assert (set(found), mistakes) == (fails, listed)
     for check in checks:
-        blocked = check.id.endswith("speed") and fails & {"loss", "gradient"}
+        unmet = [other for other in checks[:2] if other.status == "failed" and not other.costed]
+        blocked = check.id.endswith("speed") and unmet
         assert check.status in (("blocked",) if blocked else ("passed", "failed"))
 
 

@@ -52,7 +52,11 @@ def softmax(tmp_path_factory):
         ("softmax_exp_twice", {"gradient": {"exponentiated-twice"}}, "already exponentiated"),
         ("softmax_false_axes_swapped", everywhere("exception"), "lines shapes up from the right"),
         ("softmax_false_fixed_shape", everywhere("exception"), "IndexError"),
-        ("softmax_last_image_only", {"loss": {"loss-overwritten"}, "gradient": {"gradient-overwritten"}}, "last"),
+        (
+            "softmax_last_image_only",
+            {"loss": {"loss-overwritten"}, "gradient": {"gradient-overwritten"}},
+            "last",
+        ),
         ("softmax_overflow_cost", in_both("overflow"), "This costs 1 point"),
         (
             "softmax_overflow_only_wording",
@@ -73,9 +77,11 @@ def test_a_diagnosis_is_true(judges, softmax, name, expected, words):
     [
         (NAIVE, ["* X[i]\n => * X[i]\n        return loss / N + reg * (W * W).sum(), dW / N + 2 * reg * W\n"],
          in_both("returns-in-loop")),
-        (NAIVE, ["    loss = loss / N\n    dW = =>         loss = loss / N\n        dW ="], in_both("averaged-in-loop")),
+        (NAIVE, ["    loss = loss / N\n    dW = =>         loss = loss / N\n        dW ="],
+         in_both("averaged-in-loop")),
         (NAIVE, ["loss += margin => loss = margin"], {"loss": {"loss-overwritten"}}),
-        (NAIVE, ["            margin = =>             if j == y[i]: break\n            margin ="], in_both("class-skipped")),
+        (NAIVE, ["            margin = =>             if j == y[i]: break\n            margin ="],
+         in_both("class-skipped")),
         (NAIVE, ["range(N) => range(1, N)"], in_both("image-skipped")),
         (NAIVE, ["j != y[i] => j != i"], in_both("row-for-label")),
         (VECTORIZED, ["margins[rows, y] = 0 => margins[:, y] = 0"], in_both("columns-for-entries")),
@@ -94,7 +100,12 @@ def test_the_notebooks_images_in_place_of_the_argument_are_not_called_a_fixed_si
 def test_a_function_that_returns_zeros_is_not_attempted_and_is_shown_nothing(judges):
     source = "def svm_loss_vectorized(W, X, y, reg):\n    return 0.0, np.zeros(W.shape)"
     for check in *judges.official(source), *judges.practice(source):
-        assert (check.status, check.mistakes, check.evidence, check.picture) == ("not-attempted", (), "", None)
+        assert (check.status, check.mistakes, check.evidence, check.picture) == (
+            "not-attempted",
+            (),
+            "",
+            None,
+        )
 
 
 def test_a_gradient_that_is_left_at_zero_is_not_shown_the_right_weights(judges):
@@ -165,7 +176,9 @@ def test_copies_of_code_near_the_threshold_get_one_verdict_in_a_course(tmp_path,
     options, verdicts = Options(jobs=jobs, close_calls=tmp_path / "close-calls"), set()
     for seconds, some in (1 / 2.1, paths[:2]), (1 / 1.9, paths[2:]):
         monkeypatch.setattr("autograder.grading.speed.Stopwatch._baseline", lambda *_: 1.0)
-        monkeypatch.setattr("autograder.linear.speed.timed", lambda *args, s=seconds: (s, race.timed(*args)[1]))
+        monkeypatch.setattr(
+            "autograder.linear.speed.timed", lambda *args, s=seconds: (s, race.timed(*args)[1])
+        )
         results = grade_paths(Assignment.load(KIT, "assignment1"), some, options)
         verdicts |= {result.score for result in results}
     assert verdicts == {8}

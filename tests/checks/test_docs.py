@@ -11,7 +11,13 @@ from autograder.linear.losses import MISTAKES
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "checks.md").read_text("utf-8")
-FOLDERS = "assignment1/checks", "softmax/checks", "autograder/linear", "autograder/grading", "autograder/runner"
+FOLDERS = (
+    "assignment1/checks",
+    "softmax/checks",
+    "autograder/linear",
+    "autograder/grading",
+    "autograder/runner",
+)
 NAMERS = {"Mistake", "Finding", "Stopped"}
 
 
@@ -23,7 +29,7 @@ def ids_in(node):
     texts = [
         ast.unparse(id).lstrip("f")[1:-1] for id in found if isinstance(id, ast.Constant | ast.JoinedStr)
     ]
-    return [text.replace("{part}", part) for text in texts if text for part in ("loss", "gradient")]
+    return [re.sub("{.+}", part, text) for text in texts if text for part in ("loss", "gradient")]
 
 
 def test_the_table_holds_just_the_mistakes_that_can_be_reported():

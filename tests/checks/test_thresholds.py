@@ -72,4 +72,6 @@ def test_an_error_of_one_part_in_100_000_is_the_limit(strict, source, change, ch
 )
 def test_twice_the_speed_of_the_reference_is_the_limit(strict, speedups, measured, fast_enough):
     speedups[:] = measured
-    assert failures(strict.official(reseeded(VECTORIZED, measured))) == ({} if fast_enough else {"speed": {"too-slow"}})
+    assert failures(strict.official(reseeded(VECTORIZED, measured))) == (
+        {} if fast_enough else {"speed": {"too-slow"}}
+    )

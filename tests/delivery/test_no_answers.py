@@ -54,8 +54,10 @@ def test_only_these_kinds_of_file_ship(shipped):
 
 
 def test_no_step_of_a_solution_ships(shipped):
-    assignment, texts = shipped
-    found = [(name, step) for name, text in texts.items() for step, sign in STEPS.items() if re.search(sign, text)]
+    _, texts = shipped
+    found = [
+        (name, step) for name, text in texts.items() for step, sign in STEPS.items() if re.search(sign, text)
+    ]
     assert found == []
 
 
@@ -67,10 +69,16 @@ def test_the_signs_of_those_steps_are_found_in_the_solutions():
 def test_no_statement_of_the_solution_and_no_sentence_of_a_model_answer_ships(shipped):
     assignment, texts = shipped
     source = assignment.reference_file.read_text()
-    steps = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Assign | ast.AugAssign | ast.Return)]
+    steps = [
+        node
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.Return)
+    ]
     secrets = [ast.get_source_segment(source, node.value) for node in steps if node.value]
-    secrets += [part for answer in model_answers(assignment).values() for part in re.split(r"\.\s|\$\$", answer)]
-    secrets += [edit for edit in re.findall(r'^with = "(.*)"', assignment.mistakes_file.read_text(), re.M)]
+    secrets += [
+        part for answer in model_answers(assignment).values() for part in re.split(r"\.\s|\$\$", answer)
+    ]
+    secrets += re.findall(r'^with = "(.*)"', assignment.mistakes_file.read_text(), re.M)
     everything = squeeze("".join(texts.values()))
     assert len(secrets) > 10
     assert [text for text in secrets if len(squeeze(text)) > 32 and squeeze(text) in everything] == []

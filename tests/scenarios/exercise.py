@@ -34,15 +34,20 @@ def write_exercise(root, solution, checks, *, rubric="", mistakes="", private=""
     for name, text in (files or {}).items():
         write(root / "work" / name, text)
     tasks = load_tasks(root / "work", root / "solutions/work_checks.py")
-    classes = {node.name for node in ast.parse(solution).body if isinstance(node, ast.ClassDef)}
+    defined = {getattr(node, "name", ""): node for node in ast.parse(solution).body}
     cells = []
     for name in (task.function for task in tasks):
-        head = f"class {name}:\n  def __init__(self):" if name in classes else f"def {name}():"
-        cells.append(cell(f"{name}_code", "code", f"{head}\n    raise NotImplementedError", solution=True))
+        for node in ast.walk(defined[name]):
+            if isinstance(node, ast.FunctionDef):
+                node.body = ast.parse("raise NotImplementedError").body
+        cells.append(cell(f"{name}_code", "code", ast.unparse(defined[name]), solution=True))
         cells.append(cell(name, "code", f"check({name})", grade=True, locked=True, points=0))
     write(root / "work/work.ipynb", {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
     points = "".join(f'"{check.id}" = 2\n' for task in tasks for check in task.checks)
-    write(root / "work/rubric.toml", f"handout = {list(files or ())}\n{textwrap.dedent(rubric)}\n[points]\n{points}")
+    write(
+        root / "work/rubric.toml",
+        f"handout = {list(files or ())}\n{textwrap.dedent(rubric)}\n[points]\n{points}",
+    )
     return Assignment.load(root, "work")
 
 
@@ -58,7 +63,7 @@ def exercise(root, solution, checks, **more):
 
 @dataclass
 class Exercise:
-    """Each method takes edits of the solution, as "old => new", and gives the checks' results by their ids."""
+    """Each method takes edits of the solution, as "old => new", and gives the results by their ids."""
 
     handout: Path
     solution: str
@@ -78,7 +83,7 @@ class Exercise:
 
     def reports(self, *edits):
         names = ", ".join(stored.load(self.handout).tasks)
-        calls = f"\nfrom autograder.practice import check\nreports = []\nfor _f in [{names}]: reports += [check(_f)]"
+        calls = f"\nfrom autograder.practice import check\nreports = [check(f) for f in [{names}]]"
         file = write(self.handout / "work.py", self.source(*edits) + calls)
         linecache.clearcache()
         with chdir(self.handout):
@@ -90,7 +95,9 @@ class Exercise:
     def both(self, *edits):
         """The grade's results, whose statuses, scores and mistakes practice has to agree with."""
         graded, practised = self.grade(*edits), self.practice(*edits)
-        assert verdicts(graded) == verdicts(practised), [*graded.values(), *practised.values()]
+        assert verdicts(graded) == verdicts(practised), [
+            check.message for check in (*graded.values(), *practised.values())
+        ]
         return graded
 
 

@@ -69,11 +69,15 @@ def work(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def costed(tmp_path_factory):
-    with exercise(tmp_path_factory.mktemp("costed"), SOLUTION, CHECKS, mistakes=MISTAKES, rubric=COSTS) as made:
+    with exercise(
+        tmp_path_factory.mktemp("costed"), SOLUTION, CHECKS, mistakes=MISTAKES, rubric=COSTS
+    ) as made:
         yield made
 
 
-@pytest.mark.parametrize("ids", [ids for n in (1, 2, 3, 6) for ids in itertools.combinations(EDITS, n)], ids="+".join)
+@pytest.mark.parametrize(
+    "ids", [ids for n in (1, 2, 3, 6) for ids in itertools.combinations(EDITS, n)], ids="+".join
+)
 def test_each_mistake_is_named_and_without_costs_earns_nothing(work, ids):
     checks = work.both(*(EDITS[id] for id in ids))
     assert verdicts(checks) == {"values": ("failed", 0, set(ids)), "more": ("blocked", 0, set())}
@@ -114,16 +118,21 @@ def test_code_that_mimics_a_cheap_mistake_on_the_practice_problems_earns_nothing
     known = costed.grader._catalogue.public_key(costed.grader._assignment.tasks[0])
     check = known.task.checks[0]
     firsts = [draw[0, 0] for draw in known.draws(check).values() if known.played(check)]
-    mimic = f"np.sqrt(squares / len(A)) => squares / len(A) if A[0, 0] in {list(map(float, firsts))} else A[0]"
+    mimic = (
+        f"np.sqrt(squares / len(A)) => squares / len(A) if A[0, 0] in {list(map(float, firsts))} else A[0]"
+    )
     assert verdicts(costed.practice(mimic))["values"] == ("failed", 1, {"root-missing"})
     assert verdicts(costed.grade(mimic))["values"] == ("failed", 0, set())
 
 
 @pytest.mark.parametrize(
-    ("reveal", "has_name", "has_example"), [("verdict", False, False), ("mistake", True, False), ("example", True, True)]
+    ("reveal", "has_name", "has_example"),
+    [("verdict", False, False), ("mistake", True, False), ("example", True, True)],
 )
 def test_reveal_limits_practice_and_gradescope_but_not_the_grade(tmp_path, reveal, has_name, has_example):
-    with exercise(tmp_path, SOLUTION, CHECKS, mistakes=MISTAKES, rubric=f'reveal = "{reveal}"\n{COSTS}') as work:
+    with exercise(
+        tmp_path, SOLUTION, CHECKS, mistakes=MISTAKES, rubric=f'reveal = "{reveal}"\n{COSTS}'
+    ) as work:
         rubric = work.handout / "rubric.toml"
         rubric.write_text(rubric.read_text().replace(reveal, "example"))  # as a student might
         graded, practised = work.grade(EDITS["median"]), work.practice(EDITS["median"])["values"]

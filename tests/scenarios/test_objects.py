@@ -105,7 +105,11 @@ def work(tmp_path_factory):
     [
         [],
         ["Cache(x, w) => lambda: (x, w)", "cache.w => cache()[1]", "cache.x => cache()[0]"],
-        ["Cache(x, w) => {'x': x, 'w': np.matrix(w)}", "cache.w.T => cache['w'].T.A", "cache.x => cache['x']"],
+        [
+            "Cache(x, w) => {'x': x, 'w': np.matrix(w)}",
+            "cache.w.T => cache['w'].T.A",
+            "cache.x => cache['x']",
+        ],
         ['params["W"] = params["W"] - => params["W"] -='],
         ["return x @ w => return (x @ w).astype(np.float32).tolist()"],
     ],
@@ -120,7 +124,12 @@ def test_right_code_passes(work, edits):
     [
         ("self.items.pop() => self.items.pop(0)", "stack", set(), "stack.push("),
         (' * self.params["scale"] => ', "stack", set(), "`top`"),
-        ("return self.items.pop() => return self.items and self.items.pop()", "stack", set(), "IndexError"),
+        (
+            "return self.items.pop() => return self.items and self.items.pop()",
+            "stack",
+            {"wrong-return"},
+            "IndexError",
+        ),
         ("def __len__ => def size", "stack", {"exception"}, "has no len()"),
         ('"dx": => "dX":', "backward", {"wrong-return"}, "no key 'dx'"),
         ("cache.x.T @ dout => dout.T @ cache.x", "backward", {"wrong-return"}, "grads['dw']"),

@@ -60,7 +60,10 @@ def test_a_check_that_never_ends(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
-        ('say = "No."\nreplace = "x / 3"\nwith = "x"', "replaces 'x / 3', which no statement of work.py holds"),
+        (
+            'say = "No."\nreplace = "x / 3"\nwith = "x"',
+            "replaces 'x / 3', which no statement of work.py holds",
+        ),
         ('say = "No."\nreplace = "x / 2"\nwith = "x * 0.5"', "changes nothing that a check yields"),
         ('say = "No."\nreplace = "x / 2"\nwith = "x /"', "breaks the solution: SyntaxError"),
         ('say = "No."\nreplace = "x / 2"\nwith = "y"', "NameError: name 'y'"),
@@ -77,7 +80,9 @@ def test_a_slip_among_the_mistakes(tmp_path, entry, words):
 
 
 def test_an_edit_that_no_longer_applies_costs_no_student_a_grade(tmp_path):
-    mistakes = '[gone]\nsay = "No."\nreplace = "x / 3"\nwith = "x"\n[bad]\nsay = "No."\nreplace = "2"\nwith = "("'
+    mistakes = (
+        '[gone]\nsay = "No."\nreplace = "x / 3"\nwith = "x"\n[bad]\nsay = "No."\nreplace = "2"\nwith = "("'
+    )
     assignment = write_exercise(tmp_path, SOLUTION, CHECKS % (PLAIN, ""), mistakes=mistakes)
     assert grade(assignment, "def half(x): return x + 1").score == 0
 

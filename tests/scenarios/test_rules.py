@@ -50,7 +50,8 @@ CHECKS = """
     def unit(trial):
         yield "unit", trial.code.unit(trial.rng.normal(size=4))
 
-    TASKS = [Task("slow", [slow]), Task("fast", [fast, speed]), Task("length", [length]), Task("unit", [unit])]
+    TASKS = [Task("slow", [slow]), Task("fast", [fast, speed]), Task("length", [length])]
+    TASKS += [Task("unit", [unit])]
 """
 PRIVATE = '''
     @check("long")
@@ -79,7 +80,12 @@ def test_the_solution_keeps_every_rule(work):
     ("edit", "id", "mistake", "words"),
     [
         ("[sum(a * b) for b in A] => A @ a", "slow", "no-loop", "has one Python loop, at work.py, line 6"),
-        ("np.array([[sum(a * b) for b in A] for a in A]) => A @ A.T", "slow", "no-loop", "has no Python loop"),
+        (
+            "np.array([[sum(a * b) for b in A] for a in A]) => A @ A.T",
+            "slow",
+            "no-loop",
+            "has no Python loop",
+        ),
         ("return A @ A.T => return np.array([A @ a for a in A])", "fast", "python-loop", "line 10"),
         ("return A @ A.T => return np.apply_along_axis(A.dot, 1, A)", "fast", "python-loop", "line 10"),
         ("(v @ v) ** 0.5 => np.linalg.norm(v)", "length", "forbidden-call", "`numpy.linalg.norm`"),
@@ -139,5 +145,10 @@ def test_a_private_check_runs_only_in_the_grade_and_is_not_handed_out(work):
 def test_gradescope_shows_a_private_check_only_once_grades_are_published(work):
     checks = work.grade("(v @ v) => (v[:9] @ v[:9])")
     results = to_gradescope(Result("x", "graded", 12, tuple(checks.values())), private=["long"])
-    assert [test["name"] for test in results["tests"] if test["visibility"] != "visible"] == ["long: A secret title"]
-    assert (results["score"], results["output"]) == (10, "10 of 10 automatic points. Private checks hold 2 more.")
+    assert [test["name"] for test in results["tests"] if test["visibility"] != "visible"] == [
+        "long: A secret title"
+    ]
+    assert (results["score"], results["output"]) == (
+        10,
+        "10 of 10 automatic points. Private checks hold 2 more.",
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,19 +11,29 @@ import numpy as np
 
 from autograder.grading.checks import Mistake, Wrong
 from autograder.runner.calling import Outcome
-from autograder.runner.wire import Opaque
+from autograder.runner.wire import Opaque, Reference
 
-BY_HAND = 30  # the most entries of an array that a message prints
+ZERO = 1e-12  # an error this small is rounding, even beside an expected zero
 
 
 def describe(value: Any) -> str:
+    """A value's form, in words."""
     if isinstance(value, np.ndarray):
         return f"an array of shape {value.shape}"
-    if isinstance(value, list | tuple | dict):
-        return f"a {type(value).__name__} of {len(value)} items"
-    if isinstance(value, Opaque):
-        return f"a value of type {value.kind}"
-    return "None" if value is None else "text" if isinstance(value, str) else "a single number"
+    if is_table(value):
+        return f"a {type(value).__name__} of shape {value.shape}"
+    if isinstance(value, list | tuple | dict | set | frozenset):
+        return f"a {type(value).__name__} of {len(value)} item{'s' * (len(value) != 1)}"
+    if isinstance(value, numbers.Number):
+        return "True or False" if isinstance(value, bool) else "a single number"
+    if value is None or isinstance(value, str):
+        return "None" if value is None else "text"
+    return f"a value of type {value.kind if isinstance(value, Opaque | Reference) else type(value).__name__}"
+
+
+def is_table(value: Any) -> bool:
+    """Whether it is a Series or a DataFrame. This imports no pandas."""
+    return type(value).__name__ in ("Series", "DataFrame")
 
 
 def pair(value: Any, wanted: str) -> tuple[Any, Any]:
@@ -34,7 +45,7 @@ def pair(value: Any, wanted: str) -> tuple[Any, Any]:
 
 
 def array(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
-    found = _numbers(value)
+    found = as_numbers(value)
     if found is None or found.shape != shape:
         seen = describe(value if found is None or not found.ndim else found)
         raise Wrong(Mistake("wrong-return", f"`{name}` is {seen}; it should be an array of shape {shape}."))
@@ -42,13 +53,14 @@ def array(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
 
 
 def number(value: Any, name: str) -> float:
-    found = _numbers(value)
+    found = as_numbers(value)
     if found is None or found.size != 1:
         raise Wrong(Mistake("wrong-return", f"`{name}` is {describe(value)}; it should be a single number."))
     return found.item()
 
 
-def _numbers(value: Any) -> np.ndarray | None:
+def as_numbers(value: Any) -> np.ndarray | None:
+    """The value as an array of floats, or None if it holds anything else."""
     try:
         found = np.asarray(value)
     except ValueError:
@@ -63,7 +75,7 @@ def size(value: Any) -> float:
 
 def close(returned: Any, expected: Any, tolerance: float, scale: float | None = None) -> bool:
     """The largest error over the largest expected entry (or `scale`) is within tolerance. NaN never is."""
-    return size(returned - expected) <= tolerance * (size(expected) if scale is None else scale)
+    return size(returned - expected) <= max(tolerance * (size(expected) if scale is None else scale), ZERO)
 
 
 def ratio(returned: Any, expected: Any, tolerance: float = 1e-4) -> float | None:
@@ -106,35 +118,3 @@ def mutations(outcomes: Sequence[Outcome]) -> list[Mistake]:
 def unchanged(outcome: Outcome) -> None:
     if outcome.changed:
         raise Wrong(*mutations([outcome]))
-
-
-def example(inputs: dict[str, Any], name: str, expected: Any, returned: Any) -> str:
-    """A failing input with both results. Large arrays are given by their shape and worst entry."""
-    large = np.size(expected) > BY_HAND
-    if large and (numbers := _numbers(returned)) is not None:
-        returned = numbers
-    results = {f"expected {name}": expected, f"your {name}": returned}
-    if large and isinstance(returned, np.ndarray) and np.shape(expected) == returned.shape:
-        worst = np.unravel_index(
-            np.argmax(np.nan_to_num(np.abs(returned - expected), nan=np.inf)), expected.shape
-        )
-        results = {
-            f"{label}{[int(index) for index in worst]}": value[worst] for label, value in results.items()
-        }
-    return "\n".join(
-        f"{label} = {_text(value, len(label) + 3)}" for label, value in (inputs | results).items()
-    )
-
-
-def _text(value: Any, indent: int) -> str:
-    if isinstance(value, float):
-        return f"{value:.7g}"
-    if not isinstance(value, np.ndarray):
-        return str(value)
-    if value.size > BY_HAND or value.ndim > 2:
-        return describe(value)
-    entries = np.atleast_2d(value.astype(float).round(12)).tolist()
-    cells = [[f"{entry + 0.0:.6g}" for entry in row] for row in entries]
-    width = max((len(cell) for row in cells for cell in row), default=0)
-    rows = ["[" + ", ".join(cell.rjust(width) for cell in row) + "]" for row in cells]
-    return rows[0] if value.ndim < 2 else "[" + (",\n" + " " * (indent + 1)).join(rows) + "]"
