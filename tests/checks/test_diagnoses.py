@@ -51,7 +51,7 @@ def softmax(tmp_path_factory):
         ("svm_xrange_only", everywhere("python-2"), "Write `range` for `xrange`"),
         ("softmax_exp_twice", {"gradient": {"exponentiated-twice"}}, "already exponentiated"),
         ("softmax_false_axes_swapped", everywhere("exception"), "lines shapes up from the right"),
-        ("softmax_false_fixed_shape", everywhere("exception"), "IndexError"),
+        ("softmax_false_fixed_shape", in_both("axes-swapped"), "IndexError"),
         (
             "softmax_last_image_only",
             {"loss": {"loss-overwritten"}, "gradient": {"gradient-overwritten"}},
