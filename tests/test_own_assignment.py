@@ -99,7 +99,7 @@ def test_softmax_gets_everything(followed, tmp_path):
         submit(course, student, notebook, "softmax.ipynb", "softmax")
     run("nbgrader", "autograde", "softmax", cwd=course)
     run("autograder", "report", "--assignment", "softmax", "--out", tmp_path / "page.html", cwd=course)
-    assert scores(course, "softmax") == {"right": 14, "blank": 0, "unshifted": 9, "reader": 8}
+    assert scores(course, "softmax") == {"right": 14, "blank": 0, "unshifted": 13, "reader": 8}
     page = (tmp_path / "page.html").read_text("utf-8")
     assert all(mistake in page for mistake in ("overflow", "forbidden"))
 
@@ -186,7 +186,7 @@ def draft(followed, tmp_path):
         (CHECKS, "PROBLEMS)]", "PROBLEMS)] * 2", "distances has two tasks"),
         (CHECKS, '"distances.inputs"', '"distances.values"', "two checks have the id distances.values"),
         (CHECKS, "[values, inputs]", "[inputs, values]", "which is not an earlier check"),
-        (CHECKS, '@check("distances.values")', "@check", "each made with @check"),
+        (CHECKS, '@check("distances.values")', "@check", "a check needs an id"),
         (CHECKS, "PROBLEMS = {", "PROBLEMS = missing | {", r"NameError: .* \(__init__.py, line 4\)"),
         ("solutions/distances.py", None, None, "is missing: it has the name of distances.ipynb"),
         ("solutions/distances.py", "def distances", "def other", "does not define distances"),

@@ -16,5 +16,5 @@ class Task(checks.Task):
     """A graded function or class with its checks. The images are read only if a problem uses them."""
 
     source: checks.Source | None = Images
-    # A rubric that was copied from the SVM's may hold these.
+    # A rubric that was copied from a built-in assignment's may hold these.
     settings: Mapping[str, Any] = field(default_factory=lambda: SETTINGS)

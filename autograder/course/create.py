@@ -81,7 +81,7 @@ def _add_assignment(directory: CourseDirectory, name: str) -> None:
     for notebook in (root / name if present else builtin).glob("*.ipynb"):
         # The files of a solution belong together: an instructor's own gets none of ours beside it.
         if not (root / "solutions" / f"{notebook.stem}.py").exists():
-            files = [*KIT.glob(f"solutions/{notebook.stem}_*.py"), *KIT.glob(f"solutions/{notebook.stem}.*")]
+            files = [*KIT.glob(f"solutions/{notebook.stem}_*"), *KIT.glob(f"solutions/{notebook.stem}.*")]
             for file in sorted(files, key=lambda file: file.name == f"{notebook.stem}.py"):
                 if not (root / "solutions" / file.name).exists():
                     write_whole(root / "solutions" / file.name, file.read_bytes())

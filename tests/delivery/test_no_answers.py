@@ -22,7 +22,7 @@ STEPS = {
     "the gradient as a product": r"\b(X|images)\.T @ (G|weights)",
     "the best class": r"(scores|\bs|W\))(\[\w*:?\w*\])?\.arg(max|min)\(",
     "the L1 penalty": r"sign\(W|abs\(W\)\.sum|sum\(abs\(W",
-    "the probabilities": r"exp\((s|scores)\b",
+    "the stable scores": r"\b(s|scores) -=? (s|scores)\.max\(",
 }
 
 

@@ -1,14 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from support import write
+from support import builtin, write
 
 from autograder.authoring import Images, Task
 from autograder.cifar10.batch import SAMPLE
 from autograder.errors import UsageError
 from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import shared_arrays
 from autograder.grading.data import Data
-from autograder.grading.trial import DrawnKey
+
+
+def key_of(task, data):
+    return replace(Catalogue(builtin()).key(task, 0), data=data)
 
 
 @pytest.fixture
@@ -41,7 +47,7 @@ def test_a_source_is_loaded_once_and_given_to_the_problems(data):
         return data.dataset("words.txt").read_text().split()
 
     task = Task("f", [], {"all": lambda rng, words: (words,)}, source=words)
-    (given,) = DrawnKey(task, len, data, 0).problem("all")
+    (given,) = key_of(task, data).problem("all")
     assert given == ["a", "b"]
     assert given is data.load(words)
 
@@ -49,7 +55,7 @@ def test_a_source_is_loaded_once_and_given_to_the_problems(data):
 def test_the_images_are_read_only_by_a_problem_that_uses_them(data):
     problems = {"plain": lambda rng, images: (1,), "real": lambda rng, images: (images.X, images.y)}
     task = Task("f", [], problems)
-    key = DrawnKey(task, len, data, 0)
+    key = key_of(task, data)
     key.problem("plain")
     assert shared_arrays([task], data) == ()
     assert not data.datasets_read

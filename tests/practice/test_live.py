@@ -10,7 +10,7 @@ from checks.students import NAIVE, PREDICT, VECTORIZED, Judges, edit, failures
 from nbclient import NotebookClient
 
 from autograder.errors import UsageError
-from autograder.grading.speed import timed
+from autograder.grading.race import timed
 from autograder.practice import check
 from autograder.practice.report import NotPassed
 
@@ -84,8 +84,8 @@ def test_each_warning_is_shown_once_with_its_line(student, capsys):
     [(9, True, "passed"), (2.5, False, "undecided"), (0.5, False, "failed"), (0.5, True, "undecided")],
 )
 def test_speed_has_a_verdict_only_if_it_is_clear(student, monkeypatch, speedup, busy, status):
-    monkeypatch.setattr("autograder.authoring.speed._double_loop", lambda args: 100 * speedup)
-    monkeypatch.setattr("autograder.practice.speed.timed", lambda *call: (100, timed(*call)[1]))
+    monkeypatch.setattr("autograder.linear.speed._double_loop", lambda args: 100 * speedup)
+    monkeypatch.setattr("autograder.linear.speed.timed", lambda *call: (100, timed(*call)[1]))
     monkeypatch.setattr("autograder.practice.speed.is_busy", lambda: busy)
     report = student.report(VECTORIZED)
     assert (report.checks[-1].status, report.checks[-1].score) == (status, 2 if status == "passed" else 0)
