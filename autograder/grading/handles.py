@@ -21,9 +21,10 @@ from autograder.runner import wire
 from autograder.runner.calling import Outcome, by_place
 from autograder.runner.host import OPERATORS
 from autograder.runner.objects import WHOLE, is_mutable, overwrite
-from autograder.runner.session import Function
+from autograder.runner.session import Function, Stopped
 from autograder.runner.values import map_leaves, plain
 
+MAX_CALLS = 20_000  # in one check
 MAX_ATTRIBUTES = 8  # of those last read, a change in place reaches the object
 _NO_CALL = sys.maxsize  # what a name of the notebook's goes back to
 
@@ -90,6 +91,8 @@ class Conversation:
     def perform(self, action: str, args: Sequence[Any], named: dict[str, Any] | None = None) -> Any:
         """Carry out an operation of runner/host.py, and give its result."""
         named = named or {}
+        if len(self.calls) == MAX_CALLS:  # as when it goes through an iterator that never ends
+            raise Stopped("time-limit", f"kept a check busy for more than {MAX_CALLS:,} calls")
         call = self._ask(action, args, named)
         self.calls.append(call)
         since = min(call.since, len(self.calls) - 1)

@@ -126,7 +126,8 @@ def _merged(failures: Sequence[Wrong]) -> Wrong:
         return first
     unnamed = Mistake("", "It also raises an exception on other input.")
     mistakes = dict.fromkeys(mistake for wrong in failures for mistake in wrong.mistakes or [unnamed])
-    evidence = "\n\n".join(dict.fromkeys(wrong.evidence for wrong in failures if wrong.evidence))
+    paragraphs = [paragraph for wrong in failures for paragraph in wrong.evidence.split("\n\n") if paragraph]
+    evidence = "\n\n".join(dict.fromkeys(paragraphs))
     return Wrong(*mistakes, evidence=evidence, picture=first.picture)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from autograder.grading.display import show
 from autograder.grading.handles import Call, Kept, result_name
 
-MAX_CALLS = 8
+MAX_CALLS = 14
+MAX_CHARACTERS = 3000  # which leaves room in a message for the results
 WIDTH = 90
 
 _FORMS = {
@@ -34,7 +35,9 @@ def transcript(calls: Sequence[Call], start: int, end: int) -> str:
     lines = [_statement(call, used) for call in calls[first:end] if call.action not in ("replace", "restore")]
     if len(lines) > MAX_CALLS:
         lines[2 : 2 - MAX_CALLS] = [f"# ... and {len(lines) - MAX_CALLS} more ..."]
-    return "\n".join(lines)
+    while len(lines) > 1 and sum(map(len, lines)) > MAX_CHARACTERS:
+        lines[:2] = ["# ...", lines[1]] if lines[0] != "# ..." else lines[:1]
+    return "\n".join(lines)[:MAX_CHARACTERS]
 
 
 def _kept(call: Call) -> list[Kept]:

@@ -28,7 +28,9 @@ def returned(trial: Trial, name: str, part: str) -> Any:
     try:
         return part_of(trial.answer(name), part, trial.problem(name)[0])
     except Raised as raised:
-        raise Raised(raised.outcome, *_explain_exception(trial, name)) from None
+        causes = _explain_exception(trial, name)
+        # The rest is not judged, so a cost in the rubric must not leave points for it.
+        raise Raised(raised.outcome, *causes, *[Mistake("", "")] * bool(causes)) from None
 
 
 def expected(trial: Trial, name: str, part: str) -> Any:
