@@ -112,7 +112,7 @@ class Catalogue:
     def _sharing(self, check: Check) -> list[tuple[Task, Check]]:
         """The checks that have this one's probe, each with its task."""
         tasks = self._assignment.tasks if check.probe else ()
-        return [(task, other) for task in tasks for other in task.checks if other.probe is check.probe]
+        return [(task, other) for task in tasks for other in task.checks if other.probe == check.probe]
 
     def _combined(self, task: Task, check: Check, size: int) -> Rows:
         numbers = [number for (number,) in self.singles(task, check)]

@@ -9,13 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from autograder.grading.checks import Check, Mistake, Scenario, Wrong
+from autograder.grading.checks import Check, Mistake, Wrong
 from autograder.grading.compare import close, size
 from autograder.grading.race import Args
 from autograder.grading.tables import FIT, Layout, Table, agree
@@ -59,15 +58,16 @@ def _probed(loss: Loss) -> list[str]:
     return [*_FITTED, "by hand", "one image", "tall", "many", *loss.edges]
 
 
-@lru_cache(32)
-def probe(loss: Loss, part: str) -> Scenario:
+@dataclass(frozen=True)
+class Probe:
     """What the tables of a loss or a gradient hold for each edited solution. Its functions share them."""
 
-    def results(trial: Trial) -> Iterator[tuple[str, Any]]:
-        for name in _probed(loss):
-            yield name, trial.expected(name)[PARTS.index(part)]
+    loss: Loss
+    part: str
 
-    return results
+    def __call__(self, trial: Trial) -> Iterator[tuple[str, Any]]:
+        for name in _probed(self.loss):
+            yield name, trial.expected(name)[PARTS.index(self.part)]
 
 
 def diagnose(part: Part, failed: Sequence[str]) -> list[Mistake]:
@@ -121,8 +121,7 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
 
 def _check(part: Part) -> Check:
     """The check that judges this part. Another, such as that of speed, may be the one that is running."""
-    scenario = probe(part.loss, part.name)
-    return next(check for check in part.trial.key.task.checks if check.probe is scenario)
+    return next(check for check in part.trial.key.task.checks if check.probe == Probe(part.loss, part.name))
 
 
 def _plausible(factors: np.ndarray, shapes: Sequence[Sizes]) -> list[int]:

@@ -13,7 +13,7 @@ from autograder.grading.compare import mutations, size
 from autograder.grading.display import BY_HAND, example
 from autograder.grading.trial import Trial
 from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, rounds
-from autograder.linear.diagnosis import SLIGHT, diagnose, probe
+from autograder.linear.diagnosis import SLIGHT, Probe, diagnose
 from autograder.linear.forms import PENALTY_MISTAKES
 from autograder.linear.loops import require_loop
 from autograder.linear.part import Part, stray_strength
@@ -38,7 +38,7 @@ def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loo
     """
     titles = {"loss": "The value of the loss", "gradient": "The gradient of the loss"}
     checks = [
-        Check(f"{prefix}.{part}", title, partial(_judge_part, part, loss, loops), probe=probe(loss, part))
+        Check(f"{prefix}.{part}", title, partial(_judge_part, part, loss, loops), probe=Probe(loss, part))
         for part, title in titles.items()
     ]
     checks.append(Check(f"{prefix}.penalty", "The L2 penalty", _judge_penalty))

@@ -18,14 +18,14 @@ def grade(folder, *args, status=0):
 def test_results_keep_their_order_and_an_unreadable_one_stops_nobody(tmp_path):
     write(tmp_path / "z/svm.ipynb", notebook())
     write(tmp_path / "cut.ipynb", "{")
-    done, records = grade(tmp_path, "z", "cut.ipynb", CASES / "loss_summed.py", status=1)
+    done, records = grade(tmp_path, "z", "cut.ipynb", CASES / "loss_counts_true_class.py", status=1)
     assert [(record["status"], record["score"]) for record in records] == [
         ("graded", 20),
         ("unreadable", None),
         ("graded", 4),
     ]
     assert [Result.from_dict(record).to_dict()["score"] for record in records] == [20, None, 4]
-    assert "loss-not-averaged" in done.stdout
+    assert "true-class-in-loss" in done.stdout
     assert "\033" not in done.stdout and done.stderr == ""
 
 
@@ -41,7 +41,7 @@ def test_results_keep_their_order_and_an_unreadable_one_stops_nobody(tmp_path):
     ],
 )
 def test_exit_codes(tmp_path, args, status):
-    grade(tmp_path, CASES / "loss_summed.py", *args, status=status)
+    grade(tmp_path, CASES / "loss_counts_true_class.py", *args, status=status)
 
 
 def test_unconfined_gives_the_same_verdicts_and_says_so(tmp_path):
@@ -74,11 +74,11 @@ def test_a_broken_check_is_the_graders_error_and_no_zero(tmp_path):
 
 
 def end_the_worker(assignment, submission, result):
-    if submission.name == "loss_summed.py":
+    if submission.name == "loss_counts_true_class.py":
         os._exit(1)
 
 
 def test_a_worker_that_dies_loses_only_the_submission_that_killed_it(assignment):
-    paths = [CASES / "right_naive.py"] * 3 + [CASES / "loss_summed.py"] + [CASES / "right_naive.py"] * 5
+    paths = [CASES / "right_naive.py"] * 3 + [CASES / "loss_counts_true_class.py"] + [CASES / "right_naive.py"] * 5
     results = sorted(grade_all(assignment, paths, Options(jobs=2), end_the_worker))
     assert [result.score for _, result, _ in results] == [6, 6, 6, None, 6, 6, 6, 6, 6]
