@@ -175,14 +175,14 @@ class Session:
         for _ in range(MAX_CALLBACKS):
             wire.write(process.requests, request, self._runner.settings.shared)
             try:
-                reply = wire.read(process.replies)
+                reply, size = wire.read_sized(process.replies)
             except wire.WireError:
                 reply = None
             match reply:
                 case ("callback", int(number), tuple(args), dict(named)) if (
                     0 <= number < len(self._callbacks)
                 ):
-                    passed += sum(getattr(arg, "nbytes", 0) for arg in (*args, *named.values()))
+                    passed += size
                     if passed > wire.MAX_ARRAY_BYTES:
                         raise Stopped("resource-limit", "passed on far more data than it was given")
                     request = _answer(self._callbacks[number], args, named)

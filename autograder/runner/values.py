@@ -109,11 +109,11 @@ class _Snapshot:
         except _NotPlain as error:
             innermost = str(error).rpartition(" holding ")[2]
             raise _NotPlain(f"{codecs.kind_of(item)} holding {innermost}") from None
-        if codec.cost:
-            self._items = _spend(self._items, codec.cost(parts))
         if codec.keys and any(map(codecs.is_long_key, parts[codec.keys])):
             raise OverflowError
         try:
+            if codec.cost:
+                self._items = _spend(self._items, codec.cost(parts))
             return codec.join(parts)
         except (TypeError, ValueError):  # such as a key whose snapshot is a list
             raise _NotPlain(codecs.kind_of(item)) from None

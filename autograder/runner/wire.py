@@ -23,7 +23,7 @@ import numpy as np
 from autograder.runner import codecs
 from autograder.runner.codecs.arrays import code_of, dtype_of, entries_of, is_plain
 
-__all__ = ["Callback", "Opaque", "Reference", "WireError", "dumps", "is_plain", "read", "write"]
+__all__ = ["Callback", "Opaque", "Reference", "WireError", "dumps", "is_plain", "read", "read_sized", "write"]
 
 MAX_TREE_BYTES = 32 << 20
 MAX_ARRAY_BYTES = 32 << 20
@@ -85,6 +85,13 @@ def read(
     stream: IO[bytes], shared: Sequence[np.ndarray] = (), callback: Callable[[int], object] | None = None
 ) -> Any:
     """Receive a value. Generators and callbacks are accepted only where `callback` is given."""
+    return read_sized(stream, shared, callback)[0]
+
+
+def read_sized(
+    stream: IO[bytes], shared: Sequence[np.ndarray] = (), callback: Callable[[int], object] | None = None
+) -> tuple[Any, int]:
+    """Like `read`, but gives the value and how many bytes it took."""
     tree_size, array_size = _SIZES.unpack(_exactly(stream, _SIZES.size))
     _check_sizes(tree_size, array_size)
     text = _exactly(stream, tree_size)
@@ -97,7 +104,7 @@ def read(
         raise WireError(type(error).__name__) from error
     if reader.array_bytes:
         raise WireError("the arrays are smaller than announced")
-    return value
+    return value, tree_size + array_size
 
 
 def _pieces(value: object, shared: Sequence[np.ndarray]) -> list[Any]:

@@ -282,6 +282,7 @@ def test_each_time_limit_stops_a_function(runner, body, limits, words):
     [
         ("for _ in range(5001): at()", "5000 times"),
         ("import numpy\nfor _ in range(33): at(numpy.zeros(1 << 17))", "far more data"),
+        ("for _ in range(33): at(['x' * (1 << 20)])", "far more data"),
     ],
 )
 def test_the_use_of_a_stand_in_is_capped(usual, body, words):

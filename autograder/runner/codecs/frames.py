@@ -59,6 +59,15 @@ def _is(value: Any, name: str) -> bool:
     return isinstance(value, getattr(_pandas(), name))
 
 
+def _spelling_cost(labels: Any, codes: np.ndarray) -> int:
+    """Codes can repeat a long label, so they cost as much as the entries that they stand for."""
+    require(_is(labels, "Index") and not _is(labels, "MultiIndex") and isinstance(codes, np.ndarray))
+    cost = _COST + codes.size // 16
+    if labels.dtype.kind == "O":
+        cost += int(np.array([*(len(str(label)) for label in labels), 0])[codes].sum()) // 16
+    return cost
+
+
 def _as_objects(values: Any) -> np.ndarray:
     return np.asarray(values.astype(object))
 
@@ -190,7 +199,7 @@ CATEGORICAL = _codec(
     split=_split_categorical,
     join=_join_categorical,
     takes=(object, np.ndarray, bool),
-    cost=lambda parts: _COST + (len(parts[0]) ** 2 >> 8),
+    cost=lambda parts: _spelling_cost(parts[0], parts[1]) + (len(parts[0]) ** 2 >> 8),
 )
 _TEXT = _codec("text", split=_split_text, join=_join_text, takes=(list, bool))
 _END = int | float | dt.datetime | dt.timedelta
@@ -213,13 +222,18 @@ TABLE: dict[str, Codec | Conversion] = {
         "Index", split=lambda index: (_values(index), index.name), join=_join_index, takes=(object, object)
     ),
     "pandas.RangeIndex": _codec(
-        "RangeIndex", split=_split_range, join=_join_range, takes=(int, int, int, object)
+        "RangeIndex",
+        split=_split_range,
+        join=_join_range,
+        takes=(int, int, int, object),
+        cost=lambda parts: _COST + len(range(*parts[:3])) // 16,
     ),
     "pandas.MultiIndex": _codec(
         "MultiIndex",
         split=lambda index: (list(index.levels), list(index.codes), list(index.names)),
         join=_join_levels,
         takes=(list, list, list),
+        cost=lambda parts: sum(map(_spelling_cost, parts[0], parts[1])),
     ),
     "pandas.Categorical": CATEGORICAL,
     "pandas.BaseStringArray": _TEXT,
