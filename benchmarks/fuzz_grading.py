@@ -32,7 +32,10 @@ from autograder.course.notebooks import solved_notebook
 from autograder.errors import Unreadable
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.catalogue import Catalogue
+from autograder.grading.difference import difference
+from autograder.grading.display import show
 from autograder.grading.judge import judge
+from autograder.grading.leaves import leaves, split_leaf
 from autograder.grading.race import Args
 from autograder.grading.trial import Trial
 from autograder.intake.files import Upload
@@ -174,7 +177,13 @@ def replies() -> Callable[[random.Random], None]:
     def attempt(rng: random.Random) -> None:
         for value in PLAIN:
             with suppress(wire.WireError, EOFError):
-                wire.read(io.BytesIO(rng.choice([mutate_bytes, mutate_tree])(wire.dumps(value), rng)))
+                mutate = rng.choice([mutate_bytes, mutate_tree])
+                garbled = wire.read(io.BytesIO(mutate(wire.dumps(value), rng)))
+                for expected in value, rng.choice(PLAIN):
+                    difference("value", garbled, expected, 1e-6)
+                show(garbled)
+                for _, leaf in leaves("value", garbled):
+                    split_leaf(leaf)
         task = rng.choice(ASSIGNMENT.tasks)
         function = reference[task.function]
         checks = judge(Trial(Garbler(function, rng), catalogue.key(task, rng.getrandbits(32))))

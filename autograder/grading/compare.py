@@ -2,38 +2,65 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from autograder.grading.canonical import (
+    inexact,
+    is_column,
+    is_missing,
+    is_number,
+    is_pandas,
+    is_table,
+    numbers_of,
+)
 from autograder.grading.checks import Mistake, Wrong
 from autograder.runner.calling import Outcome
 from autograder.runner.wire import Opaque, Reference
 
 ZERO = 1e-12  # an error this small is rounding, even beside an expected zero
 
+_KINDS: list[tuple[Any, str]] = [
+    (type(None), "None"),
+    (str, "text"),
+    (bytes, "bytes"),
+    (dt.date | np.datetime64, "a date"),
+    (dt.time, "a time of day"),
+    (dt.timedelta | np.timedelta64, "a duration"),
+]
+
 
 def describe(value: Any) -> str:
     """A value's form, in words."""
+    if isinstance(value, Opaque) and value.kind.startswith("very large"):
+        return f"a {value.kind}"
+    if isinstance(value, Opaque | Reference):
+        return f"a value of type {value.kind}"
     if isinstance(value, np.ndarray):
         return f"an array of shape {value.shape}"
     if is_table(value):
-        return f"a {type(value).__name__} of shape {value.shape}"
+        rows = counted(len(value), "row")
+        if value.ndim == 1:
+            return f"a Series of {rows}"
+        return f"a DataFrame of {rows} and {counted(value.shape[1], 'column')}"
+    if is_column(value):
+        return f"{'an Index' if is_pandas(value, 'Index') else 'an array'} of {counted(len(value), 'item')}"
     if isinstance(value, list | tuple | dict | set | frozenset):
-        return f"a {type(value).__name__} of {len(value)} item{'s' * (len(value) != 1)}"
-    if isinstance(value, numbers.Number):
-        return "True or False" if isinstance(value, bool) else "a single number"
-    if value is None or isinstance(value, str):
-        return "None" if value is None else "text"
-    return f"a value of type {value.kind if isinstance(value, Opaque | Reference) else type(value).__name__}"
+        return f"a {type(value).__name__} of {counted(len(value), 'item')}"
+    if is_number(value):
+        return "True or False" if isinstance(value, bool | np.bool_) else "a single number"
+    if is_missing(value):
+        return "a missing value"
+    known = (words for kinds, words in _KINDS if isinstance(value, kinds))
+    return next(known, f"a value of type {type(value).__name__}")
 
 
-def is_table(value: Any) -> bool:
-    """Whether it is a Series or a DataFrame. This imports no pandas."""
-    return type(value).__name__ in ("Series", "DataFrame")
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def pair(value: Any, wanted: str) -> tuple[Any, Any]:
@@ -61,11 +88,11 @@ def number(value: Any, name: str) -> float:
 
 def as_numbers(value: Any) -> np.ndarray | None:
     """The value as an array of floats, or None if it holds anything else."""
-    try:
-        found = np.asarray(value)
-    except ValueError:
+    found = numbers_of(value)
+    if found is None:
         return None
-    return found.astype(float, copy=False) if found.dtype.kind in "biuf" else None
+    found = inexact(found)
+    return found if found.dtype.kind == "f" else None
 
 
 def size(value: Any) -> float:

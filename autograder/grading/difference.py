@@ -2,198 +2,201 @@
 
 from __future__ import annotations
 
-import numbers
 import operator
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
+from autograder.grading.canonical import (
+    cells,
+    entries,
+    is_column,
+    is_missing,
+    is_number,
+    is_table,
+    numbers_of,
+    stable_text,
+)
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.compare import as_numbers, close, describe, is_table
-from autograder.grading.display import example, show
+from autograder.grading.compare import counted, describe
+from autograder.grading.display import BY_HAND, show
+from autograder.grading.faults import (
+    Fault,
+    Path,
+    both_values,
+    first_fault,
+    how_many,
+    item_path,
+    not_plain,
+    shown_fault,
+    unmatched,
+    wrong_keys,
+    wrong_type,
+)
+from autograder.grading.frames import compare_tables
+from autograder.grading.tolerance import entry_errors, is_reordered
+from autograder.runner.values import plain
+from autograder.runner.wire import Opaque, Reference
 
-MAX_PARTS = 16  # of a tuple or a dictionary that is cut into leaves
+SHORT_TEXT = 80
 
 _SEQUENCES = list, tuple, np.ndarray
 
 
 def difference(label: str, returned: Any, expected: Any, tolerance: float) -> Wrong | None:
-    """What is wrong with a returned value, or None if it counts as the expected one."""
-    if is_table(expected):
-        return _tables(label, returned, expected, tolerance)
-    if isinstance(expected, dict):
-        return _dictionaries(label, returned, expected, tolerance)
-    if isinstance(expected, set | frozenset):
-        return _sets(label, returned, expected)
-    if isinstance(expected, numbers.Number):
-        return _number(label, returned, expected, tolerance)
-    if isinstance(expected, _SEQUENCES):
-        return _sequences(label, returned, expected, tolerance)
-    if not isinstance(returned, type(expected)):
-        return _form(label, returned, expected)
-    if returned is expected or returned == expected:
-        return None
-    if isinstance(expected, str | bytes) and len(expected) > 80:
-        at = sum(takewhile(bool, map(operator.eq, returned, expected)))
-        start = max(at - 30, 0)
-        return _wrong(f"{label}[{start}:{at + 30}]", returned[start : at + 30], expected[start : at + 30])
-    return _wrong(label, returned, expected)
+    """What is wrong with a returned value, or None if it counts as the expected one.
 
-
-def leaves(label: str, value: Any) -> list[tuple[str, Any]]:
-    """A value's arrays, numbers and texts, each with its path."""
-    if isinstance(value, tuple) and 0 < len(value) <= MAX_PARTS:
-        return [leaf for number, item in enumerate(value) for leaf in leaves(f"{label}[{number}]", item)]
-    if isinstance(value, dict) and 0 < len(value) <= MAX_PARTS:
-        return [leaf for key in sorted(value, key=repr) for leaf in leaves(f"{label}[{key!r}]", value[key])]
-    if is_table(value) and value.ndim == 2 and 0 < value.shape[1] <= MAX_PARTS:
-        return [(f"{label}[{name!r}]", value.iloc[:, number]) for number, name in enumerate(value.columns)]
-    return [(label, value)]
-
-
-def split_leaf(leaf: Any) -> tuple[str, np.ndarray]:
-    """A text for all of a value that is not a finite number, and those numbers."""
-    found = None if is_table(leaf) else as_numbers(leaf)
-    if found is not None:
-        flat, finite = found.ravel(), np.isfinite(found).ravel()
-        form = "" if found.size == 1 else str(found.shape)
-        return (form, flat) if finite.all() else (f"{form}{np.flatnonzero(~finite).tolist()}", flat[finite])
-    if is_table(leaf):
-        head, parts = repr([axis.tolist() for axis in leaf.axes]), _cells(leaf.to_numpy().ravel())
-    elif isinstance(leaf, dict):
-        keys = sorted(leaf, key=repr)
-        head, parts = repr(keys), [leaf[key] for key in keys]
-    elif isinstance(leaf, _SEQUENCES):
-        head, parts = "", list(leaf)
-    else:
-        return repr(sorted(leaf, key=repr)) if isinstance(leaf, set | frozenset) else show(leaf), np.empty(0)
-    pieces = [split_leaf(part) for part in parts]
-    return f"{head}[{','.join(form for form, _ in pieces)}]", np.concatenate(
-        [[], *(each for _, each in pieces)]
-    )
-
-
-def _form(label: str, returned: Any, expected: Any) -> Wrong:
-    text = f"`{label}` is {describe(returned)}; it should be {describe(expected)}."
-    return Wrong(Mistake("wrong-return", text), evidence=example({}, label, expected, returned))
-
-
-def _wrong(label: str, returned: Any, expected: Any, text: str = "is wrong") -> Wrong:
-    return Wrong(Mistake("", f"`{label}` {text}."), evidence=example({}, label, expected, returned))
-
-
-def _number(label: str, returned: Any, expected: Any, tolerance: float) -> Wrong | None:
-    if isinstance(returned, np.ndarray) and returned.size == 1:
-        returned = returned.item()
-    if not _is_number(returned):
-        return _form(label, returned, expected)
-    if returned == expected:
-        return None
-    if isinstance(expected, float | complex):
-        try:
-            if _are_close(np.array(complex(returned)), np.array(expected), tolerance):
-                return None
-        except (OverflowError, ValueError):
-            pass
-    return _wrong(label, returned, expected)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Number)
-
-
-def _are_close(returned: np.ndarray, expected: np.ndarray, tolerance: float) -> bool:
-    """Whole numbers must be equal, and NaN and the infinities must match in place."""
-    if expected.dtype.kind in "biu":
-        return bool((returned == expected).all())
-    finite = np.isfinite(expected)
-    same = (returned == expected) | (np.isnan(returned) & np.isnan(expected))
-    return bool(same[~finite].all()) and close(returned[finite], expected[finite], tolerance)
-
-
-def _numeric(value: Any) -> np.ndarray | None:
-    try:
-        found = np.asarray(value)
-    except ValueError:
-        return None
-    return found if found.dtype.kind in "biufc" else None
-
-
-def _sequences(label: str, returned: Any, expected: Any, tolerance: float) -> Wrong | None:
-    if is_table(returned) and returned.ndim == 1:
-        returned = returned.to_numpy()
-    if not isinstance(returned, _SEQUENCES):
-        return _form(label, returned, expected)
-    # The items of a tuple, and the arrays in a list, are different things, each with a scale of its own.
-    is_uniform = isinstance(expected, np.ndarray) or (
-        isinstance(expected, list) and not any(isinstance(item, tuple | np.ndarray) for item in expected)
-    )
-    if is_uniform and (right := _numeric(expected)) is not None and (found := _numeric(returned)) is not None:
-        if found.shape != right.shape and (found.size or right.size or right.ndim > 1):
-            return _form(label, found if isinstance(expected, np.ndarray) else returned, expected)
-        if not right.size or _are_close(found, right, tolerance):
+    A fault of form, anywhere in the value, comes before a wrong value.
+    """
+    with np.errstate(all="ignore"):
+        fault = _compare(lambda: label, plain(returned), plain(expected), tolerance)
+        if fault is None:
             return None
-        return _wrong(label, found, right)
-    if len(returned) != len(expected):
-        return _form(label, returned, expected)
-    ours, theirs = (each.tolist() if isinstance(each, np.ndarray) else each for each in (expected, returned))
-    for number, (item, right_item) in enumerate(zip(theirs, ours, strict=True)):
-        if wrong := difference(f"{label}[{number}]", item, right_item, tolerance):
-            if isinstance(expected, list) and sorted(map(repr, theirs)) == sorted(map(repr, ours)):
-                return _wrong(label, returned, expected, "has the right items in another order")
-            return wrong
-    return None
+        text, evidence = fault.words()
+    id = "wrong-return" if fault.is_form else ""
+    return Wrong(Mistake(id, f"`{fault.path()}` {text}."), evidence=evidence)
 
 
-def _dictionaries(label: str, returned: Any, expected: dict[Any, Any], tolerance: float) -> Wrong | None:
-    if not isinstance(returned, dict):
-        return _form(label, returned, expected)
-    missing, extra = (
-        [key for key in expected if key not in returned],
-        [key for key in returned if key not in expected],
-    )
-    if missing or extra:
-        text = f"has no key {show(missing[0])}" if missing else f"should not have the key {show(extra[0])}"
-        evidence = example({}, "keys", list(expected), list(returned))
-        return Wrong(Mistake("wrong-return", f"`{label}` {text}."), evidence=evidence)
-    found = (
-        difference(f"{label}[{show(key)}]", returned[key], right, tolerance)
-        for key, right in expected.items()
-    )
-    return next(filter(None, found), None)
+def _compare(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+    if type(right) in (str, int, float) and type(found) is type(right) and found == right:
+        return None
+    if isinstance(found, Opaque | Reference):
+        return wrong_type(path, found, right)
+    if is_table(right):
+        return compare_tables(path, found, right, tolerance, _compare)
+    if isinstance(right, _SEQUENCES) or is_column(right):
+        return _sequences(path, found, right, tolerance)
+    if isinstance(right, dict):
+        return _dicts(path, found, right, tolerance)
+    if isinstance(right, set | frozenset):
+        return _sets(path, found, right)
+    return _scalars(path, found, right, tolerance)
 
 
-def _sets(label: str, returned: Any, expected: Any) -> Wrong | None:
-    if not isinstance(returned, set | frozenset):
-        return _form(label, returned, expected)
-    for items, words in (expected - returned, "lacks"), (returned - expected, "should not hold"):
-        if items:
-            return _wrong(label, returned, expected, f"{words} {show(min(items, key=repr))}")
-    return None
-
-
-def _tables(label: str, returned: Any, expected: Any, tolerance: float) -> Wrong | None:
-    if not is_table(returned) or returned.ndim != expected.ndim:
-        return _form(label, returned, expected)
-    for what, theirs, ours in reversed(
-        list(zip(("rows", "columns"), returned.axes, expected.axes, strict=False))
+def _scalars(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+    if is_number(right) and isinstance(found, np.ndarray) and found.size == 1:
+        return _scalars(path, plain(found.flat[0]), right, tolerance)
+    if is_missing(found) and is_missing(right):
+        return None
+    if is_number(found) and is_number(right):
+        is_same = not entry_errors(_number(found), _number(right), tolerance).any()
+    elif describe(found) == describe(right):
+        is_same = found == right if isinstance(right, str) else stable_text(found) == stable_text(right)
+    elif (is_missing(found) or is_missing(right)) and _is_single(found):
+        is_same = False
+    else:
+        return wrong_type(path, found, right)
+    if is_same:
+        return None
+    if (
+        isinstance(right, str | bytes)
+        and type(found) is type(right)
+        and max(len(found), len(right)) > SHORT_TEXT
     ):
-        if len(theirs) != len(ours):
-            return _wrong(label, returned, expected, f"has {len(theirs)} {what}, and should have {len(ours)}")
-        if difference("", _cells(theirs), _cells(ours), tolerance):
-            reordered = sorted(map(repr, theirs)) == sorted(map(repr, ours))
-            text = f"has its {what} in another order" if reordered else f"has other labels on its {what}"
-            return _wrong(label, returned, expected, text)
-    yours, right = (each.to_frame() if each.ndim == 1 else each for each in (returned, expected))
-    for number, name in enumerate(right.columns):
-        if difference("", _cells(yours.iloc[:, number]), _cells(right.iloc[:, number]), tolerance):
-            where = f" in the column {show(name)}" if expected.ndim == 2 else ""
-            return _wrong(label, returned, expected, f"is wrong{where}")
-    return None
+        return Fault(path, lambda: _long_texts(path(), found, right))
+    return shown_fault(path, "is wrong", found, right)
 
 
-def _cells(column: Any) -> list[Any]:
-    """The entries of a column or an index, with NaN for each kind of missing value."""
-    missing = "NoneType", "NAType", "NaTType"
-    return [np.nan if type(item).__name__ in missing else item for item in column.tolist()]
+def _is_single(value: Any) -> bool:
+    has_parts = isinstance(value, (*_SEQUENCES, dict, set, frozenset)) or is_table(value) or is_column(value)
+    return not (has_parts or value is None or isinstance(value, Opaque | Reference))
+
+
+def _number(number: Any) -> np.ndarray:
+    return np.array([number], float if isinstance(number, float) else object)
+
+
+def _long_texts(name: str, found: Any, right: Any) -> tuple[str, str]:
+    at = sum(takewhile(bool, map(operator.eq, found, right)))
+    start, end = max(at - 30, 0), at + 30
+    text = f"first differs at position {at}"
+    if isinstance(right, str) and "\n" in right:
+        text += f", in line {len(right[:at].split(chr(10)))}"
+    return text, both_values(f"{name}[{start}:{end}]", found[start:end], right[start:end])
+
+
+def _grids(path: Path, found: np.ndarray, right: np.ndarray, tolerance: float) -> Fault | None:
+    errors = entry_errors(found, right, tolerance)
+    if not errors.any():
+        return None
+
+    def words() -> tuple[str, str]:
+        if right.size <= BY_HAND and show(found) != show(right):
+            return "is wrong", both_values(path(), found, right)
+        worst = tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
+        evidence = both_values(item_path(path, *worst)(), plain(found[worst]), plain(right[worst]))
+        return "is wrong", f"{how_many(errors, 'entries')} The worst:\n{evidence}"
+
+    return Fault(path, words)
+
+
+def _sequences(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+    if not (isinstance(found, _SEQUENCES) or is_column(found)):
+        return wrong_type(path, found, right)
+    if not len(found) and not len(right) and 1 in (getattr(found, "ndim", 1), getattr(right, "ndim", 1)):
+        return None
+    ours = numbers_of(right) if _has_one_scale(right) else None
+    theirs = None if ours is None else numbers_of(found)
+    shapes = _shape(found, theirs), _shape(right, ours)
+    is_flat_list = isinstance(right, list) and shapes[0] and shapes[1] and len(shapes[0] + shapes[1]) == 2
+    if None not in shapes and shapes[0] != shapes[1] and not is_flat_list:
+        seen = (
+            describe(found) if isinstance(found, np.ndarray) else f"{describe(found)}, of shape {shapes[0]}"
+        )
+        return shown_fault(path, f"is {seen}; it should have shape {shapes[1]}", found, right, is_form=True)
+    if len(found) != len(right):
+        text = f"is {describe(found)}; it should have {counted(len(right), 'item')}"
+        return shown_fault(path, text, found, right, is_form=True)
+
+    found, right = (cells(each) if is_column(each) else each for each in (found, right))
+    if ours is not None and theirs is not None:
+        fault = _grids(path, theirs, ours, tolerance)
+    else:
+        fault = first_fault(_items(path, found, right, tolerance))
+    if fault and isinstance(right, list) and is_reordered([found], [right], tolerance):
+        return shown_fault(path, "has the right items, in another order", found, right)
+    return fault
+
+
+def _has_one_scale(right: Any) -> bool:
+    """The items of a tuple, and the arrays in a list, are different things, each with a scale of its own."""
+    if isinstance(right, list):
+        return all(isinstance(item, list) and _has_one_scale(item) for item in right if not is_number(item))
+    return not isinstance(right, tuple)
+
+
+def _shape(value: Any, numbers: np.ndarray | None) -> tuple[int, ...] | None:
+    if numbers is not None:
+        return numbers.shape
+    return value.shape if isinstance(value, np.ndarray) and value.dtype != object else None
+
+
+def _items(path: Path, found: Any, right: Any, tolerance: float) -> Iterator[Fault | None]:
+    for place, (theirs, ours) in enumerate(zip(entries(found), entries(right), strict=True)):
+        yield _compare(item_path(path, place), theirs, ours, tolerance)
+
+
+def _dicts(path: Path, found: Any, right: dict[Any, Any], tolerance: float) -> Fault | None:
+    if not isinstance(found, dict):
+        return wrong_type(path, found, right)
+    if fault := wrong_keys(path, list(found), list(right), "key"):
+        return fault
+    by_text = {stable_text(key): item for key, item in found.items()}
+    return first_fault(
+        _compare(
+            item_path(path, key), found[key] if key in found else by_text[stable_text(key)], item, tolerance
+        )
+        for key, item in right.items()
+    )
+
+
+def _sets(path: Path, found: Any, right: Any) -> Fault | None:
+    if not isinstance(found, set | frozenset):
+        return wrong_type(path, found, right)
+    missing, extra = unmatched(found, right)
+    if not missing and not extra:
+        return None
+    text = f"{'lacks' if missing else 'should not hold'} {show(min(missing or extra, key=stable_text))}"
+    return not_plain(path, extra) or shown_fault(path, text, found, right)

@@ -7,7 +7,8 @@ from typing import Any
 
 from autograder.grading.checks import Mistake, NotAttempted, Raised, Wrong
 from autograder.grading.diagnosis import diagnose
-from autograder.grading.difference import difference, leaves, split_leaf
+from autograder.grading.difference import difference
+from autograder.grading.leaves import leaves, split_leaf
 from autograder.grading.play import Place, Play, play
 from autograder.grading.transcript import transcript
 from autograder.grading.trial import Trial

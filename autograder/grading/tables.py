@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.difference import leaves, split_leaf
+from autograder.grading.leaves import leaves, split_leaf
 from autograder.grading.play import Place, Play
 
 FIT = 1e-4  # how closely a prediction has to match
