@@ -185,9 +185,9 @@ def _number_text(number: Any, digits: int) -> str:
 
 def _moment_text(moment: Any) -> str:
     """What the clock shows, and its offset from UTC. A date is its midnight."""
-    offset = moment.utcoffset() if isinstance(moment, dt.datetime) else None
-    if isinstance(moment, dt.datetime):
-        moment = moment.replace(tzinfo=None)
+    offset = None
+    if isinstance(moment, dt.datetime) and moment.tzinfo:
+        offset, moment = moment.utcoffset(), moment.replace(tzinfo=None)
     if not isinstance(moment, np.datetime64):
         moment = moment.asm8 if is_pandas(moment, "Timestamp") else np.datetime64(moment)
     clock = str(np.datetime_as_string(moment, "ns")).rstrip("0").rstrip(".")

@@ -76,6 +76,7 @@ def kind(value):
         (frozenset([1.0]), {1}),
         (np.array(["2020-01-02"], "M8[ns]"), [dt.date(2020, 1, 2)]),
         (NOON.to_pydatetime(), NOON),
+        (pd.Timestamp(np.datetime64("12020-01-02", "s")), np.datetime64("12020-01-02")),
         (np.timedelta64(24, "h"), dt.timedelta(1)),
         (FRAME.convert_dtypes(), FRAME),
         (FRAME.astype(object).astype({"name": "category"}), FRAME),

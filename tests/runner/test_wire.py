@@ -87,6 +87,7 @@ def test_what_cannot_cross_is_named(value, kind):
         message(["pandas.Series", 1, ROWS, None]),
         message(["pandas.DataFrame", ["list", 1, 2, 3], ROWS, ROWS]),
         message(["pandas.MultiIndex", ["list", ROWS], ["list", ["array", "|i1", 1]], ["list", None]], b"\3"),
+        message(["pandas.times", ["array", "<M8[s]", 1], "Asia/Tokyo"], (10**15).to_bytes(8, "little")),
         message(["reference", "0", "Model"]),
         message(["callback", 0]),
         message(["generator", None]),

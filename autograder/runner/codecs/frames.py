@@ -121,7 +121,12 @@ def _zone(zone: dt.tzinfo | None) -> Zone:
 
 
 def _in_zone(utc: Any, zone: Zone) -> Any:
-    return utc if zone is None else utc.tz_localize("UTC").tz_convert(make_zone(zone))
+    if zone is None:
+        return utc
+    # pandas makes a time in a zone beyond Python's years, and then cannot read it.
+    days = np.asarray(utc.to_numpy()).astype("M8[D]")
+    require(not np.any((days <= np.datetime64(dt.date.min)) | (days >= np.datetime64(dt.date.max))))
+    return utc.tz_localize("UTC").tz_convert(make_zone(zone))
 
 
 def _split_times(values: Any) -> tuple[np.ndarray, Zone]:
