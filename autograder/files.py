@@ -1,9 +1,10 @@
-"""Writes files so that a failure or an interruption leaves none of them half done."""
+"""Lists and reads files, and writes them so that a failure or an interruption leaves none half done."""
 
 from __future__ import annotations
 
+import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +29,26 @@ def write_whole(file: Path, data: bytes, mode: int | None = None) -> None:
         draft.write_bytes(data)
         if mode is not None:
             draft.chmod(mode)
+
+
+def visible_files(root: Path, follow_links: bool = True) -> Iterator[Path]:
+    """The files below a folder, level by level and by name, without hidden ones and Python's caches."""
+    folders = [root] if root.is_dir() else []
+    for folder in folders:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name == "__pycache__":
+                continue
+            if entry.is_dir(follow_symlinks=follow_links):
+                folders.append(Path(entry))
+            elif entry.is_file() or not follow_links:
+                yield Path(entry)
+
+
+def read_files(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
+    """The contents of these files, by their paths from `root`."""
+    # Jupyter keeps old copies in hidden folders.
+    names = sorted(file.relative_to(root).as_posix() for file in files)
+    return {name: (root / name).read_bytes() for name in names if ".ipynb_checkpoints/" not in name}
 
 
 def make_folder(folder: Path, shared: bool) -> None:

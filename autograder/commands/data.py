@@ -25,7 +25,9 @@ def run(args: argparse.Namespace) -> int:
     datasets = find_dataset(Path.cwd(), SAMPLE).parent
     if datasets.is_relative_to(Path(autograder.__file__).resolve().parent):
         # No course would find it inside the installed package, and uninstalling would leave it behind.
-        raise UsageError("this folder is not a course: go to one, or make one with `autograder init DIR`")
+        raise UsageError(
+            "this folder is not a course that uses CIFAR-10: go to one, or make one with `autograder init DIR`"
+        )
     obtain(datasets, args.copy)
     print(f"All of CIFAR-10 is in {datasets / official.BINARY_FOLDER}, verified.")
     print("In the notebook, load it with full=True.")

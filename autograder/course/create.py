@@ -12,13 +12,13 @@ from pathlib import Path
 from nbgrader.converters import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 
-from autograder.cifar10.batch import SAMPLE
 from autograder.course.generate import GenerateAssignment
-from autograder.course.handout import course_files, read_files
+from autograder.course.handout import course_files
 from autograder.course.layout import CONFIG_FILE, load_config, our_assignments
 from autograder.errors import UsageError
 from autograder.files import write_whole
-from autograder.grading.assignment import KIT
+from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.packing import missing_datasets
 
 DEFAULT = "assignment1"
 
@@ -58,12 +58,13 @@ def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]
         ours = our_assignments(root)
         if name or not ours or DEFAULT in ours:
             _add_assignment(directory, name or DEFAULT)
-        datasets = read_files(KIT, [KIT / "datasets" / SAMPLE, KIT / "datasets" / "README.md"])
-        for path, data in (datasets | course_files()).items():
+        for path, data in course_files().items():
             if not (root / path).exists():
                 write_whole(root / path, data)
         _configure(config)
         for name in our_assignments(root):
+            for path, data in missing_datasets(Assignment.load(root, name)).items():
+                write_whole(root / path, data)
             _generate(name)
     return root, our_assignments(root)
 

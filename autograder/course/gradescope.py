@@ -6,8 +6,10 @@ import re
 import shlex
 
 from autograder.course import handout
+from autograder.files import read_files
 from autograder.grading.assignment import Assignment
 from autograder.grading.packages import requirements
+from autograder.grading.packing import grading_files
 
 # Of Gradescope's default 768 MB, what is left for a student's function beside the grader itself.
 MEMORY_MB = {"numpy": 512, "torch": 384}
@@ -19,7 +21,7 @@ def bundle_files(assignment: Assignment) -> dict[str, bytes]:
     """The zip's root is a course with the package beside it, so nothing of ours has to be installed."""
     rubric, templates = assignment.rubric, handout.TEMPLATES / "gradescope"
     names = "setup.sh", "run_autograder", "grade.py", "requirements.txt"
-    files = handout.read_files(templates, [templates / name for name in names])
+    files = read_files(templates, [templates / name for name in names])
     files["requirements.txt"] += b"torch>=2.4\n" * (rubric.arrays == "torch")
     listed = re.findall(r"^[\w-]+", files["requirements.txt"].decode(), re.M)
     further = [name for name in requirements(rubric, assignment.template) if name not in listed]
@@ -28,13 +30,9 @@ def bundle_files(assignment: Assignment) -> dict[str, bytes]:
         b"@ASSIGNMENT@", shlex.quote(assignment.name).encode()
     )
     memory_mb = min(rubric.limits.memory_mb, MEMORY_MB[rubric.arrays])
-    private = [assignment.notebook, assignment.reference_file, assignment.solution]
     return {
         **files,
         "limits.toml": f"[limits]\nmemory_mb = {memory_mb}\n".encode(),
         **handout.package_files(*_ENGINE),
-        **handout.under(assignment.name, handout.authored_files(assignment)),
-        **handout.read_files(assignment.root, private),
-        **handout.under("solutions", assignment.private_helpers),
-        **handout.dataset_files(assignment),
+        **grading_files(assignment),
     }

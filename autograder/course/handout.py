@@ -5,14 +5,15 @@ from __future__ import annotations
 import ast
 import json
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.cifar10.batch import SAMPLE
 from autograder.course.notebooks import student_notebook
 from autograder.errors import UsageError
+from autograder.files import read_files
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.packages import requirements
+from autograder.grading.packing import student_datasets
 from autograder.practice import stored
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -30,7 +31,7 @@ def handout_files(assignment: Assignment) -> dict[str, bytes]:
     workflow = workflow.replace("@ASSIGNMENT@", shlex.quote(assignment.name)).replace("@PACKAGES@", packages)
     return {
         **under(assignment.name, assignment_files(assignment)),
-        **dataset_files(assignment),
+        **student_datasets(assignment),
         f".github/workflows/practice-{assignment.name}.yml": workflow.encode(),
     }
 
@@ -72,12 +73,6 @@ def authored_files(assignment: Assignment) -> dict[str, bytes]:
     return read_files(folder, files)
 
 
-def dataset_files(assignment: Assignment) -> dict[str, bytes]:
-    """The sample and its credit, and never a download of the whole set."""
-    folder = assignment.open_data().dataset(SAMPLE).parent
-    return under("datasets", read_files(folder, [folder / SAMPLE, *folder.glob("README.md")]))
-
-
 def package_files(*patterns: str) -> dict[str, bytes]:
     """These modules of this package, and those that they import."""
     files = [file for pattern in patterns for file in PACKAGE.glob(pattern)]
@@ -96,12 +91,6 @@ def _imported(file: Path) -> Iterator[Path]:
     for path in paths:
         options = PACKAGE.parent / f"{path}.py", PACKAGE.parent / path / "__init__.py"
         yield from filter(Path.is_file, options)
-
-
-def read_files(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
-    # Jupyter keeps old copies in hidden folders.
-    names = sorted(file.relative_to(root).as_posix() for file in files)
-    return {name: (root / name).read_bytes() for name in names if ".ipynb_checkpoints/" not in name}
 
 
 def under(folder: str, files: dict[str, bytes]) -> dict[str, bytes]:

@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import time
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from autograder.errors import Unreadable
+from autograder.files import visible_files
 from autograder.grading.assignment import RUBRIC
+from autograder.grading.helpers import with_helpers
+from autograder.grading.packing import solution_owners
 from autograder.intake.notebook import read_notebook
 
 # A submission past either of these is never read further, so no grade depends on the rest.
@@ -31,14 +33,14 @@ def assignment_digests(root: Path, name: str) -> dict[str, str]:
     """A digest of each part of an assignment. Comments in the rubric and a notebook's outputs are no part."""
     folder = root / name
     notebooks = sorted(folder.glob("*.ipynb"))
-    checks = list(_walk(folder / "checks"))
-    others = [file for file in _walk(folder) if file not in {folder / RUBRIC, *notebooks, *checks}]
-    datasets = [file for file in _walk(root / "datasets") if _is_graded_data(file.relative_to(root))]
+    checks = list(visible_files(folder / "checks"))
+    others = [file for file in visible_files(folder) if file not in {folder / RUBRIC, *notebooks, *checks}]
+    datasets = [file for file in visible_files(root / "datasets") if _is_graded_data(file.relative_to(root))]
     return {
         "rubric": _rubric_digest(folder / RUBRIC),
         "notebook": digest([_notebook_digest(file) for file in notebooks]),
         "checks": _files_digest(root, checks),
-        "solutions": _files_digest(root, _solution_files(root, {file.stem for file in notebooks})),
+        "solutions": _files_digest(root, _solution_files(folder, {file.stem for file in notebooks})),
         "data": _files_digest(root, others + datasets),
     }
 
@@ -46,7 +48,7 @@ def assignment_digests(root: Path, name: str) -> dict[str, str]:
 def submission_digest(folder: Path) -> str:
     """A digest of a submission's files. As in grading, links are not followed."""
     entries: list[tuple[str, str | int]] = []
-    for file in islice(_walk(folder, follow_links=False), MAX_FILES):
+    for file in islice(visible_files(folder, follow_links=False), MAX_FILES):
         size = file.lstat().st_size
         plain = not file.is_symlink() and file.is_file() and size <= MAX_FILE_BYTES
         entries.append((file.relative_to(folder).as_posix(), file_digest(file) if plain else size))
@@ -72,19 +74,6 @@ def _hash(file: Path, version: tuple[int, ...] = ()) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _walk(root: Path, follow_links: bool = True) -> Iterator[Path]:
-    """The files below a folder, in a fixed order, without hidden ones and Python's caches."""
-    folders = [root] if root.is_dir() else []
-    for folder in folders:
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            if entry.name.startswith(".") or entry.name == "__pycache__":
-                continue
-            if entry.is_dir(follow_symlinks=follow_links):
-                folders.append(Path(entry))
-            elif entry.is_file() or not follow_links:
-                yield Path(entry)
-
-
 def _files_digest(root: Path, files: Iterable[Path]) -> str:
     return digest([(file.relative_to(root).as_posix(), file_digest(file)) for file in files])
 
@@ -104,16 +93,12 @@ def _notebook_digest(file: Path) -> str:
     return digest([file.name, *((cell.kind, cell.source, cell.nbgrader.get("grade_id")) for cell in cells)])
 
 
-def _solution_files(root: Path, own: set[str]) -> list[Path]:
-    """All of solutions/ but the model answers, and the files that are named for another assignment."""
-    stems = {file.stem for rubric in root.glob(f"*/{RUBRIC}") for file in rubric.parent.glob("*.ipynb")}
-    files = []
-    for file in _walk(root / "solutions"):
-        name = Path(file.relative_to(root).parts[1]).stem
-        owners = [stem for stem in stems if name == stem or name.startswith(f"{stem}_")]
-        if file.suffix != ".md" and (not owners or own.intersection(owners)):
-            files.append(file)
-    return files
+def _solution_files(folder: Path, own: set[str]) -> list[Path]:
+    """All of solutions/ but the model answers, and another assignment's files that this one does not import."""
+    owners = solution_owners(folder.parent, visible_files(folder.parent / "solutions"))
+    named = [file for file, stems in owners.items() if own.intersection(stems)]
+    used = with_helpers((file for file in named if file.suffix == ".py"), folder)
+    return [file for file, stems in owners.items() if not stems or file in named or file in used]
 
 
 def _is_graded_data(path: Path) -> bool:

@@ -36,9 +36,8 @@ class Data:
     def dataset(self, name: str) -> Path:
         """The path of a file or folder in `datasets/`."""
         name = _inside(name, "datasets/")
-        path = self._find(name) if self._dataset_folders else find_dataset(self._folder, name)
-        self.datasets_read.add(name)
-        return path
+        self.datasets_read.add(name)  # even if it is missing, so that nothing is shipped without it
+        return self._find(name) if self._dataset_folders else find_dataset(self._folder, name)
 
     def load(self, source: Callable[[Data], Value]) -> Value:
         """What `source(data)` returns. It is called once, and every later caller gets the same object."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import tempfile
 import threading
 import warnings
@@ -13,14 +12,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
-from autograder.cifar10.batch import SAMPLE, SIZE
 from autograder.errors import GraderError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Finish, Grader
+from autograder.grading.packing import grading_files
 from autograder.grading.tasks import load_tasks
 from autograder.intake.files import Upload
 from autograder.results import Result
@@ -54,7 +52,7 @@ class Outpost(WorkerPlugin):
 
     def __init__(self, name: str, assignment: Assignment, unconfined: bool) -> None:
         self.name, self._unconfined, self._edition = name, unconfined, edition()
-        self._files = _pack(assignment)
+        self._files = grading_files(assignment, unnamed=True)
         # Checks hold functions, so a worker loads its own. The rubric travels as it is in force.
         self._assignment = replace(assignment, tasks=())
 
@@ -110,17 +108,3 @@ class Recall(SchedulerPlugin):
             scheduler.remove_plugin(self.name)
             if self.name in scheduler.worker_plugins:
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
-
-
-def _pack(assignment: Assignment) -> dict[str, bytes]:
-    """The files that grading reads, by their paths in the course."""
-    root, files = assignment.root, {}
-    for file in [*assignment.folder.rglob("*"), *(root / "solutions").rglob("*")]:
-        name = file.relative_to(root)
-        if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
-            files[name.as_posix()] = file.read_bytes()
-    with np.load(assignment.open_data().dataset(SAMPLE)) as sample, io.BytesIO() as batch:
-        np.savez(
-            batch, train_images=sample["train_images"][:SIZE], train_labels=sample["train_labels"][:SIZE]
-        )
-        return files | {f"datasets/{SAMPLE}": batch.getvalue()}

@@ -18,6 +18,7 @@ DEFAULTS: dict[str, Any] = {
     "arrays": "numpy",
     "reveal": "example",
     "handout": [],
+    "datasets": [],
     "packages": None,
     "tolerance.values": 1e-5,
     "speed.min_speedup": 2.0,
@@ -49,6 +50,7 @@ class Rubric:
     costs: dict[str, float]
     settings: dict[str, Any]  # the keys of the assignment's own
     packages: list[str] | None = None
+    datasets: Sequence[str] = ()
 
 
 def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequence[str]) -> Rubric:
@@ -94,6 +96,7 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
         costs=table("costs"),
         settings={key: values[key] for key in own},
         packages=values["packages"],
+        datasets=values["datasets"],
     )
 
 
@@ -115,9 +118,10 @@ def _objection(key: str, value: Any, own: Mapping[str, Any]) -> str | None:
     if key == "packages":
         importable = names and all(name.isidentifier() for name in value)
         return None if importable else 'a list of names as they are imported, such as ["numpy", "sklearn"]'
-    if key == "handout":
+    if key in ("handout", "datasets"):
         inside = names and not any(Path(name).is_absolute() or ".." in Path(name).parts for name in value)
-        return None if inside else "a list of files in the assignment's folder"
+        place = "the assignment's folder" if key == "handout" else "datasets/"
+        return None if inside else f"a list of files in {place}"
     low, high = _RANGES.get(key) or _RANGES[key.partition(".")[0]]
     whole = key == "limits.memory_mb"
     if type(value) in ((int,) if whole else (int, float)) and low <= value <= high and math.isfinite(value):

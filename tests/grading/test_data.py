@@ -39,7 +39,6 @@ def test_what_is_asked_for_is_found_and_recorded(data):
 def test_a_bad_name_is_refused(data, ask, name, said):
     with pytest.raises(UsageError, match=said):
         ask(data, name)
-    assert not data.files_read | data.datasets_read
 
 
 def test_a_source_is_loaded_once_and_given_to_the_problems(data):

@@ -1,4 +1,4 @@
-"""`nbgrader release_assignment`: students get the images too, and do not hand them back in."""
+"""`nbgrader release_assignment`: students get the datasets too, and do not hand them back in."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from pathlib import Path
 from nbgrader.exchange import default
 
 from autograder.course.exchange.step import Step
-from autograder.course.handout import dataset_files
 from autograder.course.layout import our_assignments
 from autograder.datasets import DELIVERED, POINTER
-from autograder.files import write_whole
+from autograder.files import visible_files, write_whole
 from autograder.grading.assignment import Assignment
+from autograder.grading.packing import student_datasets
 
 
 class ReleaseAssignment(Step):
@@ -22,12 +22,13 @@ class ReleaseAssignment(Step):
         if name not in our_assignments(root) or not release.is_dir():
             return self.run_exchange()
         with self.reporting(), self.using_settings(assignment_id=name):
-            datasets = dataset_files(Assignment.load(root, name))
+            datasets = student_datasets(Assignment.load(root, name))
             data = {str(Path(path).relative_to("datasets")): content for path, content in datasets.items()}
             # Only of nbgrader's own exchange do we know that students can read its disk.
             if self.factory.release_assignment is default.ExchangeReleaseAssignment:
                 self.run_exchange()
-                self._share(data)
+                if data:
+                    self._share(data)
             else:
                 self._send(release, data)
                 self._confirm()
@@ -46,10 +47,16 @@ class ReleaseAssignment(Step):
         """Keep one copy of the data in the exchange, and name its place in the released folder."""
         shared = self.coursedir.groupshared
         folder, mode = Path(self.exchange.course_path).absolute() / "datasets", 0o664 if shared else 0o644
-        self.exchange.ensure_directory(str(folder), 0o2775 if shared else 0o755)
         for name, content in data.items():
+            for parent in reversed(Path(name).parents):
+                self.exchange.ensure_directory(str(folder / parent), 0o2775 if shared else 0o755)
             if not (folder / name).is_file() or (folder / name).read_bytes() != content:
                 write_whole(folder / name, content, mode)
+        # A file that has left a dataset's folder would otherwise still be part of the students' copy.
+        for name in {Path(name).parts[0] for name in data}:
+            for file in list(visible_files(folder / name)):
+                if not Path(self.coursedir.root, "datasets", file.relative_to(folder)).exists():
+                    file.unlink()
         write_whole(Path(self.exchange.dest_path) / POINTER, f"{folder}\n".encode(), mode)
 
     def _confirm(self) -> None:
