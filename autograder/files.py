@@ -1,10 +1,10 @@
-"""Lists and reads files, and writes them so that a failure or an interruption leaves none half done."""
+"""Lists files, and writes them so that a failure or an interruption leaves none half done."""
 
 from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,13 +42,6 @@ def visible_files(root: Path, follow_links: bool = True) -> Iterator[Path]:
                 folders.append(Path(entry))
             elif entry.is_file() or not follow_links:
                 yield Path(entry)
-
-
-def read_files(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
-    """The contents of these files, by their paths from `root`."""
-    # Jupyter keeps old copies in hidden folders.
-    names = sorted(file.relative_to(root).as_posix() for file in files)
-    return {name: (root / name).read_bytes() for name in names if ".ipynb_checkpoints/" not in name}
 
 
 def make_folder(folder: Path, shared: bool) -> None:

@@ -17,3 +17,14 @@ __all__ = [
     "array", "check", "close", "describe", "diagnose", "example", "loss_task", "number", "pair", "ratio",
     "unchanged",
 ]  # fmt: skip
+
+
+def __getattr__(name: str) -> object:
+    """Give the upgrade step to checks that were written for version 0.1.0."""
+    if name in ("Added", "Reading", "Slip", "Theory", "diagnose_penalty"):
+        raise ImportError(
+            f"{name} is gone, since checks that predict wrong results give the right one away. Take that "
+            "code out, write each mistake as an edit of the solution in solutions/NAME_mistakes.toml, and "
+            'run `autograder init .`. The changelog has the steps, under "Mistakes"'
+        )
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     if datasets.is_relative_to(Path(autograder.__file__).resolve().parent):
         # No course would find it inside the installed package, and uninstalling would leave it behind.
         raise UsageError(
-            "this folder is not a course that uses CIFAR-10: go to one, or make one with `autograder init DIR`"
+            "this is not a course that uses CIFAR-10: go to one, or make one with `autograder init DIR`"
         )
     obtain(datasets, args.copy)
     print(f"All of CIFAR-10 is in {datasets / official.BINARY_FOLDER}, verified.")

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sysconfig
+from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from nbgrader.coursedir import CourseDirectory
 
 from autograder.course.generate import GenerateAssignment
 from autograder.course.handout import course_files
-from autograder.course.layout import CONFIG_FILE, load_config, our_assignments
+from autograder.course.layout import CONFIG_FILE, Course, load_config, our_assignments
+from autograder.course.refresh import replace_files, update_checks
 from autograder.errors import UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import KIT, Assignment
@@ -40,7 +42,9 @@ autograder.course.plugin.install(get_config())  # noqa: F821
 _INSTALLED = re.compile(rb"^[^#\n]*autograder\.course\.plugin", re.M)
 
 
-def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]:
+def init_course(
+    folder: Path, name: str | None = None, tell: Callable[[str], None] = print
+) -> tuple[Path, list[str]]:
     """Returns the course's root, and its assignments that are ours."""
     if name is not None and not re.fullmatch(r"\w[\w.-]*", name):
         raise UsageError(f"an assignment's name has only letters, digits and . _ -, and {name!r} has not")
@@ -62,11 +66,25 @@ def init_course(folder: Path, name: str | None = None) -> tuple[Path, list[str]]
             if not (root / path).exists():
                 write_whole(root / path, data)
         _configure(config)
-        for name in our_assignments(root):
-            for path, data in missing_datasets(Assignment.load(root, name)).items():
-                write_whole(root / path, data)
-            _generate(name)
+        _refresh(root, tell)
     return root, our_assignments(root)
+
+
+def _refresh(root: Path, tell: Callable[[str], None]) -> None:
+    """Bring each assignment and what is derived from it up to date. One that fails holds up no other."""
+    courses, failures = [Course.here(name) for name in our_assignments(root)], []
+    with courses[0].locked():
+        for line in update_checks(courses):
+            tell(line)
+        for course in courses:
+            try:
+                if datasets := missing_datasets(Assignment.load(root, course.assignment)):
+                    replace_files(courses, datasets)
+                _generate(course.assignment)
+            except UsageError as error:
+                failures.append(str(error))
+    if failures:
+        raise UsageError("\n".join(failures))
 
 
 def _add_assignment(directory: CourseDirectory, name: str) -> None:

@@ -6,7 +6,6 @@ import re
 import shlex
 
 from autograder.course import handout
-from autograder.files import read_files
 from autograder.grading.assignment import Assignment
 from autograder.grading.packages import requirements
 from autograder.grading.packing import grading_files
@@ -21,7 +20,7 @@ def bundle_files(assignment: Assignment) -> dict[str, bytes]:
     """The zip's root is a course with the package beside it, so nothing of ours has to be installed."""
     rubric, templates = assignment.rubric, handout.TEMPLATES / "gradescope"
     names = "setup.sh", "run_autograder", "grade.py", "requirements.txt"
-    files = read_files(templates, [templates / name for name in names])
+    files = handout.read_files(templates, [templates / name for name in names])
     files["requirements.txt"] += b"torch>=2.4\n" * (rubric.arrays == "torch")
     listed = re.findall(r"^[\w-]+", files["requirements.txt"].decode(), re.M)
     further = [name for name in requirements(rubric, assignment.template) if name not in listed]

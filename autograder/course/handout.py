@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from autograder.course.notebooks import student_notebook
 from autograder.errors import UsageError
-from autograder.files import read_files
+from autograder.files import visible_files
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.packages import requirements
 from autograder.grading.packing import student_datasets
@@ -63,14 +63,15 @@ def course_files() -> dict[str, bytes]:
 def authored_files(assignment: Assignment) -> dict[str, bytes]:
     """The instructor's public files in the assignment's folder, but for the notebook."""
     folder = assignment.folder
-    files = [folder / RUBRIC, *(folder / "checks").rglob("*.py")]
+    files = [folder / RUBRIC, *(file for file in visible_files(folder / "checks") if file.suffix == ".py")]
     files += [folder / name for name in assignment.rubric.handout]
     for file in files:
         if not file.is_file():
             raise UsageError(f"{file} is named by `handout` in {RUBRIC}, but is not a file")
         if file.resolve().is_relative_to((assignment.root / "solutions").resolve()):
             raise UsageError(f"{file} is a link into solutions/, which is never handed out")
-    return read_files(folder, files)
+    files += [file for file in assignment.replacements if file.is_relative_to(folder)]
+    return {name.partition("/")[2]: data for name, data in assignment.read_files(files).items()}
 
 
 def package_files(*patterns: str) -> dict[str, bytes]:
@@ -91,6 +92,10 @@ def _imported(file: Path) -> Iterator[Path]:
     for path in paths:
         options = PACKAGE.parent / f"{path}.py", PACKAGE.parent / path / "__init__.py"
         yield from filter(Path.is_file, options)
+
+
+def read_files(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(files)}
 
 
 def under(folder: str, files: dict[str, bytes]) -> dict[str, bytes]:

@@ -18,6 +18,7 @@ from autograder.errors import Unreadable
 from autograder.files import visible_files
 from autograder.grading.assignment import RUBRIC
 from autograder.grading.helpers import with_helpers
+from autograder.grading.old_checks import Replacements
 from autograder.grading.packing import solution_owners
 from autograder.intake.notebook import read_notebook
 
@@ -29,19 +30,34 @@ MAX_FILES = 100_000
 _SETTLED_NS = 3_000_000_000
 
 
-def assignment_digests(root: Path, name: str) -> dict[str, str]:
-    """A digest of each part of an assignment. Comments in the rubric and a notebook's outputs are no part."""
-    folder = root / name
+def assignment_digests(root: Path, name: str, replacements: Replacements | None = None) -> dict[str, str]:
+    """A digest of each part of an assignment, as it is or as `replacements` will make it.
+
+    Comments in the rubric and a notebook's outputs are no part.
+    """
+    folder, sources = root / name, replacements or {}
+
+    def below(folder: Path) -> list[Path]:
+        files = {*visible_files(folder), *(file for file in sources if file.is_relative_to(folder))}
+        kept = (file for file in files if sources.get(file, file))
+        return sorted(kept, key=lambda file: (len(file.parts), file.parts))
+
+    def files_digest(files: Iterable[Path]) -> str:
+        return digest(
+            [(file.relative_to(root).as_posix(), file_digest(sources.get(file) or file)) for file in files]
+        )
+
     notebooks = sorted(folder.glob("*.ipynb"))
-    checks = list(visible_files(folder / "checks"))
-    others = [file for file in visible_files(folder) if file not in {folder / RUBRIC, *notebooks, *checks}]
-    datasets = [file for file in visible_files(root / "datasets") if _is_graded_data(file.relative_to(root))]
+    checks = below(folder / "checks")
+    others = [file for file in below(folder) if file not in {folder / RUBRIC, *notebooks, *checks}]
+    datasets = [file for file in below(root / "datasets") if _is_graded_data(file.relative_to(root))]
+    solutions = _solution_files(folder, below(root / "solutions"), {file.stem for file in notebooks})
     return {
         "rubric": _rubric_digest(folder / RUBRIC),
         "notebook": digest([_notebook_digest(file) for file in notebooks]),
-        "checks": _files_digest(root, checks),
-        "solutions": _files_digest(root, _solution_files(folder, {file.stem for file in notebooks})),
-        "data": _files_digest(root, others + datasets),
+        "checks": files_digest(checks),
+        "solutions": files_digest(solutions),
+        "data": files_digest(others + datasets),
     }
 
 
@@ -74,10 +90,6 @@ def _hash(file: Path, version: tuple[int, ...] = ()) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _files_digest(root: Path, files: Iterable[Path]) -> str:
-    return digest([(file.relative_to(root).as_posix(), file_digest(file)) for file in files])
-
-
 def _rubric_digest(file: Path) -> str:
     try:
         return digest(tomllib.loads(file.read_text("utf-8-sig")))
@@ -93,11 +105,11 @@ def _notebook_digest(file: Path) -> str:
     return digest([file.name, *((cell.kind, cell.source, cell.nbgrader.get("grade_id")) for cell in cells)])
 
 
-def _solution_files(folder: Path, own: set[str]) -> list[Path]:
-    """All of solutions/ but the model answers, and another assignment's files that this one does not import."""
-    owners = solution_owners(folder.parent, visible_files(folder.parent / "solutions"))
+def _solution_files(folder: Path, files: list[Path], own: set[str]) -> list[Path]:
+    """These files, but for model answers and another assignment's that this one never imports."""
+    owners = solution_owners(folder.parent, files)
     named = [file for file, stems in owners.items() if own.intersection(stems)]
-    used = with_helpers((file for file in named if file.suffix == ".py"), folder)
+    used = with_helpers((file for file in named if file.suffix == ".py" and file.exists()), folder)
     return [file for file, stems in owners.items() if not stems or file in named or file in used]
 
 

@@ -16,8 +16,8 @@ from autograder.course.inputs import assignment_digests, submission_digest
 from autograder.course.lateness import Lateness, LatePolicy
 from autograder.course.layout import CONFIG_FILE, Course
 from autograder.course.records import Record, read_arrival, read_record
-from autograder.course.upgrade import Upgrade
-from autograder.errors import Unreadable
+from autograder.course.upgrade import Upgrade, load_as_graded
+from autograder.errors import Unreadable, UsageError
 from autograder.grading.assignment import Assignment
 from autograder.outputs.notebook import cell_points
 from autograder.outputs.report_records import Standing
@@ -80,13 +80,24 @@ def load_assignment(course: Course) -> tuple[Assignment, dict[str, str]]:
     return Assignment.load(course.root, course.assignment), digests
 
 
+def load_for_reading(course: Course) -> tuple[Assignment, dict[str, str]]:
+    """As `load_assignment`. Grades whose checks are unchanged can be read even if those no longer load."""
+    try:
+        return load_assignment(course)
+    except UsageError:
+        digests = assignment_digests(course.root, course.assignment)
+        if assignment := load_as_graded(course, digests):
+            return assignment, digests
+        raise
+
+
 def read_class(
     course: Course,
     students: Collection[str] | None = None,
     loaded: tuple[Assignment, dict[str, str]] | None = None,
 ) -> Class:
     """Where everyone stands, or these students. A late penalty that has moved is stored again."""
-    assignment, digests = loaded or load_assignment(course)
+    assignment, digests = loaded or load_for_reading(course)
     with course.gradebook() as gradebook:
         people = {
             student.id: Person(

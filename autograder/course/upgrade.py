@@ -1,6 +1,6 @@
-"""Reads the records of version 0.1.0, which have no digests, and finds out whether their grades still hold.
+"""Reads the records of earlier versions, and finds out whether their grades still hold.
 
-Such a record has a fingerprint of the rubric, the checks and the reference. The other inputs are compared
+One of 0.1.0 has only a fingerprint of the rubric, the checks and the reference. The other inputs are compared
 with the copies that were made of them: the autograded notebook, and the files derived into source/.
 """
 
@@ -9,15 +9,19 @@ from __future__ import annotations
 import hashlib
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
-from autograder.course.inputs import file_digest, submission_digest
-from autograder.course.layout import RESULT_FILE, Course
+from autograder.course.inputs import assignment_digests, file_digest, submission_digest
+from autograder.course.layout import RESULT_FILE, Course, our_assignments
 from autograder.course.records import Record, read_arrival, read_record
-from autograder.errors import Unreadable
+from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.files import write_whole
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import KIT, RUBRIC, Assignment
+from autograder.grading.checks import Check, Task
+from autograder.grading.old_checks import Replacements, find_replacements
 from autograder.intake.files import read_upload
 from autograder.intake.notebook import Cell, read_notebook
 from autograder.intake.submission import read_submission
@@ -26,6 +30,48 @@ from autograder.outputs.notebook import work_digests
 
 # Stands for the digest of an input that is known to have changed.
 _CHANGED = "changed"
+# The keys that any rubric of 0.1.0 could have, and that now only some checks declare.
+_SETTINGS = {"accept_half_penalty": False, "tolerance.loss": 1e-5, "tolerance.gradient": 1e-5}
+
+
+def course_replacements(root: Path) -> Replacements:
+    """What brings every assignment's built-in checks up to date."""
+    found = (find_replacements(root / name, KIT) for name in our_assignments(root))
+    return {file: ours for replacements in found for file, ours in replacements.items()}
+
+
+def with_digests(record: Record, old: Mapping[str, str], new: Mapping[str, str]) -> Record:
+    """The record with the `new` digest of each part for which it has the `old` one."""
+    parts = {part: new[part] if each == old.get(part) else each for part, each in record.assignment.items()}
+    return replace(record, assignment=parts)
+
+
+def load_as_graded(course: Course, digests: Mapping[str, str]) -> Assignment | None:
+    """An assignment with the checks that a current grade lists, in place of its own. They cannot run."""
+    upgrades: dict[tuple[tuple[str, str], ...], tuple[Assignment, Upgrade]] = {}
+    for student in course.students(step=course.directory.autograded_directory):
+        record = read_record(course.autograded(student) / RESULT_FILE)
+        if not record or not record.result.checks:
+            continue
+        ids = tuple((check.function, check.id) for check in record.result.checks)
+        with suppress(UsageError):  # the rubric has other checks by now
+            if ids not in upgrades:
+                assignment = Assignment.load(course.root, course.assignment, tasks=_listed_tasks(record))
+                upgrades[ids] = assignment, Upgrade(course, assignment, digests)
+            assignment, upgrade = upgrades[ids]
+            if (record := upgrade.read(student)) and record.assignment == digests:
+                return assignment
+    return None
+
+
+def _listed_tasks(record: Record) -> list[Task]:
+    def refuse(trial: object) -> None:
+        raise GraderError("the checks could not be loaded")
+
+    checks: dict[str, list[Check]] = {}
+    for check in record.result.checks:
+        checks.setdefault(check.function, []).append(Check(check.id, check.title, refuse))
+    return [Task(function, own, settings=_SETTINGS) for function, own in checks.items()]
 
 
 class Upgrade:
@@ -37,7 +83,12 @@ class Upgrade:
     def read(self, student: str) -> Record | None:
         """The record of a student's last grading, in today's form."""
         record = read_record(self._course.autograded(student) / RESULT_FILE)
-        return self._upgrade(student, record) if record and record.fingerprint else record
+        if record and record.fingerprint:
+            return self._upgrade(student, record)
+        if record and record.assignment != self._digests:
+            # `init` may have been interrupted after it rewrote the record, and before it replaced the checks.
+            return with_digests(record, self._digests_after_init, self._digests)
+        return record
 
     def rewrite_all(self) -> None:
         """Store every old record in today's form, before the copies that vouch for it are replaced."""
@@ -59,6 +110,12 @@ class Upgrade:
         except (Unreadable, OSError):
             submission = _CHANGED
         return replace(record, assignment=digests, submission=submission, fingerprint="")
+
+    @cached_property
+    def _digests_after_init(self) -> Mapping[str, str]:
+        root, name = self._course.root, self._course.assignment
+        replacements = course_replacements(root)
+        return assignment_digests(root, name, replacements) if replacements else self._digests
 
     @cached_property
     def _fingerprint(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from autograder.grading.authored import load_file
 from autograder.grading.checks import Task
 from autograder.grading.data import Data
 from autograder.grading.helpers import with_helpers
+from autograder.grading.old_checks import Replacements, find_replacements
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.grading.tasks import load_tasks, require_known_costs
 from autograder.intake.notebook import read_notebook
@@ -48,10 +49,18 @@ class Assignment:
     rubric: Rubric
     template: Template
     dataset_folders: tuple[Path, ...]
+    replacements: Replacements  # of old built-in checks, until `autograder init` has made them
 
     @classmethod
-    def load(cls, root: Path, name: str, rubric_file: Path | None = None, notebook: str = "") -> Assignment:
-        """`notebook` is needed only where the folder holds several, as a student's may."""
+    def load(
+        cls,
+        root: Path,
+        name: str,
+        rubric_file: Path | None = None,
+        notebook: str = "",
+        tasks: Sequence[Task] = (),
+    ) -> Assignment:
+        """`notebook` is needed only where the folder holds several. Given `tasks`, no checks are loaded."""
         root = root.resolve()
         folder = root / name
         if not (folder / RUBRIC).is_file():
@@ -59,7 +68,10 @@ class Assignment:
         notebooks = [folder / notebook] if notebook else sorted(folder.glob("*.ipynb"))
         if len(notebooks) != 1:
             raise UsageError(f"{folder} must hold one notebook, and holds {len(notebooks)}")
-        tasks = load_tasks(folder, root / "solutions" / f"{notebooks[0].stem}_checks.py")
+        replacements = find_replacements(folder, KIT)
+        tasks = tasks or load_tasks(
+            folder, root / "solutions" / f"{notebooks[0].stem}_checks.py", replacements
+        )
         try:
             cells = read_notebook(notebooks[0].name, notebooks[0].read_bytes())
         except Unreadable as error:
@@ -69,7 +81,7 @@ class Assignment:
         rubric = read_rubric(files, tasks, list(template.questions))
         template.read_files(folder, rubric.handout)
         datasets = root / "datasets", KIT / "datasets"
-        assignment = cls(root, name, notebooks[0], tasks, rubric, template, datasets)
+        assignment = cls(root, name, notebooks[0], tasks, rubric, template, datasets, replacements)
         authored = [
             *(folder / "checks").rglob("*.py"),
             assignment.private_checks_file,
@@ -85,6 +97,13 @@ class Assignment:
     def open_data(self) -> Data:
         """The assignment's files and datasets, with nothing loaded or recorded yet."""
         return Data(self.folder, self.dataset_folders)
+
+    def read_files(self, files: Iterable[Path]) -> dict[str, bytes]:
+        """The contents of files by their paths in the course, with today's checks in place of old ones."""
+        sources = {
+            file.relative_to(self.root).as_posix(): self.replacements.get(file, file) for file in files
+        }
+        return {name: source.read_bytes() for name, source in sorted(sources.items()) if source}
 
     @property
     def max_score(self) -> float:
@@ -107,7 +126,8 @@ class Assignment:
     @property
     def mistakes_file(self) -> Path:
         """The known mistakes, if there is such a file."""
-        return self.reference_file.with_name(f"{self.notebook.stem}_mistakes.toml")
+        file = self.reference_file.with_name(f"{self.notebook.stem}_mistakes.toml")
+        return self.replacements.get(file) or file
 
     @property
     def solution(self) -> Path:

@@ -14,10 +14,11 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.machinery import FileFinder, ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -31,6 +32,7 @@ Run = Callable[[str | bytes | CodeType], dict[str, Any]]
 _PREFIX = "authored_"
 
 _folders: dict[str, Path] = {}  # the assignments' folders, by the names of their packages
+_replaced: dict[str, Mapping[Path, Path | None]] = {}  # by package, the files to read in place of others
 _visits: list[tuple[int, Path]] = []  # the thread and the folder of each open `working_in`
 _visits_changed = threading.Condition()
 _before_visits = ""  # the working directory to go back to
@@ -67,9 +69,13 @@ def load_file(file: Path, folder: Path) -> dict[str, Any]:
         return run(file.read_bytes())
 
 
-def load_checks(folder: Path) -> ModuleType:
-    """Import an assignment's `checks`. It and every helper module are read afresh, in case of an edit."""
+def load_checks(folder: Path, replacements: Mapping[Path, Path | None] | None = None) -> ModuleType:
+    """Import an assignment's `checks`. It and every helper module are read afresh, in case of an edit.
+
+    `replacements` names the files to read in place of some of its own.
+    """
     package = _package(folder)
+    _replaced[package] = replacements or {}
     for name in [name for name in sys.modules if name.partition(".")[0] == package]:
         del sys.modules[name]
     with _located(folder / "checks" / "__init__.py", folder), working_in(folder):
@@ -191,6 +197,13 @@ class _Finder:
         if "." not in rest:
             helper = find_helper(rest, _folders[package])
             path = [str(helper.parent)] if helper else []
+        for module in (Path(place, rest.rpartition(".")[2]) for place in path or ()):
+            for file, inside in (module / "__init__.py", [str(module)]), (module.with_suffix(".py"), None):
+                if other := _replaced.get(package, {}).get(file):
+                    loader = _Loader(name, str(other))
+                    return spec_from_file_location(
+                        name, other, loader=loader, submodule_search_locations=inside
+                    )
         specs = (FileFinder(place, (_Loader, [".py"])).find_spec(name) for place in path or ())
         return next(filter(None, specs), None)
 

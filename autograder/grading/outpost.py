@@ -72,6 +72,7 @@ class Outpost(WorkerPlugin):
             self._assignment,
             root=root,
             notebook=notebook,
+            replacements={},
             tasks=load_tasks(folder, root / "solutions" / self._assignment.private_checks_file.name),
             dataset_folders=(root / "datasets",),  # never this worker's kit, whose copy may differ
         )

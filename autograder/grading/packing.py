@@ -13,9 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from autograder.errors import UsageError
-from autograder.files import read_files, visible_files
+from autograder.files import visible_files
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.helpers import with_helpers
+from autograder.grading.old_checks import Replacements
 from autograder.grading.usage import find_usage
 from autograder.intake.files import is_script
 from autograder.intake.syntax import parse_tree
@@ -35,7 +36,7 @@ def grading_files(assignment: Assignment, *, unnamed: bool = False) -> dict[str,
     own += with_helpers((file for file in own if file.suffix == ".py"), folder)
     if unnamed:
         own += [file for file, stems in owners.items() if not stems]
-    files = read_files(root, own)
+    files = assignment.read_files([*own, *assignment.replacements])
     names = find_usage(assignment, private=True).datasets_read
     names |= _imported_datasets(code for name, code in files.items() if is_script(name))
     return files | _dataset_files(assignment, names)
@@ -54,11 +55,13 @@ def student_datasets(assignment: Assignment) -> dict[str, bytes]:
     return _dataset_files(assignment, usage.datasets_read | _lesson_datasets(assignment))
 
 
-def missing_datasets(assignment: Assignment) -> dict[str, bytes]:
-    """The datasets that the assignment takes from the kit, since its course has no copy."""
+def missing_datasets(assignment: Assignment) -> Replacements:
+    """The datasets that the assignment takes from the kit, and their credit, where its course has no copy."""
     names = find_usage(assignment, private=True).datasets_read | _lesson_datasets(assignment)
-    files = _dataset_files(assignment, names, unless=assignment.root / "datasets")
-    return {name: data for name, data in files.items() if not (assignment.root / name).exists()}
+    course, kit = assignment.dataset_folders
+    files = [file for file in _dataset_paths(assignment, names).values() if file.is_relative_to(kit)]
+    copies = {course / file.relative_to(kit): file for file in [*files, kit / CREDIT] if files}
+    return {copy: file for copy, file in copies.items() if not copy.exists()}
 
 
 def solution_owners(root: Path, files: Iterable[Path]) -> dict[Path, list[str]]:
@@ -99,22 +102,26 @@ def _imports(source: str | bytes) -> Iterator[str]:
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def _dataset_files(assignment: Assignment, names: set[str], unless: Path | None = None) -> dict[str, bytes]:
-    """These datasets and those that the rubric lists, with their credit, but for any in the folder `unless`."""
-    data = assignment.open_data()
-    files: dict[str, bytes] = {}
-    credits: dict[bytes, None] = {}
+def _dataset_paths(assignment: Assignment, names: set[str]) -> dict[str, Path]:
+    """The files of these datasets and of those that the rubric lists, by their paths in datasets/."""
+    data, files = assignment.open_data(), {}
     for name in sorted({*names, *assignment.rubric.datasets}):
         path = data.dataset(name)
-        folder = path.parents[len(Path(name).parts) - 1]
-        if folder == unless:
-            continue
         for file in visible_files(path) if path.is_dir() else [path]:
             if file.resolve().is_relative_to((assignment.root / "solutions").resolve()):
                 raise UsageError(f"{file} is a link into solutions/, which is never handed out")
-            files[f"datasets/{file.relative_to(folder).as_posix()}"] = file.read_bytes()
-        if (folder / CREDIT).is_file():
-            credits[(folder / CREDIT).read_bytes()] = None
-    if credits:
-        files[f"datasets/{CREDIT}"] = b"\n".join(credits)
+            files[Path(name, file.relative_to(path)).as_posix()] = file
     return files
+
+
+def _dataset_files(assignment: Assignment, names: set[str]) -> dict[str, bytes]:
+    """Those files, with the credit of each folder that holds one of them: the course's, and the kit's."""
+    paths = _dataset_paths(assignment, names)
+    files = {f"datasets/{name}": path.read_bytes() for name, path in paths.items()}
+    credit = b""
+    for folder in assignment.dataset_folders:
+        if (folder / CREDIT).is_file() and any((folder / name).exists() for name in paths):
+            text = (folder / CREDIT).read_bytes()
+            if not set(text.splitlines()) <= set(credit.splitlines()):
+                credit += b"\n" + text if credit else text
+    return files | {f"datasets/{CREDIT}": credit} if credit else files

@@ -14,15 +14,18 @@ from autograder.errors import UsageError
 from autograder.grading.authored import load_checks, load_file
 from autograder.grading.checks import Check, Task
 from autograder.grading.costs import NAMED, UNFINISHED
+from autograder.grading.old_checks import Replacements
 from autograder.grading.rubric import Rubric
 
 
-def load_tasks(folder: Path, private: Path | None = None) -> list[Task]:
+def load_tasks(
+    folder: Path, private: Path | None = None, replacements: Replacements | None = None
+) -> list[Task]:
     """The TASKS of the package `checks` in a folder, joined by those of the file `private` if it exists."""
     file = folder / "checks" / "__init__.py"
     if not file.is_file():
         raise UsageError(f"{file} is missing: it lists the graded functions, as TASKS")
-    tasks = {task.function: task for task in _declared(file, vars(load_checks(folder)))}
+    tasks = {task.function: task for task in _declared(file, vars(load_checks(folder, replacements)))}
     if private and private.is_file():
         for task in _declared(private, load_file(private, folder)):
             checks = [replace(check, private=True) for check in task.checks]

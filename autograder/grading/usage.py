@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -30,7 +31,7 @@ def find_usage(assignment: Assignment, *, private: bool) -> Data:
             key = catalogue.public_key(task)
             checks = [check for check in task.checks if private or not check.private]
             problems = [name for name in task.problems if private or name not in task.private_problems]
-            steps = [
+            steps: list[Callable[[], object]] = [
                 *(partial(key.problem, name) for name in problems),
                 *(partial(_run, check, key) for check in checks),
                 partial(shared_arrays, [task] if checks else [], catalogue.data),

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from support import BIN, CASES, notebook, run, submit, write
+from support import BIN, CASES, edit, notebook, run, submit, write
 
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.pool import Options, grade_all
@@ -278,3 +278,31 @@ def test_the_documented_tls_commands(tmp_path):
         files = {f"DASK_DISTRIBUTED__COMM__TLS__{key}": "missing.pem" for key in ("CA_FILE", "CLIENT__CERT")}
         assert "cannot be loaded" in refusal(tmp_path, f"tls://{place}", 2, **files)
     assert json.loads((tmp_path / "results.json").read_text())["submissions"][0]["score"] == 8
+
+
+def test_workers_get_helper_modules_and_the_datasets_that_are_read(shared, term):
+    root = term.root
+    write(root / "datasets/number.txt", "4")
+    write(root / "assignment1/utils.py", "import numpy\nONE = int(numpy.ones(1)[0])")
+    write(root / "solutions/secrets_of_mine.py", "TWO = 2")
+    # Another assignment's solution does not hide the library whose name it has.
+    for name in "arrays/rubric.toml", "arrays/numpy.ipynb", "solutions/numpy.py":
+        write(root / name, "")
+    checks = """
+import {module}
+from autograder.authoring import Task, check
+
+@check({id!r})
+def value(trial):
+    number = trial.load(lambda data: int(data.dataset("number.txt").read_text()))
+    yield "double", trial.code.double(number + {module}.{name})
+
+TASKS = [Task("double", [value])]
+"""
+    write(root / "assignment1/checks/__init__.py", checks.format(id="double", module="utils", name="ONE"))
+    write(root / "solutions/work_checks.py", checks.format(id="hidden", module="secrets_of_mine", name="TWO"))
+    edit(root / "assignment1/rubric.toml", "double = 8", "double = 8\nhidden = 1")
+    with cluster(shared.address, Assignment.load(root, "assignment1"), False) as (send, _):
+        assert [file.name for file in shared.folder.glob("**/datasets/*")] == ["number.txt"] * 2
+        result, _ = send(write(root / "work.py", "def double(x):\n    return x + x"), None).result()
+    assert (result.error, result.score) == ("", 9)

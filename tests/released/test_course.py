@@ -1,49 +1,10 @@
 """A course that version 0.1.0 made, graded and marked opens whole. make_course.py says what is in it."""
 
 import json
-import os
-import sqlite3
-import tarfile
 import zipfile
-from contextlib import closing
-from pathlib import Path
 
-import pytest
+from released.reading import export, marks
 from support import autograder, edit, formgrader, nbgrader, snapshot
-
-from autograder.cifar10.batch import SAMPLE
-from autograder.grading.assignment import KIT
-
-MARKS = """
-    select a.name, s.student_id, s.timestamp, s.extension, n.flagged, n.late_submission_penalty, c.name,
-        g.auto_score, g.manual_score, g.extra_credit, g.needs_manual_grade, m.auto_comment, m.manual_comment
-    from submitted_assignment s join assignment a on a.id = s.assignment_id
-    join submitted_notebook n on n.assignment_id = s.id join base_cell c on c.notebook_id = n.notebook_id
-    left join grade g on g.cell_id = c.id and g.notebook_id = n.id
-    left join comment m on m.cell_id = c.id and m.notebook_id = n.id
-    order by a.name, s.student_id, c.name, c.type"""
-
-
-@pytest.fixture
-def old(tmp_path):
-    """The course, with every file's time moved to now, as by a copy or a checkout."""
-    with tarfile.open(Path(__file__).with_name("course-0.1.0.tar.xz")) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(tmp_path)
-    for file in sorted(tmp_path.rglob("*")):
-        os.utime(file)
-    (tmp_path / "course/datasets" / SAMPLE).symlink_to(KIT / "datasets" / SAMPLE)
-    return tmp_path / "course"
-
-
-def marks(course):
-    with closing(sqlite3.connect(course / "gradebook.db")) as database:
-        return database.execute(MARKS).fetchall()
-
-
-def export(course, lms="canvas", *options):
-    said = autograder("export", f"{lms}.csv", "--out", "now.csv", *options, cwd=course)
-    return (course / "now.csv").read_text(), said
 
 
 def test_it_exports_the_same_grades_without_a_regrade(old):

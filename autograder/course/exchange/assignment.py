@@ -10,9 +10,13 @@ from nbgrader.exchange import default
 from autograder.course.exchange.step import Step
 from autograder.course.layout import our_assignments
 from autograder.datasets import DELIVERED, POINTER
+from autograder.errors import UsageError
 from autograder.files import visible_files, write_whole
 from autograder.grading.assignment import Assignment
 from autograder.grading.packing import student_datasets
+
+# Every handout with the old checks had this module.
+_OLD_DIAGNOSIS = "autograder/authoring/diagnosis.py"
 
 
 class ReleaseAssignment(Step):
@@ -22,6 +26,11 @@ class ReleaseAssignment(Step):
         if name not in our_assignments(root) or not release.is_dir():
             return self.run_exchange()
         with self.reporting(), self.using_settings(assignment_id=name):
+            if (release / _OLD_DIAGNOSIS).exists():
+                raise UsageError(
+                    f"{release} was made by an earlier version, and its code gives answers away: "
+                    "run `autograder init .`, then release it again"
+                )
             datasets = student_datasets(Assignment.load(root, name))
             data = {str(Path(path).relative_to("datasets")): content for path, content in datasets.items()}
             # Only of nbgrader's own exchange do we know that students can read its disk.
