@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
@@ -15,11 +16,12 @@ from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Task, Undecided, Wrong
 from autograder.grading.difference import difference
 from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
-from autograder.grading.mistakes import Edit
+from autograder.grading.mistakes import Edit, split_statements
 from autograder.grading.play import Play
 from autograder.grading.tables import ANY, Table
 from autograder.grading.tasks import place_of
 from autograder.grading.trial import Trial
+from autograder.intake.syntax import parse_tree
 from autograder.runner import wire
 from autograder.runner.values import map_leaves, plain
 
@@ -90,8 +92,10 @@ def _foreign(value: Any) -> str:
 def _review_mistakes(assignment: Assignment, catalogue: Catalogue) -> None:
     checks = [(task, check) for task in assignment.tasks for check in task.checks if check.scenario]
     caught = {number for pair in checks for (number,) in catalogue.singles(*pair)}
+    ungraded = _ungraded_statements(assignment)
     for number, edit in enumerate(catalogue.edits):
-        if number not in caught:
+        is_dropped = not edit.lost and all(span.statement in ungraded for span in edit.spans)
+        if number not in caught and not is_dropped:
             cause = next(_why_not_caught(assignment, catalogue, checks, number))
             raise UsageError(f"{assignment.mistakes_file}, line {edit.line}: {edit.mistake.id} {cause}")
     for task, check in checks:
@@ -101,6 +105,19 @@ def _review_mistakes(assignment: Assignment, catalogue: Catalogue) -> None:
                 f"from {first.mistake.id} (line {first.line}). Have it yield a case in which they differ, "
                 "give them one id, or limit one of them with `checks`"
             )
+
+
+def _ungraded_statements(assignment: Assignment) -> set[int]:
+    """The solution's definitions that no task grades and nothing uses, as when a task is dropped."""
+    trees = list(map(parse_tree, split_statements(assignment.reference_file.read_text("utf-8-sig"))))
+    used = {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    used |= {task.function for task in assignment.tasks}
+    return {
+        number
+        for number, tree in enumerate(trees)
+        for node in tree.body
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name not in used
+    }
 
 
 def _why_not_caught(

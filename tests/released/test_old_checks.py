@@ -117,10 +117,10 @@ def test_an_interruption_at_any_write_moves_no_grade(old, monkeypatch):
 
 def test_a_dropped_task_stays_dropped(old):
     init = old / "assignment1/checks/__init__.py"
-    edit(init, "    L1_PENALTY,\n", "")
-    edit(old / "assignment1/rubric.toml", "\nl1_penalty =", "\n# l1_penalty =")
+    edit(init, "    PREDICT,\n", "")
+    edit(old / "assignment1/rubric.toml", "\npredict =", "\n# predict =")
     notebook = json.loads((old / "assignment1/svm.ipynb").read_text())
-    notebook["cells"] = [cell for cell in notebook["cells"] if not cell["id"].startswith("l1_penalty")]
+    notebook["cells"] = [cell for cell in notebook["cells"] if cell["id"] not in ("predict", "predict_code")]
     write(old / "assignment1/svm.ipynb", notebook)
     edit(old / "solutions/svm.py", "Private:", "Mine:")
     mine = init.read_bytes(), (old / "solutions/svm.py").read_bytes()
@@ -144,11 +144,11 @@ def test_edited_slips_are_kept_and_named_and_their_grades_still_export(old, monk
     assert checks(old / "release/softmax") == checks(KIT / "softmax")
     assert export(old)[0] == exported_then(old)
     autograder("report", cwd=old)
-    assert "(hinge.py, line 14)" in nbgrader("autograde", "assignment1", cwd=old, status=1)
-    assert marks(old) == before
 
     write(hinge, mine + b"# Changed since it was graded.\n")
     assert "(hinge.py, line 14)" in autograder("export", "canvas.csv", "--out", "x.csv", cwd=old, status=2)
+    assert "(hinge.py, line 14)" in nbgrader("autograde", "assignment1", cwd=old, status=1)
+    assert marks(old) == before
 
 
 def test_a_borrowed_check_brings_no_mistakes_for_another_solution(old):
