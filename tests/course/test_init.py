@@ -85,7 +85,7 @@ def test_a_folder_with_odd_characters_makes_a_working_course(tmp_path):
 
 def test_a_graded_cell_that_the_rubric_lacks_is_named(course):
     edit(course / "assignment1/svm.ipynb", '"grade": false', '"grade": true')
-    with pytest.raises(UsageError, match=r"and has .*predict_code"):
+    with pytest.raises(UsageError, match="cell 15: it is marked for grading as svm_loss_naive_code"):
         student_notebook(Assignment.load(course, "assignment1"))
 
 

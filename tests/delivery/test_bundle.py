@@ -73,6 +73,7 @@ def test_the_zip_holds_what_grading_needs_and_no_more(bundle_zip):
         *("setup.sh", "run_autograder", "grade.py", "requirements.txt", "limits.toml", "solutions/svm.py"),
         *("assignment1/svm.ipynb", "assignment1/rubric.toml", "assignment1/lesson.py"),
         *("datasets/README.md", "datasets/cifar10_sample.npz"),
+        *("solutions/svm_mistakes.toml", "solutions/svm_torch.py"),
     }
     assert {name for name, mode in modes.items() if mode & 0o111} == {"setup.sh", "run_autograder"}
     ours = tomllib.loads((KIT / "pyproject.toml").read_text())["project"]["dependencies"]
