@@ -79,6 +79,10 @@ def end_the_worker(assignment, submission, result):
 
 
 def test_a_worker_that_dies_loses_only_the_submission_that_killed_it(assignment):
-    paths = [CASES / "right_naive.py"] * 3 + [CASES / "loss_counts_true_class.py"] + [CASES / "right_naive.py"] * 5
+    paths = (
+        [CASES / "right_naive.py"] * 3
+        + [CASES / "loss_counts_true_class.py"]
+        + [CASES / "right_naive.py"] * 5
+    )
     results = sorted(grade_all(assignment, paths, Options(jobs=2), end_the_worker))
     assert [result.score for _, result, _ in results] == [6, 6, 6, None, 6, 6, 6, 6, 6]
