@@ -77,7 +77,7 @@ def _listen() -> None:
             return
         if _open:
             _open[-1].seen[objection] = None
-        elif cells := [frame for frame in frames if frame.f_globals is shell.user_global_ns]:
+        elif shell and (cells := [frame for frame in frames if frame.f_globals is shell.user_global_ns]):
             CELL_TRESPASSES[len(shell.history_manager.input_hist_raw) - 1, cells[-1].f_lineno] = objection
 
     sys.addaudithook(audit)
