@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from autograder.audit.report import release_remark
 from autograder.commands import add_assignment_option
 from autograder.course.handout import handout_files
 from autograder.course.release import assignment_here, verify, write_zip
@@ -20,4 +21,6 @@ def run(args: argparse.Namespace) -> int:
     verify(assignment)
     write_zip(args.out, handout_files(assignment))
     print(f"Wrote {args.out}. The reference earns all {assignment.max_score:g} points, and the stubs none.")
+    if remark := release_remark(assignment):
+        print(remark)
     return 0

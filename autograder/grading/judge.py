@@ -45,7 +45,7 @@ def judge(
             if unmet:
                 result = _result(task, check, rubric, *_waiting(task, unmet))
             else:
-                result = _result(task, check, rubric, "passed", _run(check, trial, others))
+                result = _result(task, check, rubric, "passed", run_check(check, trial, others))
         except Undecided as undecided:
             result = _result(task, check, rubric, "undecided", str(undecided))
         except NotAttempted as untouched:
@@ -63,7 +63,7 @@ def judge(
     return [results[check.id] for check in task.checks]
 
 
-def _run(check: Check, trial: Trial, others: Sequence[CheckResult]) -> str:
+def run_check(check: Check, trial: Trial, others: Sequence[CheckResult] = ()) -> str:
     """Give a check's remark if it passes, or else raise Wrong with all that it found."""
     trial = trial.begin(check, trial.key.played(check).in_place if check.is_scenario else ())
     failures: list[Wrong] = []

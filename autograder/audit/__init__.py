@@ -1,0 +1,1 @@
+"""Audits an author's checks: which small edits of the solution are wrong, and keep full marks?"""
