@@ -100,7 +100,12 @@ class TestOnGradescope:
                 [],
                 [],
             ),
-            (wrong(), 14, ["vectorized.gradient", "vectorized.speed", "predict"], ["gradient-not-averaged"]),
+            (
+                wrong(),
+                14,
+                ["vectorized.gradient", "vectorized.speed", "predict"],
+                ["gradient-not-averaged", "python-loop"],
+            ),
             (with_predict("while True: pass"), 19, ["predict"], ["time-limit"]),
             (with_predict("return [np.ones(10**6) for _ in range(250)]"), 19, ["predict"], ["memory-limit"]),
         ],
