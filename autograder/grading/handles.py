@@ -216,9 +216,18 @@ class Handle:
         return hash(self.__kept.reference)
 
 
+class _NoLength(Raised, TypeError):
+    """`list(handle)` asks for a length first, and does without one only after a TypeError."""
+
+
 def _forward(action: str) -> None:
     def method(handle: Any, *args: Any) -> Any:
-        return handle._Handle__conversation.perform(action, (handle, *args))
+        try:
+            return handle._Handle__conversation.perform(action, (handle, *args))
+        except Raised as raised:
+            if action == "len" and raised.outcome.error == "TypeError":
+                raise _NoLength(raised.outcome) from None
+            raise
 
     setattr(Handle, f"__{action}__", method)
 
