@@ -5,7 +5,8 @@ from pathlib import Path
 
 from autograder.course.create import DEFAULT, init_course
 from autograder.course.layout import our_assignments
-from autograder.grading.assignment import KIT
+from autograder.course.slips import flaws
+from autograder.grading.assignment import KIT, Assignment
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +24,9 @@ def run(args: argparse.Namespace) -> int:
     root, names = init_course(args.folder, args.assignment)
     if renamed:
         print(f"{args.assignment} is a copy of {DEFAULT}. The built-in assignments are {', '.join(builtin)}.")
+    for each in names:
+        for flaw in dict.fromkeys(flaws(Assignment.load(root, each))):
+            print(f"Mend this before you release {each}: {flaw}")
     name = args.assignment or names[0]
     option = "" if name == "assignment1" else f" --assignment {name}"
     steps = {

@@ -22,6 +22,7 @@ from autograder.course.handout import assignment_files
 from autograder.course.inputs import file_digest
 from autograder.course.layout import Course
 from autograder.course.notebooks import student_notebook
+from autograder.course.slips import faults, refuse
 from autograder.course.standings import load_assignment
 from autograder.course.store import Store
 from autograder.course.upgrade import Upgrade
@@ -54,6 +55,7 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
         source = course.folder(course.directory.source_directory)
         release = course.folder(course.directory.release_directory)
         assignment, digests = load_assignment(course)
+        refuse(faults(assignment))
         derived, notebook = _source_files(assignment), released_notebook(course, assignment)
         obsolete = _obsolete_files(course, assignment, derived)
         if release.exists() and not self.force:

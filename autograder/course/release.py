@@ -9,12 +9,12 @@ import zipfile
 from pathlib import Path
 
 from autograder.course.notebooks import solved_notebook, student_notebook
+from autograder.course.slips import faults, flaws, refuse
 from autograder.errors import GraderError, UsageError
 from autograder.files import replacing, write_whole
 from autograder.grading.assignment import RUBRIC, Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.grading.review import review
-from autograder.intake.roles import BLANK_ANSWER
 from autograder.outputs.text import checks_text
 from autograder.results import Result
 from autograder.runner.proof import can_confine
@@ -33,9 +33,8 @@ def verify(assignment: Assignment) -> None:
     where, template = assignment.notebook, assignment.template
     if shown := [cell.place for cell in template.cells if cell.saved.get("outputs")]:
         raise UsageError(f"{where} holds saved outputs ({', '.join(shown)}): clear all outputs and save it")
-    for id, number in template.questions.items():
-        if template.cells[number].source.strip() != BLANK_ANSWER:
-            raise UsageError(f"{where} holds an answer to {id}: that cell must read {BLANK_ANSWER}")
+    student_notebook(assignment)  # says which cells are missing
+    refuse([*faults(assignment), *flaws(assignment)])
     review(assignment)
     solved, stubs = _grade_both(assignment)
     if answered := {check.function: 0 for check in stubs.checks if check.status != "not-attempted"}:

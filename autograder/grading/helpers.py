@@ -15,7 +15,7 @@ from autograder.intake.syntax import parse_tree
 class Import(NamedTuple):
     """One imported name. `files` are the author's own that it loads: none for a library.
 
-    It is `optional` inside a `try` or under `if TYPE_CHECKING`.
+    It is `optional` inside a `try` or an `if`.
     """
 
     line: int
@@ -30,9 +30,7 @@ def read_imports(source: str | bytes, folder: Path, file: Path | None = None) ->
     with suppress(SyntaxError, ValueError):  # running it says so
         nodes.append((parse_tree(source), False))
     for node, optional in nodes:
-        is_guard = isinstance(node, ast.Try) or (
-            isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test)
-        )
+        is_guard = isinstance(node, ast.Try | ast.If)
         nodes += [(child, optional or is_guard) for child in ast.iter_child_nodes(node)]
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue

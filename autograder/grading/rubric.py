@@ -6,12 +6,14 @@ import difflib
 import math
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autograder.errors import UsageError
 from autograder.grading.checks import Task
+from autograder.intake.roles import BLANK_ANSWER
 from autograder.runner.session import Limits
 
 DEFAULTS: dict[str, Any] = {
@@ -67,19 +69,24 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
             document = tomllib.loads(file.read_text("utf-8-sig"))
         except (OSError, ValueError, RecursionError) as error:
             raise UsageError(f"{file}: cannot be read as TOML in UTF-8: {error}") from None
-        for key, value in _flatten(document):
+        for key, value in flatten(document):
             if key not in values and not key.startswith("costs."):
                 near = [known for known in values if known.endswith("." + key) or key.endswith("." + known)]
                 near += difflib.get_close_matches(key.lower(), values, 1)
                 hint = f" (did you mean {near[0]}?)" if near else ""
                 if owner := _OWNERS.get(key.partition(".")[0]):
                     hint += f". If you dropped that {owner}, delete its line"
-                raise UsageError(f"{file}: unknown key {key}{hint}")
+                if key.startswith("written."):
+                    hint += (
+                        f". If not, add a Markdown cell that reads {BLANK_ANSWER} ({key.partition('.')[2]})"
+                    )
+                raise UsageError(f"{where_is(key, file)}: unknown key {key}{hint}")
             if wanted := _objection(key, value, own):
-                raise UsageError(f"{file}: {key} must be {wanted}, not {value!r}")
+                raise UsageError(f"{where_is(key, file)}: {key} must be {wanted}, not {value!r}")
             values[key] = value
     if missing := [key for key, value in values.items() if value is None and key not in DEFAULTS]:
-        raise UsageError(f"{files[0]}: no points are given for {', '.join(missing)}")
+        where = where_is(missing[0].partition(".")[0], files[0])
+        raise UsageError(f"{where}: no points are given for {', '.join(missing)}")
 
     def table(name: str) -> dict[str, Any]:
         return {key.partition(".")[2]: value for key, value in values.items() if key.startswith(name + ".")}
@@ -100,9 +107,22 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
     )
 
 
-def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def where_is(key: str, file: Path) -> str:
+    """A rubric's file, with the line that sets a dotted key or opens its table, if there is one."""
+    lines, start = file.read_text("utf-8-sig").split("\n"), 0
+    for end in range(1, len(lines) + 1):
+        with suppress(tomllib.TOMLDecodeError):  # a value may go on in the next line
+            document = tomllib.loads("\n".join(lines[:end]))
+            if key in document or key in dict(flatten(document)):
+                return f"{file}, line {start + 1}"
+            start = end
+    return str(file)
+
+
+def flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of a TOML table and of those inside it, by their dotted keys."""
     for key, value in table.items():
-        yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+        yield from flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
 def _objection(key: str, value: Any, own: Mapping[str, Any]) -> str | None:

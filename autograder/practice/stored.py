@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -36,7 +37,9 @@ def build(assignment: Assignment, catalogue: Catalogue | None = None) -> bytes:
         keys = store_keys(assignment, catalogue or Catalogue(assignment))
     stored = {
         "name": assignment.notebook.name,
-        "notebook": assignment.notebook.read_text("utf-8-sig"),
+        "notebook": json.dumps(
+            {"cells": [cell.saved | {"outputs": []} for cell in assignment.template.cells]}
+        ),
         # The grader uses the modules as they were handed out, whatever a student does to their copies.
         "modules": {name: code for name, code in assignment.template.files.items() if is_script(name)},
         "reveal": assignment.rubric.reveal,

@@ -61,7 +61,7 @@ def test_the_same_course_gives_the_same_zip(course, handout_zip):
 @pytest.mark.parametrize(
     ("id", "change", "said"),
     [
-        ("predict_code", {"source": reference("predict")}, "answer to predict, and earns 1 points"),
+        ("predict_code", {"source": reference("predict")}, "holds an answer to predict"),
         ("predict_code", {"source": "def predict(W, X):\n    return X @ W"}, "answer to predict"),
         ("kinks", {"source": "A step may cross a hinge."}, "answer to kinks"),
         ("predict_code", {"outputs": [{"output_type": "stream", "name": "stdout", "text": "1"}]}, "outputs"),
@@ -89,8 +89,8 @@ def test_a_reference_that_loses_points_is_refused(course, command):
     ("name", "said"), [("absent.py", "is not a file"), ("link.py", "link into solutions")]
 )
 def test_a_bad_name_in_the_allow_list_is_refused(course, name, said):
-    (course / "assignment1/link.py").symlink_to(course / "solutions/svm.py")
-    edit(course / "assignment1/rubric.toml", '["lesson.py"]', f'["{name}"]')
+    (course / "assignment1/link.py").symlink_to(write(course / "solutions/key.py", "KEY = 1"))
+    edit(course / "assignment1/rubric.toml", '["lesson.py"]', f'["lesson.py", "{name}"]')
     assert said in run("autograder", "release", "--out", "out.zip", cwd=course, status=2).stderr
 
 

@@ -1,7 +1,6 @@
 """An author's helper modules and data work wherever the author's code runs."""
 
 import os
-import shutil
 import sys
 import threading
 import zipfile
@@ -14,7 +13,7 @@ from support import autograder, edit, write
 
 from autograder.course.gradescope import bundle_files
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.authored import running_as, working_in
 from autograder.grading.grader import Grader
 from autograder.grading.timed_reference import TimedReference
@@ -98,7 +97,7 @@ def test_checks_and_solution_read_data_by_a_relative_path(tmp_path):
 def test_a_private_helper_is_verified_and_reaches_only_gradescope(tmp_path):
     files = {"solutions/utils.py": "from deeper import FACTOR", "solutions/deeper.py": "FACTOR = 2"}
     assignment = make(tmp_path, AT_TOP, files)
-    shutil.copytree(KIT / "datasets", tmp_path / "datasets")
+    edit(assignment.notebook, '"check(', '"from autograder.practice import check\\ncheck(')
     autograder("release", "--assignment", "one", "--out", "out.zip", cwd=tmp_path)
     with zipfile.ZipFile(tmp_path / "out.zip") as archive:
         assert not [name for name in archive.namelist() if Path(name).stem in ("utils", "deeper")]

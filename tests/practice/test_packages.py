@@ -83,7 +83,7 @@ def test_a_rubric_without_the_key_takes_no_points_and_promises_only_the_default(
 def test_a_promised_package_that_the_grader_lacks_costs_no_student_anything(course):
     result = grade(with_packages(course, 'packages = ["nobody_has_this"]'), PREDICT)
     assert (result.status, result.score) == ("grader-error", None) and "nobody_has_this" in result.error
-    assert "nobody_has_this" in autograder("release", "--out", "handout.zip", cwd=course, status=3)
+    assert "nobody_has_this" in autograder("release", "--out", "handout.zip", cwd=course, status=2)
 
 
 def test_a_promised_package_that_the_student_lacks_is_named(folder):
