@@ -13,6 +13,7 @@ from autograder.outputs.terminal import tolerate_any_console
 COMMANDS = {
     "demo": "make a course and grade an example class",
     "init": "make a course, join an nbgrader course, or refresh one",
+    "new": "start an assignment from solutions/NAME.py",
     "audit": "list wrong versions of the solution that the checks let through",
     "release": "build the students' handout",
     "collect": "unpack a Canvas or Moodle download into submitted/",

@@ -3,14 +3,10 @@
 import json
 import re
 import shutil
-import subprocess
-import zipfile
 from contextlib import closing
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
-from nbgrader.api import Gradebook
+from authoring import follow, practise, scores
 from support import run, submit, write
 
 from autograder.course.notebooks import filled_notebook, solved_functions, solved_notebook, student_notebook
@@ -33,39 +29,12 @@ def test_the_example_is_short():
 
 @pytest.fixture(scope="module")
 def followed(tmp_path_factory):
-    """The course that the page's own blocks make of an empty folder, and what they print."""
-    folder, printed = tmp_path_factory.mktemp("own"), ""
-    page = (KIT / "docs" / "own-assignment.md").read_text("utf-8")
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S):
-        if language == "sh":
-            done = subprocess.run(["bash", "-ec", block], cwd=folder, capture_output=True, text=True)
-            assert done.returncode == 0, f"{block}\n{done.stdout}\n{done.stderr}"
-            printed += done.stdout
-        else:
-            (folder / block.splitlines()[0].removeprefix("# ")).write_text(block)
-    return folder, printed
+    """The course that the walk-through of release 0.1.0 makes of an empty folder, and what it prints."""
+    folder = tmp_path_factory.mktemp("own")
+    return folder, follow(KIT / "tests" / "released" / "own-assignment-0.1.0.md", folder)
 
 
-def scores(course, name):
-    with Gradebook(f"sqlite:///{course}/gradebook.db", course.name) as gradebook:
-        return {found.student_id: found.score for found in gradebook.assignment_submissions(name)}
-
-
-def practise(handout, name, notebook, folder):
-    """Run a notebook in an unzipped handout, and return what each code cell shows."""
-    with zipfile.ZipFile(handout) as archive:
-        assert not [entry for entry in archive.namelist() if "solutions" in entry]
-        archive.extractall(folder)
-    notebook = nbformat.read(write(folder / name / f"{name}.ipynb", notebook), 4)
-    NotebookClient(notebook, resources={"metadata": {"path": folder / name}}).execute()
-    return {
-        cell.id: "".join(output.get("text") or output.data["text/plain"] for output in cell.outputs)
-        for cell in notebook.cells
-        if cell.cell_type == "code"
-    }
-
-
-def test_the_page_leads_to_a_graded_class(followed, tmp_path):
+def test_the_first_release_s_walk_through_leads_to_a_graded_class(followed, tmp_path):
     course, printed = followed
     assert "You return the squares of the distances." in printed
     assert scores(course, "distances") == {"s1": 4, "s2": 0}

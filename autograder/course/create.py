@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import chdir
 from pathlib import Path
 
@@ -43,9 +43,16 @@ _INSTALLED = re.compile(rb"^[^#\n]*autograder\.course\.plugin", re.M)
 
 
 def init_course(
-    folder: Path, name: str | None = None, tell: Callable[[str], None] = print
+    folder: Path,
+    name: str | None = None,
+    tell: Callable[[str], None] = print,
+    *,
+    only: Collection[str] | None = None,
 ) -> tuple[Path, list[str]]:
-    """Returns the course's root, and its assignments that are ours."""
+    """Returns the course's root, and its assignments that are ours.
+
+    With `only`, it adds no built-in assignment, and refreshes just those that are named.
+    """
     if name is not None and not re.fullmatch(r"\w[\w.-]*", name):
         raise UsageError(f"an assignment's name has only letters, digits and . _ -, and {name!r} has not")
     if folder.exists() and not folder.is_dir():
@@ -60,23 +67,23 @@ def init_course(
         directory = CourseDirectory(parent=app)
         root = Path(directory.root)
         ours = our_assignments(root)
-        if name or not ours or DEFAULT in ours:
+        if only is None and (name or not ours or DEFAULT in ours):
             _add_assignment(directory, name or DEFAULT)
         for path, data in course_files().items():
             if not (root / path).exists():
                 write_whole(root / path, data)
         _configure(config)
-        _refresh(root, tell)
+        _refresh(root, our_assignments(root) if only is None else only, tell)
     return root, our_assignments(root)
 
 
-def _refresh(root: Path, tell: Callable[[str], None]) -> None:
+def _refresh(root: Path, names: Collection[str], tell: Callable[[str], None]) -> None:
     """Bring each assignment and what is derived from it up to date. One that fails holds up no other."""
     courses, failures = [Course.here(name) for name in our_assignments(root)], []
     with courses[0].locked():
-        for line in update_checks(courses):
+        for line in update_checks(courses) if len(names) == len(courses) else ():
             tell(line)
-        for course in courses:
+        for course in [each for each in courses if each.assignment in names]:
             try:
                 if datasets := missing_datasets(Assignment.load(root, course.assignment)):
                     replace_files(courses, datasets)

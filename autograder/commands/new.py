@@ -1,0 +1,61 @@
+"""`autograder new`: an assignment's notebook, checks and rubric, started from its solution."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from autograder.course.create import init_course
+from autograder.course.layout import CONFIG_FILE
+from autograder.course.slips import faults, flaws
+from autograder.grading.assignment import Assignment
+from autograder.scaffold.start import Started, start_assignment
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="the assignment, whose solution is solutions/NAME.py")
+
+
+def run(args: argparse.Namespace) -> int:
+    root, name = Path.cwd().resolve(), args.name
+    started = start_assignment(root, name)
+    for file, done in started.files.items():
+        print(f"{file.relative_to(root)}: {done}")
+    if not started.files:
+        print(f"{name} lacks nothing that its solution has.")
+    for remark in _remarks(started):
+        print(remark)
+
+    todo = started.steps
+    if not todo:
+        assignment = Assignment.load(root, name)
+        todo = list(dict.fromkeys([*faults(assignment), *flaws(assignment)]))
+    is_entered = started.is_new and not todo
+    if is_entered or not (root / CONFIG_FILE).is_file():
+        init_course(root, only=[name] if is_entered else [])
+    if todo:
+        print("\nLeft to do:")
+        for step in todo:
+            print(f"  {step.replace(f'{root}{os.sep}', '')}")
+
+    steps = {
+        f"jupyter lab {name}": "write the lesson, and make the checks your own",
+        "autograder init .": "enter any change in the gradebook",
+        f"autograder release --assignment {name} --out {name}.zip": "what students get",
+        f"nbgrader autograde {name}": "grade the class",
+    }
+    print("\nNext:")
+    for command, purpose in steps.items():
+        print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
+    return 0
+
+
+def _remarks(started: Started) -> Iterator[str]:
+    """What was decided for the author."""
+    usable = [each for each in started.scenarios if each.lines]
+    if names := [each.name for each in usable if each.from_examples]:
+        yield f"Checked on the docstrings' examples, which students see, so add more: {', '.join(names)}."
+    if names := [each.name for each in usable if not each.from_examples]:
+        yield f"Checked on guessed inputs, so see that they are fair: {', '.join(names)}."
+    if started.is_new and started.outline.withheld:
+        yield f"Not in the notebook: {', '.join(started.outline.withheld)}."

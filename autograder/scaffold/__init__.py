@@ -1,0 +1,1 @@
+"""`autograder new`: starts an assignment's notebook, checks and rubric from its solution."""

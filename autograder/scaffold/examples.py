@@ -1,0 +1,59 @@
+"""Turns a docstring's doctest examples into the lines of a check."""
+
+from __future__ import annotations
+
+import ast
+import doctest
+import json
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from autograder.intake.syntax import parse_tree
+from autograder.scaffold.stubs import names_in
+
+MAX_LABEL_CHARACTERS = 60
+
+
+def example_lines(docstrings: list[str], name: str, shown: Collection[str]) -> Iterator[str]:
+    """A statement for each example. Where one shows a result that comes from `name`, it is yielded.
+
+    `shown` are the names of the notebook, which a check finds in `trial.code`.
+    """
+    derived = {name}
+    variables: set[str] = set()
+    for example in _examples(docstrings):
+        with suppress(SyntaxError):
+            tree = parse_tree(example.source)
+            is_derived = not derived.isdisjoint(names_in(tree))
+            stored = {part.id for part in ast.walk(tree) if isinstance(part, ast.Name) and _is_stored(part)}
+            variables |= stored
+            if is_derived:  # a call may also change its arguments
+                derived |= stored | (variables & names_in(tree))
+            match tree.body:
+                case [
+                    ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=[value])) | ast.Expr(value=value)
+                ]:
+                    label = json.dumps(ast.unparse(value)[:MAX_LABEL_CHARACTERS], ensure_ascii=False)
+                    code = ast.unparse(_InCode(shown).visit(value))
+                    yield f"yield {label}, {code}" if is_derived and example.want else code
+                case _:
+                    yield ast.unparse(_InCode(shown).visit(tree))
+
+
+def _examples(docstrings: list[str]) -> Iterator[doctest.Example]:
+    for docstring in docstrings:
+        with suppress(ValueError):  # its indentation is not doctest's
+            examples = doctest.DocTestParser().get_examples(docstring)
+            yield from (each for each in examples if not each.exc_msg and not each.options.get(doctest.SKIP))
+
+
+def _is_stored(node: ast.Name) -> bool:
+    return isinstance(node.ctx, ast.Store)
+
+
+class _InCode(ast.NodeTransformer):
+    def __init__(self, shown: Collection[str]) -> None:
+        self._shown = shown
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Name(f"trial.code.{node.id}") if node.id in self._shown else node

@@ -1,0 +1,280 @@
+"""Finds a first check for a graded name: the calls in its doctest examples, or else calls on drawn inputs.
+
+Each guess is played on the solution, and kept only if it runs and has something to compare.
+"""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from textwrap import indent
+from typing import Any
+
+from autograder.grading.assignment import Assignment
+from autograder.intake.statements import DEFINITIONS
+from autograder.scaffold.arguments import Argument, Guesser
+from autograder.scaffold.examples import example_lines
+from autograder.scaffold.outline import Outline
+from autograder.scaffold.rehearsal import Outcome, Rehearsal
+from autograder.scaffold.results import is_generator, results_with_cache, returns_value
+from autograder.scaffold.scenario import AUTHORING, Scenario, snake_case
+from autograder.scaffold.stubs import Function, is_visible, is_written
+
+MAX_GUESSES = 48  # for one call
+ROUNDS = 5, 60  # the second is for a result such as True or False, which is often the same
+
+# How a check uses the methods that Python calls by itself.
+_SPECIAL = {
+    "__call__": "{self}({arguments})",
+    "__len__": "len({self})",
+    "__iter__": "list({self})",
+    "__str__": "str({self})",
+    "__repr__": "repr({self})",
+    "__getitem__": "{self}[{arguments}]",
+    "__contains__": "{arguments} in {self}",
+}
+_CONSTRUCTORS = "__init__", "__post_init__", "__new__"
+
+
+def find_scenario(name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> Scenario:
+    """`files` are the data files that a check may read."""
+    return _Search(name, assignment, outline, files).run()
+
+
+class _Search:
+    def __init__(self, name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> None:
+        self._name, self._outline = name, outline
+        self._values: dict[str, Any] = assignment.reference
+        self._rehearsal, self._guesser = Rehearsal(assignment, name), Guesser(files)
+
+    def run(self) -> Scenario:
+        node, examples = self._outline.definitions[self._name], self._examples()
+        if isinstance(node, ast.ClassDef):
+            return self._for_class(node, examples)
+        return Scenario(self._name, examples, from_examples=True) if examples else self._for_function(node)
+
+    def _play(self, lines: Sequence[str]) -> Outcome | None:
+        # The last line makes it a scenario, also while it has no `yield` of its own yet.
+        scenario = Scenario(self._name, [*self._sizes(lines), *lines, "yield from ()"])
+        return self._rehearsal.play("\n".join([AUTHORING, *scenario.imports(self._outline), scenario.source]))
+
+    def _sizes(self, lines: Sequence[str]) -> list[str]:
+        """The line that sets the dimensions, if these lines use any."""
+        words = re.findall(r"\w+", "\n".join(lines))
+        sizes = {name: str(size) for name, size in self._guesser.sizes.items() if name in words}
+        return [f"{', '.join(sizes)} = {', '.join(sizes.values())}"] if sizes else []
+
+    def _examples(self) -> list[str]:
+        """The examples that run, if they give something to compare. The module's own come second."""
+        parts = [part for part in ast.walk(self._outline.definitions[self._name]) if is_visible(part)]
+        shown = [part.name for part in self._outline.parts]
+        for docstrings in [ast.get_docstring(part) or "" for part in parts], [self._outline.docstring]:
+            lines: list[str] = []
+            has_values = False
+            for line in example_lines(docstrings, self._name, shown):
+                if outcome := self._play([*lines, line]):
+                    lines.append(line)
+                    has_values = outcome.has_values
+            if has_values:
+                return lines
+        return []
+
+    def _for_function(self, node: Function) -> Scenario:
+        forward = self._forward(node)
+        for lines, needs_change in self._function_calls(node, forward):
+            for rounds in ROUNDS:
+                repeated = [f"for _ in range({rounds}):", indent("\n".join(lines), "    ")]
+                outcome = self._play(repeated)
+                if not outcome or not outcome.has_values or (needs_change and not outcome.changes_arguments):
+                    break
+                if not _is_drawn(lines):
+                    return Scenario(self._name, lines, needs=forward)
+                if outcome.varies_within:
+                    return Scenario(self._name, [*self._sizes(lines), *repeated], needs=forward)
+        return self._unguessed(node, forward)
+
+    def _unguessed(self, node: Function, forward: str) -> Scenario:
+        """The calls with blanks for their arguments. They already keep a cache from being compared."""
+        call = f"trial.code.{node.name}({self._blanks(self._values[node.name])})"
+        if forward:
+            first = f"out, cache = trial.code.{forward}({self._blanks(self._values[forward])})"
+            gaps = [first, f'yield "{node.name}", {call.replace("cache=...", "cache=cache")}']
+            return Scenario(self._name, gaps=gaps, needs=forward)
+        if results := results_with_cache(node):
+            return Scenario(self._name, gaps=[f'yield "out", {call}[{0 if len(results) == 2 else ":-1"}]'])
+        return Scenario(self._name, gaps=[f'yield "{node.name}", {call}'])
+
+    def _forward(self, node: Function) -> str:
+        """The graded function whose cache this one takes, if any."""
+        name = node.name.replace("backward", "forward")
+        takes_cache = any(arg.arg == "cache" for arg in node.args.args)
+        return name if takes_cache and name != node.name and name in self._outline.graded else ""
+
+    def _function_calls(self, node: Function, forward: str) -> Iterator[tuple[list[str], bool]]:
+        """The lines of each guess, and whether it counts on a change to its arguments."""
+        name, arguments = node.name, self._arguments(self._values[node.name], node)
+        if forward:
+            yield from ((lines, False) for lines in self._backward_calls(name, arguments, forward))
+            return
+        for setup, passed in _calls(arguments):
+            call = f"trial.code.{name}({passed})"
+            if results := results_with_cache(node):  # each student keeps a cache of their own design
+                shown = [f'yield "{each}", {each}' for each in results if each != "cache"]
+                yield [*setup, f"{', '.join(results)} = {call}", *shown], False
+            elif returns_value(node):
+                yield [*setup, f'yield "{name}", {f"list({call})" if is_generator(node) else call}'], False
+            else:
+                variables = [line.partition(" = ")[0] for line in setup]
+                yield [*setup, call, *(f'yield "{each}", {each}' for each in variables)], True
+
+    def _backward_calls(self, name: str, arguments: list[Argument], forward: str) -> Iterator[list[str]]:
+        node = self._outline.definitions[forward]
+        if isinstance(node, ast.ClassDef) or not (results := results_with_cache(node)):
+            return
+        first = self._arguments(self._values[forward], node)
+        known = {"cache", *(each.parameter.name for each in first)}
+        upstream = f"trial.rng.normal(size=np.shape({results[0]}))"
+        for number, each in enumerate(arguments):
+            if each.parameter.name in known:
+                arguments[number] = replace(each, draws=[each.parameter.name])
+            elif each.parameter.name.startswith(("d", "grad", "upstream")):
+                arguments[number] = replace(each, draws=[upstream, *each.draws])
+        pairs = itertools.product(_calls(arguments), _calls(first))
+        for (setup, passed), (first_setup, first_passed) in itertools.islice(pairs, MAX_GUESSES):
+            first_call = f"{', '.join(results)} = trial.code.{forward}({first_passed})"
+            yield [*first_setup, first_call, *setup, f'yield "{name}", trial.code.{name}({passed})']
+
+    def _for_class(self, node: ast.ClassDef, examples: list[str]) -> Scenario:
+        cls, variable = self._values[node.name], snake_case(node.name)
+        variable = "instance" if variable in (node.name, "check", "trial") else variable
+        methods = self._methods(cls)
+        own = {part.name for part in node.body if isinstance(part, DEFINITIONS)}
+        lacking = [each for each in methods if not _is_used(each.name, examples)]
+        if examples and not any(each.name in own and not each.name.startswith("__") for each in lacking):
+            return Scenario(self._name, examples, from_examples=True)
+
+        lines, left = self._uses(node, variable, methods)
+        outcome = self._play(lines) if lines else None
+        if not (outcome and outcome.has_values and (outcome.varies or not _is_drawn(lines))):
+            lines, left = [], methods
+        gaps = [] if lines else [f"{variable} = trial.code.{node.name}({self._blanks(cls)})"]
+        for method in [each for each in left if each in lacking]:
+            use = _use(variable, method, self._blanks(_unbound(cls, method)))
+            gaps.append(f'yield "{method.name}", {use}' if returns_value(method) else use)
+        if not examples and not lines and not any(gap.startswith("yield") for gap in gaps):
+            gaps.append(f'yield "state", {variable}.some_attribute')
+        return Scenario(self._name, [*examples, *self._sizes(lines), *lines], gaps, from_examples=not lines)
+
+    def _uses(
+        self, node: ast.ClassDef, variable: str, methods: list[Function]
+    ) -> tuple[list[str], list[Function]]:
+        """Lines that make an object and use its methods, and the methods that they leave out."""
+        cls = self._values[node.name]
+        constructors = [
+            part for part in node.body if isinstance(part, Function) and part.name in _CONSTRUCTORS
+        ]
+        made = (
+            [*setup, f"{variable} = trial.code.{node.name}({passed})"]
+            for setup, passed in _calls(self._arguments(cls, *constructors, node))
+        )
+        lines = next((each for each in made if self._play(each)), None)
+        if lines is None:
+            return [], methods
+
+        def extend(method: Function) -> bool:
+            calls = _calls(self._arguments(_unbound(cls, method), method, node))
+            guesses = (_method_lines(variable, method, setup, passed) for setup, passed in calls)
+            more = next((each for each in guesses if self._play([*lines, *each])), [])
+            lines.extend(more)
+            return bool(more)
+
+        # First fill it, then look at it, and after a method such as `reset` look again.
+        observers = [each for each in methods if returns_value(each)]
+        setters = [each for each in methods if each not in observers and len(each.args.args) > 1]
+        left = [each for each in [*setters, *observers] if not extend(each)]
+        left = [each for each in left if not extend(each)]  # one may need another that is defined below it
+        for method in [each for each in methods if each not in observers and each not in setters]:
+            before = len(lines)
+            if not extend(method) or not [each for each in [*setters, *observers] if extend(each)]:
+                del lines[before:]
+                left.append(method)
+        return lines, left
+
+    def _methods(self, cls: type) -> list[Function]:
+        """The methods that a class has from the solution. Of a property, only the getter counts."""
+        methods: dict[str, Function] = {}
+        for base in cls.__mro__:
+            node = self._outline.definitions.get(base.__name__)
+            for part in node.body if node and self._values[base.__name__] is base else ():
+                if is_visible(part) and isinstance(part, Function) and part.name not in _CONSTRUCTORS:
+                    methods.setdefault(part.name, part)
+        return list(filter(is_written, methods.values()))
+
+    def _arguments(self, function: Callable[..., Any], *nodes: Function | ast.ClassDef) -> list[Argument]:
+        """Where the docstrings of `nodes` are silent on a parameter, another's may speak of its namesake."""
+        others = [part for node in self._outline.definitions.values() for part in ast.walk(node)]
+        docstrings = [ast.get_docstring(node) or "" for node in [*nodes, *filter(is_visible, others)]]
+        return self._guesser.arguments(function, docstrings)
+
+    def _blanks(self, function: Callable[..., Any]) -> str:
+        parameters = [each.parameter for each in self._arguments(function)]
+        required = [each for each in parameters if each.default is each.empty]
+        return ", ".join(
+            "..." if each.kind is each.POSITIONAL_ONLY else f"{each.name}=..." for each in required
+        )
+
+
+def _calls(arguments: Sequence[Argument]) -> Iterator[tuple[list[str], str]]:
+    """For each guess, likeliest first, the lines that draw the arguments and the text that passes them."""
+    ranks = itertools.islice(itertools.product(*(range(len(each.draws)) for each in arguments)), 10_000)
+    for choice in sorted(ranks, key=sum)[:MAX_GUESSES]:
+        setup, passed = [], []
+        for argument, rank in zip(arguments, choice, strict=True):
+            parameter, draw = argument.parameter, argument.draws[rank]
+            if draw and draw != parameter.name:
+                setup.append(f"{parameter.name} = {draw}")
+            by_position = (
+                parameter.default is parameter.empty and parameter.kind is not parameter.KEYWORD_ONLY
+            )
+            if draw:
+                passed.append(parameter.name if by_position else f"{parameter.name}={parameter.name}")
+        yield setup, ", ".join(passed)
+
+
+def _method_lines(variable: str, method: Function, setup: list[str], passed: str) -> list[str]:
+    use = _use(variable, method, passed)
+    if returns_value(method):
+        use = f'yield "{method.name}", {f"list({use})" if is_generator(method) else use}'
+    # State shows only over several calls. A second `fit` might mean to start again, or to go on.
+    if not setup or method.name in ("fit", "train", "forward", "backward"):
+        return [*setup, use]
+    return ["for _ in range(3):", indent("\n".join([*setup, use]), "    ")]
+
+
+def _use(variable: str, method: Function, passed: str) -> str:
+    if any(ast.unparse(each).endswith("property") for each in method.decorator_list):
+        return f"{variable}.{method.name}"
+    form = _SPECIAL.get(method.name, f"{{self}}.{method.name}({{arguments}})")
+    return form.format(self=variable, arguments=passed)
+
+
+def _is_drawn(lines: Sequence[str]) -> bool:
+    """Whether the inputs are random. Their results must then vary, or a constant would pass."""
+    return any("trial.rng" in line for line in lines)
+
+
+def _is_used(method: str, lines: Sequence[str]) -> bool:
+    return re.search(rf"\.{method}\b", "\n".join(lines)) is not None
+
+
+def _unbound(cls: type, method: Function) -> Callable[..., Any]:
+    """Something with the signature that the method has for its callers."""
+    member = inspect.getattr_static(cls, method.name)
+    if isinstance(member, staticmethod | classmethod):
+        return getattr(cls, method.name)
+    return partial(member, None) if callable(member) else lambda: None

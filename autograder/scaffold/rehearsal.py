@@ -1,0 +1,99 @@
+"""Plays the text of a check on the solution, to find out whether it is worth writing down."""
+
+from __future__ import annotations
+
+import io
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.assignment import Assignment
+from autograder.grading.authored import running_as
+from autograder.grading.catalogue import Catalogue
+from autograder.grading.checks import Check, Task
+from autograder.grading.keys import AuthorError
+from autograder.grading.play import Play
+from autograder.runner import wire
+from autograder.runner.values import map_leaves
+
+# An input on which the solution fails only now and then would leave some student without a score.
+MIN_SEEDS, MAX_SEEDS = 12, 300
+ENOUGH_SECONDS = 0.3
+MAX_SECONDS = 20  # for all the guesses at one name
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a check yields on the solution. It `has_values` if any is other than None.
+
+    Some label `varies` from seed to seed. It `varies_within` if it does so in the play of each seed too.
+    """
+
+    has_values: bool
+    varies: bool
+    varies_within: bool
+    changes_arguments: bool
+
+
+class Rehearsal:
+    """Tries checks of one graded name."""
+
+    def __init__(self, assignment: Assignment, name: str) -> None:
+        self._assignment, self._name = assignment, name
+        self._catalogue = Catalogue(assignment)
+        self._deadline = time.process_time() + MAX_SECONDS
+
+    def play(self, source: str) -> Outcome | None:
+        """None unless the check in `source` yields plain values without NaN, and the same each time."""
+        if time.process_time() > self._deadline:
+            return None
+        folder = self._assignment.folder
+        with (
+            running_as(folder / "checks" / "__init__.py", folder) as run,
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            try:
+                (check,) = [value for value in run(source).values() if isinstance(value, Check)]
+                plays = list(self._plays(check))
+            except (AuthorError, SyntaxError):
+                return None
+        if not all(_is_sound(value) for play in plays for _, value in play.values.values()):
+            return None
+        seen: list[dict[str, set[bytes]]] = [defaultdict(set) for _ in plays]
+        for play, values in zip(plays, seen, strict=True):
+            for label, value in play.values.values():
+                values[label].add(wire.dumps(value))
+        if seen[0] != seen[1]:
+            return None
+        return Outcome(
+            has_values=any(value is not None for _, value in plays[0].values.values()),
+            varies=any(values != seen[0] for values in seen),
+            varies_within=all(any(len(each) > 1 for each in values.values()) for values in seen[:MIN_SEEDS]),
+            changes_arguments=bool(plays[0].in_place),
+        )
+
+    def _plays(self, check: Check) -> Iterator[Play]:
+        """The first seed twice, and then as many more as there is time for."""
+        task, enough = Task(self._name, [check]), time.process_time() + ENOUGH_SECONDS
+        for seed in [0, *range(MAX_SEEDS)]:
+            if seed >= MIN_SEEDS and time.process_time() > enough:
+                return
+            yield self._catalogue.key(task, seed).played(check)
+
+
+def _is_sound(value: Any) -> bool:
+    """Whether a value can be compared, and shows no sign of an input that the solution was not meant for."""
+    leaves: list[Any] = []
+    map_leaves(leaves.append, value)
+    numbers = [np.asarray(leaf) for leaf in leaves if isinstance(leaf, float | complex | np.ndarray)]
+    return not any(isinstance(leaf, wire.Reference | wire.Opaque) for leaf in leaves) and not any(
+        np.isnan(each).any() for each in numbers if each.dtype.kind in "fc"
+    )

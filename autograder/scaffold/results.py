@@ -1,0 +1,43 @@
+"""Reads from a function's body what kind of result it gives."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from autograder.intake.statements import DEFINITIONS
+from autograder.scaffold.stubs import Function
+
+
+def _own_nodes(node: Function) -> Iterator[ast.AST]:
+    """A function's nodes, without those of the functions inside it."""
+    nodes: list[ast.AST] = list(node.body)
+    for part in nodes:
+        yield part
+        if not isinstance(part, (*DEFINITIONS, ast.Lambda)):
+            nodes += ast.iter_child_nodes(part)
+
+
+def _returned(node: Function) -> list[ast.expr]:
+    return [part.value for part in _own_nodes(node) if isinstance(part, ast.Return) and part.value]
+
+
+def is_generator(node: Function) -> bool:
+    return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in _own_nodes(node))
+
+
+def returns_value(node: Function) -> bool:
+    return is_generator(node) or any(ast.unparse(each) not in ("None", "self") for each in _returned(node))
+
+
+def results_with_cache(node: Function) -> list[str]:
+    """Names for the results of a function that returns a cache as the last of them, or else none."""
+    tuples = [each.elts for each in _returned(node) if isinstance(each, ast.Tuple) and len(each.elts) > 1]
+    words = f"{ast.get_docstring(node)} {' '.join(ast.unparse(each[-1]) for each in tuples)}"
+    if not tuples or not (re.search(r"\bcache\b", words) or node.name.endswith("forward")):
+        return []
+    if any(arg.arg == "cache" for arg in node.args.args):
+        return []
+    count = len(tuples[-1]) - 1
+    return [*(["out"] if count == 1 else [f"out{number + 1}" for number in range(count)]), "cache"]

@@ -1,0 +1,52 @@
+"""The text of one first check."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from textwrap import indent
+
+from autograder.course.slips import FILL_IN
+from autograder.scaffold.outline import Outline
+
+AUTHORING = "from autograder.authoring import Task, check"
+
+_LIBRARIES = [("np", "import numpy as np"), ("pd", "import pandas as pd")]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A check's body. `gaps` are the calls that the author has to fill in, and `needs` a graded name."""
+
+    name: str
+    lines: Sequence[str] = ()
+    gaps: Sequence[str] = ()
+    needs: str = ""
+    from_examples: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}.values"
+
+    @property
+    def function(self) -> str:
+        return f"{snake_case(self.name)}_values"
+
+    @property
+    def source(self) -> str:
+        needs = f', needs="{Scenario(self.needs).id}"' if self.needs else ""
+        gaps = [f"{gap}  # {FILL_IN}, then delete this comment" for gap in self.gaps]
+        body = "\n".join([f'"""The results of {self.name}"""', *self.lines, *gaps])
+        return f'@check("{self.id}"{needs})\ndef {self.function}(trial):\n{indent(body, "    ")}\n'
+
+    def imports(self, outline: Outline) -> list[str]:
+        """The statements that import the names that it uses."""
+        words = set(re.findall(r"(?<![\w.\"])\w+", "\n".join(self.lines)))
+        own = [(name, statement) for name, statement in outline.imports if name in words]
+        usual = [pair for pair in _LIBRARIES if pair[0] in words and pair[0] not in dict(own)]
+        return [statement for _, statement in [*usual, *own]]
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()

@@ -1,0 +1,185 @@
+"""Writes what an assignment lacks, and leaves all that it has."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from autograder.course.slips.needs import data_files, named_files
+from autograder.course.slips.sources import Source, file_sources
+from autograder.errors import Unreadable, UsageError
+from autograder.files import write_whole
+from autograder.grading.assignment import KIT, RUBRIC, Assignment
+from autograder.grading.authored import is_installed
+from autograder.grading.helpers import read_imports, with_helpers
+from autograder.grading.rubric import flatten, read_rubric
+from autograder.grading.tasks import load_tasks
+from autograder.intake.template import Template
+from autograder.runner.imports import PROVIDED
+from autograder.scaffold.checks import new_checks, with_checks
+from autograder.scaffold.guess import find_scenario
+from autograder.scaffold.notebook import given_names, new_notebook, with_missing_cells
+from autograder.scaffold.outline import Outline, read_outline
+from autograder.scaffold.rubric import new_rubric, points_lines, with_points
+from autograder.scaffold.scenario import Scenario
+
+
+@dataclass
+class Started:
+    """`files` has what was done to each file, and `steps` what only the author can do."""
+
+    is_new: bool
+    outline: Outline
+    scenarios: list[Scenario]
+    files: dict[Path, str] = field(default_factory=dict)
+    steps: list[str] = field(default_factory=list)
+
+
+def start_assignment(root: Path, name: str) -> Started:
+    draft = _draft(root, name)
+    folder, notebook = draft.folder, draft.notebook
+    checks, rubric = folder / "checks" / "__init__.py", folder / RUBRIC
+    outline = read_outline(draft.reference_file, folder, draft.reference)
+    if not outline.graded:
+        raise UsageError(
+            f"{draft.reference_file} has nothing to grade: no function or class with a method whose name "
+            "is without a leading underscore"
+        )
+    if odd := [each for each in outline.graded if not each.isascii()]:
+        raise UsageError(f"{draft.reference_file}: nbgrader takes only ASCII in a name, so rename {odd[0]}")
+    draft = replace(draft, rubric=replace(draft.rubric, arrays=_arrays(outline)))
+
+    tasks = load_tasks(folder, draft.private_checks_file) if checks.is_file() else []
+    checked = [task.function for task in tasks]
+    try:
+        given = given_names(notebook, outline.graded) if notebook.is_file() else set()
+    except Unreadable as error:
+        raise UsageError(str(error)) from None
+    lacking = [each for each in outline.graded if each not in checked and each not in given]
+    scenarios = _scenarios(lacking, draft, outline)
+    started = Started(not rubric.is_file(), outline, scenarios)
+
+    def write(file: Path, content: str | bytes, added: Sequence[str] = ()) -> None:
+        started.files[file] = f"added {', '.join(added)}" if file.exists() else "written"
+        write_whole(file, content.encode() if isinstance(content, str) else content)
+
+    if not notebook.is_file():
+        write(notebook, new_notebook(name, outline))
+    elif (edited := with_missing_cells(notebook, outline, [*checked, *lacking]))[1]:
+        write(notebook, *edited)
+    if not checks.is_file():
+        write(checks, new_checks(scenarios, outline))
+    elif scenarios:
+        write(checks, with_checks(checks.read_text("utf-8-sig"), scenarios, outline), lacking)
+
+    ids = [*(check.id for task in tasks for check in task.checks), *(each.id for each in scenarios)]
+    if not rubric.is_file():
+        write(rubric, _rubric(ids, draft, outline))
+    elif unpaid := _without_points(ids, rubric):
+        if text := with_points(rubric.read_text("utf-8-sig"), unpaid):
+            write(rubric, text, unpaid)
+        else:
+            started.steps.append(f"{rubric}: add under [points]\n{points_lines(unpaid).rstrip()}")
+    return started
+
+
+def _draft(root: Path, name: str) -> Assignment:
+    """The assignment as far as its solution says, without tasks or cells."""
+    if not re.fullmatch(r"\w[\w.-]*", name) or name.endswith(".py"):
+        raise UsageError(f"give the assignment's name, as in `autograder new {Path(name).stem or 'NAME'}`")
+    if name in (
+        "solutions",
+        "datasets",
+        "source",
+        "release",
+        "submitted",
+        "autograded",
+        "feedback",
+        "ungraded",
+    ):
+        raise UsageError(f"a course keeps other things in {name}/, so give the assignment another name")
+    folder = root / name
+    if (root / "source" / name).exists() and not (folder / RUBRIC).is_file():
+        raise UsageError(f"source/{name} is another assignment of this course, so give this one another name")
+    notebooks = sorted(folder.glob("*.ipynb"))
+    if len(notebooks) > 1 or (notebooks and notebooks[0].stem != name and not (folder / RUBRIC).is_file()):
+        raise UsageError(f"{folder} must hold no notebook but {name}.ipynb, and holds {notebooks[-1].name}")
+    notebook = notebooks[0] if notebooks else folder / f"{name}.ipynb"
+    draft = Assignment(
+        root=root,
+        name=name,
+        notebook=notebook,
+        tasks=[],
+        rubric=read_rubric([], [], []),
+        template=Template(notebook.name, [], []),
+        dataset_folders=(root / "datasets", KIT / "datasets"),
+        replacements={},
+    )
+    if not draft.reference_file.is_file():
+        raise UsageError(
+            f"{draft.reference_file} is missing. Write the solution there, with a docstring on each function "
+            "and class, and run this again"
+        )
+    for other in root.glob(f"*/{notebook.name}"):
+        if other != notebook and other.with_name(RUBRIC).is_file():
+            raise UsageError(f"{draft.reference_file} is already the solution of {other.parent.name}")
+    folder.mkdir(exist_ok=True)
+    return draft
+
+
+def _arrays(outline: Outline) -> str:
+    """A solution may use PyTorch inside, and still take NumPy's arrays."""
+    imports_torch = any(re.match(r"(import|from) torch\b", statement) for _, statement in outline.imports)
+    takes_numpy = any("ndarray" in part.source for part in outline.parts)
+    return "torch" if imports_torch and not takes_numpy else "numpy"
+
+
+def _solution_sources(draft: Assignment) -> list[Source]:
+    return file_sources(with_helpers([draft.reference_file], draft.folder))
+
+
+def _scenarios(names: Sequence[str], draft: Assignment, outline: Outline) -> list[Scenario]:
+    # Students get what a check reads, so it is only what the solution names, or the one file that there is.
+    files = data_files(draft.folder)
+    text = "\n".join(source.file.read_text("utf-8-sig", "replace") for source in _solution_sources(draft))
+    files = [file for file in files if Path(file).name in text or len(files) == 1]
+    scenarios = [find_scenario(name, draft, outline, files) for name in names]
+    return [
+        each if each.needs in names[:number] else replace(each, needs="")
+        for number, each in enumerate(scenarios)
+    ]
+
+
+def _rubric(ids: Sequence[str], draft: Assignment, outline: Outline) -> str:
+    folder = draft.folder
+    sources = file_sources(with_helpers([draft.reference_file, folder / "checks" / "__init__.py"], folder))
+    imports = [each for source in sources for each in read_imports(source.code, folder)]
+    libraries = {each.package for each in imports if not each.files and is_installed(each.package)}
+    modules = [each.file.relative_to(folder) for each in sources if each.file.is_relative_to(folder)]
+    files = data_files(folder)
+    in_stubs = [file for file in files if any(Path(file).name in part.source for part in outline.parts)]
+    return new_rubric(
+        ids,
+        arrays=draft.rubric.arrays,
+        packages=sorted({"numpy", *libraries} - PROVIDED),
+        handout=sorted(
+            {
+                *(module.as_posix() for module in modules if module.parts[0] != "checks"),
+                *(file for _, file in named_files(sources, files)),
+                *in_stubs,
+            }
+        ),
+        answers=f"solutions/{draft.notebook.stem}.md",
+    )
+
+
+def _without_points(ids: Sequence[str], rubric: Path) -> list[str]:
+    try:
+        points = tomllib.loads(rubric.read_text("utf-8-sig")).get("points", {})
+    except ValueError as error:
+        raise UsageError(f"{rubric}: cannot be read as TOML in UTF-8: {error}") from None
+    given = dict(flatten(points)) if isinstance(points, dict) else {}
+    return [id for id in ids if id not in given]
