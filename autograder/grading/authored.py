@@ -65,8 +65,13 @@ def running_as(file: Path, folder: Path) -> Iterator[Run]:
 
 def load_file(file: Path, folder: Path) -> dict[str, Any]:
     """The names that a file in solutions/ defines. Raises UsageError, with the line, if it fails."""
+    try:
+        source = file.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{file}, line {line}: it is not UTF-8. Save the file in that encoding") from None
     with _located(file, folder), running_as(file, folder) as run:
-        return run(file.read_bytes())
+        return run(source)
 
 
 def load_checks(folder: Path, replacements: Mapping[Path, Path | None] | None = None) -> ModuleType:

@@ -197,6 +197,7 @@ def test_a_rubric_without_a_table_of_points_is_left_to_its_author(tmp_path):
         ("solutions/work.py", FIRST, "as in `autograder new work`"),
         ("release", FIRST, "another name"),
         ("work", "def _f(): pass", "has nothing to grade"),
+        ("work", f"{FIRST}# größer".encode("cp1252"), "work.py, line 3: it is not UTF-8"),
         ("work", "\ndef f(:", "(work.py, line 2)"),
         ("work", "\nimport absent", "No module named 'absent' (work.py, line 2)"),
     ],
