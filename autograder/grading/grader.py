@@ -45,6 +45,9 @@ class Grader:
         self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
+        if any(check.private for task in assignment.tasks for check in task.checks):
+            # What those checks read may be as secret as they are.
+            self._private += (str(assignment.folder), str(assignment.root / "datasets"))
         self._catalogue = Catalogue(assignment)
         self._runner: Runner | None = None
         self._failed_starts: list[str] = []

@@ -28,20 +28,7 @@ def load_tasks(
     tasks = {task.function: task for task in _declared(file, vars(load_checks(folder, replacements)))}
     if private and private.is_file():
         for task in _declared(private, load_file(private, folder)):
-            checks = [replace(check, private=True) for check in task.checks]
-            public = tasks.get(task.function, replace(task, checks=[], problems={}))
-            if shared := [
-                name for name in task.problems if public.problems.get(name) not in (None, task.problems[name])
-            ]:
-                raise UsageError(
-                    f"{private}: {task.function} already has a public problem named {shared[0]!r}"
-                )
-            tasks[task.function] = replace(
-                public,
-                checks=[*public.checks, *checks],
-                problems={**public.problems, **task.problems},
-                private_problems=[name for name in task.problems if name not in public.problems],
-            )
+            tasks[task.function] = _joined(tasks.get(task.function), task, private)
     if private:
         if not tasks:
             raise UsageError(f"{_where(file, 'TASKS')}: TASKS must have a Task for each graded function")
@@ -68,6 +55,25 @@ def require_known_costs(
         if id not in known:
             hint = "".join(f" (did you mean {near}?)" for near in difflib.get_close_matches(id, known, 1))
             raise UsageError(f"{where}: [costs] has {id}, but no check names such a mistake{hint}")
+
+
+def _joined(public: Task | None, private: Task, file: Path) -> Task:
+    """One task with the public checks of a function, and then its private ones."""
+    public = public or replace(private, checks=[], problems={})
+    where = f"{_where(file, 'TASKS')}: {private.function}"
+    for name, problem in private.problems.items():
+        if public.problems.get(name, problem) is not problem:
+            raise UsageError(f"{where} already has a public problem named {name!r}")
+    if public.problems and private.problems and public.source is not private.source:
+        raise UsageError(f"{where} has public problems with another `source`: use `trial.load` for this one")
+    return replace(
+        public,
+        checks=[*public.checks, *(replace(check, private=True) for check in private.checks)],
+        problems={**public.problems, **private.problems},
+        source=public.source if public.problems else private.source,
+        settings={**public.settings, **private.settings},
+        private_problems=[name for name in private.problems if name not in public.problems],
+    )
 
 
 def _declared(file: Path, names: Mapping[str, Any]) -> list[Task]:
