@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from support import write
+from support import edit, write
 
 RIGHT = {"double": "return 2 * x", "negate": "return -x"}
 CHECKS = """\
@@ -49,6 +49,12 @@ def notebook(functions, answers):
         cells.append(cell(id, "markdown", text or "YOUR ANSWER HERE", grade=True, solution=True, points=0))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def make_fit_for_students(folder):
+    """Add what only `release` insists on: the import of `check`, and the file that the checks read."""
+    edit(folder / "work.ipynb", '"check(', '"from autograder.practice import check\\ncheck(')
+    edit(folder / "rubric.toml", "[points]", 'handout = ["slack.txt"]\n[points]')
 
 
 def write_assignment(course, points, written, slack=0, name="assignment1"):

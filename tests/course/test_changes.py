@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from course.term import work
 from support import edit, gradebook, nbgrader, snapshot, write
+from tiny import make_fit_for_students
 
 AUTOGRADE = "autograde", "assignment1"
 
@@ -141,6 +142,7 @@ def test_a_failed_init_leaves_the_old_files_whole(marked, monkeypatch, fault):
 
 
 def test_a_failed_release_leaves_the_old_zip_whole(term):
+    make_fit_for_students(term.root / "assignment1")
     term.run("release", "--out", "handout.zip")
     before = (term.root / "handout.zip").read_bytes()
     term.run("release", "--out", "handout.zip")
@@ -161,6 +163,7 @@ def test_a_notebook_added_to_source_is_released_unless_it_holds_answers(term):
 
 
 def test_a_reference_with_a_byte_order_mark_releases(term):
+    make_fit_for_students(term.root / "assignment1")
     file = term.root / "solutions/work.py"
     write(file, b"\xef\xbb\xbf" + file.read_bytes())
     assert "earns all 8 points" in term.run("release", "--out", "handout.zip")
