@@ -1,1 +1,1 @@
-"""Small edits of Python code, and the search for one that mends a function."""
+"""Small edits of Python code. It needs only the standard library."""

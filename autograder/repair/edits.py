@@ -55,4 +55,6 @@ def edits_in(scope: Scope) -> Iterator[Edit]:
         for kind, cost, text, start, end in changes:
             if text != source.text[start:end] and (start, end, text) not in seen:
                 seen.add((start, end, text))
-                yield Edit(scope.name, kind, cost, (node.lineno,), start, end, text)
+                last = node.end_lineno if kind in statements.MOVES else None
+                lines = tuple(range(node.lineno, (last or node.lineno) + 1))
+                yield Edit(scope.name, kind, cost, lines, start, end, text)

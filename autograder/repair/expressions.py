@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from autograder.repair.scope import Scope
+from autograder.repair.scope import Form, Scope
 
 Change = tuple[str, int, str]  # its kind, its cost and the new text
 
@@ -17,7 +17,7 @@ SYMBOLS: dict[type, str] = {
 }
 # What each operator is mistaken for.
 OPERATORS = {
-    **{"+": ["-", "*"], "-": ["+"], "*": ["/", "+", "@", "**"], "/": ["*", "//"], "//": ["/"], "%": ["//"]},
+    **{"+": ["-", "*"], "-": ["+"], "*": ["/", "+", "@"], "/": ["*", "//"], "//": ["/"], "%": ["//"]},
     **{"**": ["*"], "@": ["*"], "&": ["|"], "|": ["&"], "^": ["**"], "and": ["or"], "or": ["and"]},
     **{"<": ["<=", ">", ">="], "<=": ["<", ">=", ">"], ">": [">=", "<", "<="], ">=": [">", "<=", "<"]},
     **{"==": ["!=", ">", "<"], "!=": ["==", ">", "<"], "is": ["==", "is not"], "is not": ["!=", "is"]},
@@ -35,11 +35,22 @@ _ALIKE = [
     )
 ]
 _REDUCTIONS = {"sum", "mean", "max", "min", "amax", "amin", "argmax", "argmin", "std", "var", "norm"}
-_ADDED_CALLS = "sqrt", "log", "exp", "abs", "sum", "mean"
 _VALUES = ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp
 
 
+# The kinds of change that can leave one result as it is, and still alter another.
+_SUBTLE = {"operator", "operand dropped", "call dropped", "function", "argument", "cut", "copy"}
+
+
 def changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    if node in scope.idle:
+        return iter(())
+    whole = scope.source.parents[node] if isinstance(node, ast.Constant) else node
+    is_settled = whole in scope.settled
+    return (change for change in _changes(node, scope) if not is_settled or change[0] in _SUBTLE)
+
+
+def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
     parent = scope.source.parents[node]
     if isinstance(parent, ast.Call) and node is parent.func:
         yield from _other_functions(node, scope)
@@ -47,6 +58,11 @@ def changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
     if isinstance(node, ast.Name) and node.id in (scope.library, "self"):
         return
     yield from _changed(node, scope)
+    form, is_part = scope.forms.get(node), isinstance(node, ast.Subscript | ast.Call)
+    if form == Form("int") and (is_part or isinstance(parent, ast.Call)):
+        yield from (("name", 3, other) for other in scope.numbers(node))
+    elif form and is_part:
+        yield from (("name", 3, other) for other in scope.like(node))
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     if isinstance(node, _VALUES) and is_read and not isinstance(parent, ast.Expr):
         yield from _wrapped(node, scope)
@@ -59,19 +75,24 @@ def _changed(node: ast.expr, scope: Scope) -> Iterator[Change]:
         case ast.Constant(bool(value)):
             yield "constant", 1, str(not value)
         case ast.Constant(int(value) | float(value)):
-            others = [value + 1, value - 1, 0, 1, 2, -value, *([0.5, 2 * value] if value % 1 else [])]
+            others = [value + 1, value - 1, 0, 1, 2, -value]
+            if isinstance(source.parents[node], ast.BinOp) or isinstance(value, float):
+                others += [0.5, 2 * value]
             for number in others:
                 if number != value:
                     yield "constant", 1, source.fitted(node, repr(number)) if number < 0 else repr(number)
-            for name in scope.variables(node):
+            is_factor = isinstance(getattr(source.parents[node], "op", None), ast.Mult)
+            for name in dict.fromkeys([*scope.numbers(node), *(scope.parameters if is_factor else ())]):
                 yield "name", 3, name
         case ast.Name(name) | ast.Attribute(ast.Name("self"), name):
-            for other in scope.variables(node):
+            for other in scope.like(node):
                 if other != name:
                     yield "name", 2, other
         case ast.Attribute(value, "T"):
             yield "call dropped", 1, source.operand(value)
-        case ast.UnaryOp(_, operand):
+        case ast.UnaryOp(_, operand) | ast.List([operand], ast.Load()) if not isinstance(
+            operand, ast.Starred
+        ):
             yield "operator", 1, source.operand(operand)
         case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
             yield from _binary(node, left, SYMBOLS.get(type(operator), ""), right, scope)
@@ -97,6 +118,8 @@ def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope:
     first, second = source.operand(left), source.operand(right)
     for other in OPERATORS.get(symbol, ()):
         yield "operator", 1, source.fitted(node, f"{first} {other} {second}")
+    if symbol == "*" and second == "2":
+        yield "operator", 1, source.fitted(node, f"{first} ** 2")
     if symbol in ("-", "/", "@"):
         yield "order", 2, source.fitted(node, f"{second} {symbol} {first}")
     if not isinstance(node, ast.Compare):
@@ -142,17 +165,50 @@ def _other_functions(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
     """Something applied to the expression's value."""
-    source = scope.source
-    value = source.operand(node)
-    for text in f"2 * {value}", f"{value} / 2", f"-{value}":
-        yield "factor", 2, source.fitted(node, text)
-    for text in f"{value} + 1", f"{value} - 1", f"{value} ** 2":
-        yield "term", 3, source.fitted(node, text)
-    for function in _ADDED_CALLS:
-        yield "call added", 3, f"{scope.library}.{function}({source.of(node)})"
-    for suffix in ".clone()" if scope.library == "torch" else ".copy()", ".T", "[:, None]":
-        yield "call added", 3, value + suffix
-    if isinstance(source.parents[node], ast.stmt):
-        for name in scope.variables(node):
-            yield "factor", 3, f"{value} / {name}"
-            yield "factor", 3, f"{value} * {name}"
+    source, form = scope.source, scope.forms.get(node)
+    parent, value = source.parents[node], source.operand(node)
+    if isinstance(parent, ast.Attribute) and parent.attr in ("shape", "size", "dtype", "ndim"):
+        return
+    if isinstance(parent, ast.Subscript) and node is parent.value and not scope.misshapen:
+        return  # what is done to every entry can as well be done to those that are picked
+    is_whole = isinstance(parent, ast.stmt) or isinstance(source.parents[parent], ast.Return)
+    if (
+        is_whole
+        and isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+        and (not form or form.shape or not form.is_numeric)
+    ):
+        yield "copy", 2, value + (".clone()" if scope.library == "torch" else ".copy()")
+    if form and not form.is_numeric:
+        return
+    operator = getattr(parent, "op", None) if isinstance(parent, ast.BinOp) else None
+    is_sum = isinstance(operator, ast.Add | ast.Sub)
+    is_real = not form or form.kind != "int" or is_whole or operator is not None
+    # Inside a product or a sum, these would do the same as around it.
+    if not is_sum:
+        yield from (("term", 3, source.fitted(node, f"{value} {sign} 1")) for sign in "+-")
+    if not isinstance(operator, ast.Mult | ast.Div | ast.MatMult) and not isinstance(parent, ast.Attribute):
+        yield "factor", 2, source.fitted(node, f"-{value}")
+        if is_real:
+            yield from (("factor", 2, source.fitted(node, text)) for text in (f"2 * {value}", f"{value} / 2"))
+        if is_whole or (is_sum and form):
+            for name in scope.numbers(node):
+                yield from (("factor", 3, source.fitted(node, f"{value} {sign} {name}")) for sign in "/*")
+    if not form or form.kind == "float":
+        yield "call added", 3, source.fitted(node, f"{value} ** 2")
+        for function in "sqrt", "log", "exp", "abs", "sign":
+            yield "call added", 3, f"{scope.library}.{function}({source.of(node)})"
+    if not form or form.shape:
+        yield from (
+            ("call added", 3, f"{scope.library}.{name}({source.of(node)})") for name in ("sum", "mean")
+        )
+        yield "cut", 3, source.fitted(node, f"1.0 * ({value} > 0)")
+        yield "cut", 3, f"{value}.clip(0)"
+    if not form or (len(form.shape) > 1 and (scope.misshapen or len(set(form.shape)) == 1)):
+        yield "call added", 3, f"{value}.T"
+    if not form or len(form.shape) == 1:
+        yield "call added", 3, f"{value}[:, None]"
+    if form and scope.misshapen and form.shape and isinstance(node, ast.Name):
+        indices = [name for name in scope.variables(node) if scope.forms.get(name, form).kind == "int"]
+        yield from (("index", 2, f"{value}[{index}]") for index in indices)
+    if form and scope.misshapen and len(form.shape) > 1:
+        yield from (("call added", 3, f"{value}{suffix}") for suffix in (".ravel()", ".sum(0)", ".sum(1)"))

@@ -3,21 +3,43 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from autograder.repair.source import Definition, Source
+
+TURN = "_count_turn"  # a call of this is the search's own, and is never edited
 
 _ANNOTATIONS = "annotation", "returns", "decorator_list", "type_params"
 _NEVER_EDITED = ast.JoinedStr, ast.Raise, ast.Assert, ast.Import, ast.ImportFrom, ast.pattern
 
 
+class Form(NamedTuple):
+    """What a value was seen to be: its kind is "int", "float", "bool" or the name of another type."""
+
+    kind: str
+    shape: tuple[int, ...] = ()
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("int", "float", "bool")
+
+
 class Scope:
-    """One function. `nodes` are the statements and expressions that may be edited, in order."""
+    """One function. `nodes` are the statements and expressions that may be edited, in order.
+
+    Whoever has watched it run can set `forms`, by expression and by variable, to be spared the edits that
+    make no sense. If it is `misshapen`, so that it raises or returns the wrong shape, those may change too.
+    """
 
     def __init__(self, source: Source, name: str, node: Definition, library: str) -> None:
         self.source, self.name, self.node, self.library = source, name, node, library
         self.nodes = [each for statement in node.body for each in _editable(statement)]
         self.parameters = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+        self.forms: Mapping[ast.AST | str, Form] = {}
+        self.misshapen = False
+        self.idle: set[ast.AST] = set()  # expressions that have no bearing on what is wrong
+        self.settled: set[ast.AST] = set()  # those that something right depends on
         self._bound = dict.fromkeys(self.parameters, (0, 0))
         for each in self.nodes:
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
@@ -30,6 +52,36 @@ class Scope:
         here = node.lineno, node.col_offset
         return [name for name, bound in self._bound.items() if bound <= here and name not in ("self", "_")]
 
+    def like(self, node: ast.expr) -> list[str]:
+        """The variables that could stand in an expression's place."""
+        form = self.forms.get(node)
+        if form is None:
+            return self.variables(node)
+        parent = self.source.parents[node]
+        any_shape = self.misshapen or self.source.of(parent).endswith(".shape")
+        any_shape |= isinstance(parent, ast.Call) and self.source.of(parent.func).endswith(("len", "_like"))
+
+        def fits(other: Form) -> bool:
+            if not (form.is_numeric and other.is_numeric):
+                return self.misshapen or form.kind == other.kind
+            if any_shape:
+                return self.misshapen or bool(form.shape) == bool(other.shape)
+            return form.shape == other.shape and (form.kind != "int" or other.kind == "int")
+
+        return [name for name in self.variables(node) if name in self.forms and fits(self.forms[name])]
+
+    def numbers(self, node: ast.expr | ast.stmt) -> list[str]:
+        """The numbers that are at hand: the variables that may be one, and the sizes of array arguments."""
+        if not self.forms:
+            return self.variables(node)
+        forms = {name: form for name in self.variables(node) if (form := self.forms.get(name))}
+        arrays = {name: form.shape for name, form in forms.items() if name in self.parameters}
+        lengths = {size: f"{name}.shape[{axis}]" for name in arrays for axis, size in enumerate(arrays[name])}
+        return [
+            *(name for name, form in forms.items() if form in (Form("int"), Form("float"))),
+            *lengths.values(),
+        ]
+
     def _bound_at(self, name: ast.Name) -> tuple[int, int]:
         node: ast.AST = name
         while not isinstance(node, ast.stmt):
@@ -39,7 +91,7 @@ class Scope:
 
 
 def _editable(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
-    if isinstance(node, _NEVER_EDITED) or _only_talks(node):
+    if isinstance(node, _NEVER_EDITED) or _computes_nothing(node):
         return
     if isinstance(node, ast.expr | ast.stmt):
         yield node
@@ -49,8 +101,10 @@ def _editable(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
                 yield from _editable(child)
 
 
-def _only_talks(node: ast.AST) -> bool:
+def _computes_nothing(node: ast.AST) -> bool:
     match node:
-        case ast.Pass() | ast.Expr(ast.Constant() | ast.Call(ast.Name("print"))):
+        case ast.Pass() | ast.Expr(ast.Constant()):
             return True
+        case ast.Expr(ast.Call(ast.Name(name))):
+            return name in ("print", TURN)
     return False

@@ -11,24 +11,32 @@ from autograder.repair.source import Source
 
 Change = tuple[str, int, str, int, int]  # its kind, its cost, the new text, and the span that it replaces
 
+MOVES = "moved", "indented"
+
 _BLOCKS = ast.For, ast.While, ast.If
 
 
 def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
     source = scope.source
-    for kind, cost, text in _rewritten(node, source):
+    for kind, cost, text in _rewritten(node, scope):
         yield kind, cost, text, *source.span(node)
+    if scope.forms and isinstance(node, ast.AugAssign) and source.parents[node] is scope.node:
+        for number in scope.numbers(node):
+            yield "factor", 3, f"{source.of(node.target)} /= {number}; {source.of(node)}", *source.span(node)
     if isinstance(node, ast.If) and not node.orelse:
         yield "condition dropped", 3, "True", *source.span(node.test)
     if source.indentation(node) is not None and not source.of(node).startswith("elif"):
         yield from _moved(node, source)
 
 
-def _rewritten(node: ast.stmt, source: Source) -> Iterator[tuple[str, int, str]]:
+def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
+    source = scope.source
     match node:
         case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute() as target], value):
             for symbol in "+=", "-=":
                 yield "assignment", 1, f"{source.of(target)} {symbol} {source.of(value)}"
+            if (name := source.of(target)) in scope.parameters:  # which `+=` would change for the caller too
+                yield "assignment", 1, f"{name} = {name} + {source.operand(value)}"
         case ast.AugAssign(target, operator, value):
             name, symbol = source.of(target), SYMBOLS.get(type(operator), "")
             for other in "", *OPERATORS.get(symbol, ())[:2]:
@@ -50,7 +58,7 @@ def _moved(node: ast.stmt, source: Source) -> Iterator[Change]:
     position = block.index(node)
     if not isinstance(node, (*_BLOCKS, ast.Return)):
         for other in block[max(position - 2, 0) : position + 3]:
-            if other is not node and not isinstance(other, ast.Return):
+            if other is not node and not isinstance(other, ast.Return) and _may_interact(node, other):
                 yield from _placed(node, other, source, after=other.lineno > node.lineno)
     if position and isinstance(block[position - 1], _BLOCKS):
         inner = block[position - 1]
@@ -62,6 +70,21 @@ def _moved(node: ast.stmt, source: Source) -> Iterator[Change]:
             yield from _placed(node, parent, source, after=True)
             yield from _placed(node, parent, source, after=False)
             parent = source.parents[parent]
+
+
+def _may_interact(first: ast.stmt, second: ast.stmt) -> bool:
+    """Whether the order of two statements can matter: one sets what the other names, or jumps."""
+    for statement, other in (first, second), (second, first):
+        if not isinstance(statement, ast.Assign | ast.AugAssign):
+            return True
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        if any(_names(target) & _names(other) for target in targets):
+            return True
+    return False
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 def _placed(node: ast.stmt, other: ast.stmt, source: Source, *, after: bool) -> Iterator[Change]:

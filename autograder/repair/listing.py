@@ -1,0 +1,139 @@
+"""A function with one statement on each line, in a form that edits can be made in, alone or together."""
+
+from __future__ import annotations
+
+import ast
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from autograder.repair.edits import Edit
+from autograder.repair.scope import TURN
+from autograder.repair.source import Definition, Source
+from autograder.repair.statements import MOVES
+
+CHOICE = "_chosen_edit"  # the global variable that selects among the edits of `Listing.switched`
+
+
+class Line(NamedTuple):
+    position: float
+    text: str
+
+
+# New lines, each by the number that it had at first.
+Patch = Mapping[int, Line]
+
+
+class Listing:
+    """`origins` gives the line of the student's for each (line, column) that a node had at first."""
+
+    def __init__(self, lines: Patch, origins: Mapping[tuple[int, int], int], edited: frozenset[int]) -> None:
+        self._lines, self._origins, self._edited = lines, origins, edited
+        self._numbers = sorted(lines, key=lines.__getitem__)
+        self._texts = [lines[number].text for number in self._numbers]
+        self.text = "".join(self._texts)
+
+    @classmethod
+    def of(cls, function: Definition) -> Listing:
+        """Lay a function out. It and each of its loops gain a call that counts their turns."""
+        function.decorator_list = []
+        for node in ast.walk(function):
+            if isinstance(node, Definition | ast.ClassDef) and ast.get_docstring(node) is not None:
+                node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
+            if isinstance(node, Definition | ast.For | ast.While):
+                turn = ast.Expr(ast.Call(ast.Name(TURN, ast.Load()), [], []))
+                node.body.insert(0, ast.copy_location(turn, node))
+        text = ast.unparse(ast.fix_missing_locations(function))
+        origins: dict[tuple[int, int], int] = {}
+        for old, new in zip(ast.walk(function), ast.walk(ast.parse(text).body[0]), strict=True):
+            if isinstance(old, ast.stmt | ast.expr) and isinstance(new, ast.stmt | ast.expr):
+                origins.setdefault((new.lineno, new.col_offset), old.lineno)
+                origins.setdefault((new.lineno, -1), old.lineno)
+        lines = {number: Line(number, f"{line}\n") for number, line in enumerate(text.split("\n"), 1)}
+        return cls(lines, origins, frozenset())
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(self.text)
+
+    def patched(self, patch: Patch) -> Listing:
+        return Listing({**self._lines, **patch}, self._origins, self._edited | {*patch})
+
+    def origin(self, edit: Edit) -> int:
+        """The student's line that an edit changes."""
+        number = self._numbers[edit.lines[0] - 1]
+        column = -1 if number in self._edited else edit.start - self.source.starts[edit.lines[0] - 1]
+        if edit.kind in MOVES or (number, column) not in self._origins:
+            column = -1
+        return self._origins[number, column]
+
+    def patch(self, edit: Edit) -> Patch:
+        """An edit of this listing's text, as a change that can be combined with others."""
+        rows = [line - 1 for line in edit.lines]
+        if edit.kind not in MOVES:
+            number = self._numbers[rows[0]]
+            return {number: Line(self._lines[number].position, self._edited_line(edit))}
+        first = bisect_right(self.source.starts, edit.start) - 1
+        texts = [f"{text}\n" for text in edit.text.split("\n")[:-1]]
+        if first < rows[0] or len(texts) == len(rows):  # it comes first in the new text
+            before, texts = first - 1, texts[: len(rows)]
+        else:
+            before, texts = first + len(texts) - 1, texts[-len(rows) :]
+        positions = [self._lines[number].position for number in self._numbers]
+        low, high = [*positions, positions[-1] + 1][before : before + 2]
+        step = (high - low) / (len(rows) + 1)
+        return {
+            self._numbers[row]: Line(low + step * count, text)
+            for count, (row, text) in enumerate(zip(rows, texts, strict=True), 1)
+        }
+
+    def switched(self, edits: Sequence[Edit]) -> str:
+        """The text with several edits of one line, of which CHOICE selects one. That compiles much sooner."""
+        row = edits[0].lines[0] - 1
+        text, lines = self._texts[row], [self._edited_line(edit).strip() for edit in edits]
+        indent = text[: len(text) - len(text.lstrip())]
+        if text.endswith(":\n"):
+            head = self.head(edits[0])
+            new = f"{indent}{head}{_either([line[len(head) : -1] for line in lines], 0)}:\n"
+        else:
+            new = _branches(lines, 0, indent)
+        return "".join([*self._texts[:row], new, *self._texts[row + 1 :]])
+
+    def can_switch(self, edit: Edit) -> bool:
+        """Whether an edit can be among those of `switched`."""
+        text = self._texts[edit.lines[0] - 1]
+        if edit.kind in MOVES:
+            return False
+        head = self.head(edit)
+        return not text.endswith(":\n") or (bool(head) and self._edited_line(edit).lstrip().startswith(head))
+
+    def head(self, edit: Edit) -> str:
+        """What stands before the expression in the first line of a block, such as "for i in "."""
+        text = self._texts[edit.lines[0] - 1].lstrip()
+        if text.startswith("for "):
+            return text[: text.index(" in ") + 4]
+        return next((word for word in ("if ", "elif ", "while ") if text.startswith(word)), "")
+
+    def _edited_line(self, edit: Edit) -> str:
+        start, end = self.source.starts[edit.lines[0] - 1 : edit.lines[0] + 1]
+        return self.text[start : edit.start] + edit.text + self.text[edit.end : end]
+
+
+def _branches(statements: Sequence[str], first: int, indent: str) -> str:
+    if len(statements) == 1:
+        return f"{indent}{statements[0]}\n"
+    half, deeper = len(statements) // 2, indent + " "
+    low, high = (
+        _branches(statements[:half], first, deeper),
+        _branches(statements[half:], first + half, deeper),
+    )
+    return f"{indent}if {CHOICE} < {first + half}:\n{low}{indent}else:\n{high}"
+
+
+def _either(expressions: Sequence[str], first: int) -> str:
+    if len(expressions) == 1:
+        return f"({expressions[0]})"
+    half = len(expressions) // 2
+    low, high = _either(expressions[:half], first), _either(expressions[half:], first + half)
+    return f"({low} if {CHOICE} < {first + half} else {high})"
