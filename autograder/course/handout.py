@@ -20,7 +20,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATES = PACKAGE / "course" / "templates"
 
 # Where an assignment's checks and lesson enter this package, and what is started by name.
-AUTHORING = "authoring/*.py", "cifar10/*.py", "runner/child.py"
+AUTHORING = "authoring/*.py", "cifar10/*.py", "runner/child.py", "runner/search/*.py"
 _PRACTICE = *AUTHORING, "practice/*.py", "outputs/pytest.py"
 
 

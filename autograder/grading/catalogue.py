@@ -20,6 +20,7 @@ from autograder.grading.checks import Check, Task
 from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
 from autograder.grading.mistakes import Edit, apply_edits, read_edits, split_statements
 from autograder.grading.tables import ANY, Layout, Sketch, Table
+from autograder.grading.trial import Recording
 
 # How many pairs and triples of edits one check gets. They go to the mistakes that come first in the file.
 MAX_ROWS = {2: 600, 3: 200}
@@ -38,6 +39,7 @@ class Catalogue:
         self.folders = assignment.folder, assignment.reference_file.parent
         self._public: dict[str, DrawnKey] = {}
         self._drawn: dict[Any, Any] = {}
+        self._cases: dict[str, list[Recording]] = {}
         self._singles: dict[str, Rows] = {}
         self._tables: dict[tuple[Any, int], list[Table]] = {}
 
@@ -60,6 +62,14 @@ class Catalogue:
         if task.function not in self._public:
             self._public[task.function] = self.key(task, PUBLIC_SEED, self._drawn)
         return self._public[task.function]
+
+    def cases(self, task: Task) -> list[Recording]:
+        """The cases that the search for a faulty line works on."""
+        from autograder.grading.cases import record
+
+        if task.function not in self._cases:
+            self._cases[task.function] = record(self.public_key(task))
+        return self._cases[task.function]
 
     def solution(self, edits: Sequence[int]) -> dict[str, Any]:
         """The names that the solution defines, once these edits are made in it."""

@@ -14,6 +14,7 @@ from autograder.results import Picture
 from autograder.runner.calling import Outcome
 
 if TYPE_CHECKING:
+    from autograder.grading.rubric import Rubric
     from autograder.grading.trial import Trial
 
 # Draws the arguments of one call, from a generator and what its task's source loaded.
@@ -105,6 +106,8 @@ class Task:
     mistakes: Collection[str] = ()
     # The problems that came with private checks, and are not handed out.
     private_problems: Collection[str] = ()
+    # Given the solution's function and the rubric: functions that answer otherwise, and pass all the same.
+    conventions: Callable[[Any, Rubric], Sequence[Any]] = lambda function, rubric: ()
 
     def load_source(self, data: Data) -> Any:
         """The second argument of this task's problems."""

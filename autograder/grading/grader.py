@@ -41,7 +41,10 @@ class Grader:
         unconfined: bool = False,
         private: Sequence[str] = (),
         close_calls: Path | None = None,
+        search: bool = True,
     ) -> None:
+        """Without `search`, failed checks get no suspects."""
+        self._search = search
         self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
@@ -64,6 +67,7 @@ class Grader:
                     rubric=assignment.rubric,
                     session=session,
                     trial=partial(self._trial, session, {}),
+                    search=self._search,
                 )
             result = Result(
                 path=upload.path,

@@ -23,7 +23,7 @@ from autograder.grading.play import Play, play
 from autograder.grading.race import Args
 from autograder.grading.rubric import Rubric
 from autograder.grading.tables import Table
-from autograder.grading.trial import Trial
+from autograder.grading.trial import Recording, Trial
 from autograder.runner.host import Local
 from autograder.runner.values import adapt, fresh
 
@@ -95,6 +95,9 @@ class DrawnKey:
 
     def tables(self, check: Check) -> Iterable[Table]:
         return self.catalogue.tables(self.task, check)
+
+    def cases(self) -> Sequence[Recording]:
+        return self.catalogue.cases(self.task)
 
     def edited(self, edits: Sequence[int]) -> DrawnKey:
         # A row of a shared table may come from edits of another function that computes the same.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,6 +25,13 @@ from autograder.runner.session import Function
 
 if TYPE_CHECKING:
     from autograder.grading.tables import Table
+
+
+class Recording(NamedTuple):
+    """The cases of cases.py, as they go on the wire, and the `names` that they look up."""
+
+    names: list[str]
+    data: bytes
 
 
 class Key(Protocol):
@@ -51,6 +58,9 @@ class Key(Protocol):
 
     def tables(self, check: Check) -> Iterable[Table]:
         """What it gives on the practice problems with one known mistake, then with two, then with three."""
+
+    def cases(self) -> Sequence[Recording]:
+        """What the public checks do with the solution, for the search for a faulty line."""
 
     def edited(self, edits: Sequence[int]) -> Key | None:
         """The same problems, answered by the solution with these mistakes. Practice has no such key."""

@@ -31,13 +31,18 @@ MakeTrial = Callable[[Task, int], Trial]
 
 @dataclass(frozen=True)
 class Version:
-    """A function as it was at one position of a program, after `steps` statements had succeeded."""
+    """A function as it was at one position of a program, after the steps that had `succeeded`.
+
+    It was judged in a `context`, and beside the results of the `others` that it leans on.
+    """
 
     checks: list[CheckResult]
     program: Program
     position: int
-    steps: int
     defined: bool
+    succeeded: Sequence[int]
+    context: Context
+    others: Sequence[CheckResult]
     replaces: Version | None = None
 
     @property
@@ -57,9 +62,18 @@ class Version:
 
 
 def judge_submission(
-    submission: Submission, *, tasks: Sequence[Task], rubric: Rubric, session: Session, trial: MakeTrial
+    submission: Submission,
+    *,
+    tasks: Sequence[Task],
+    rubric: Rubric,
+    session: Session,
+    trial: MakeTrial,
+    search: bool,
 ) -> tuple[list[CheckResult], Submission]:
-    """The results of all checks, and the submission with the definitions that were graded and more notes."""
+    """The results of all checks, and the submission with the definitions that were graded and more notes.
+
+    With `search`, the failed checks get their suspects, once every score is settled.
+    """
     main, *others = submission.programs
     walk = _Walk(main, tasks, rubric, session, trial, known={})
     best = walk.run()
@@ -89,7 +103,11 @@ def judge_submission(
         definitions |= last_definitions(version.program.steps[: version.position], [name])
         if name in definitions:
             notes += _notes(name, version, definitions[name], main)
-    checks = [check for task in tasks for check in best[task.function].checks]
+    checks = []
+    for task in tasks:
+        version = best[task.function]
+        is_wrong = version.defined and any(check.status == "failed" for check in version.checks)
+        checks += _with_suspects(task, version, session, trial) if search and is_wrong else version.checks
     return checks, replace(submission, definitions=definitions, notes=[*submission.notes, *notes])
 
 
@@ -150,17 +168,21 @@ class _Walk:
             self.execution.restart()  # or it could remember its results from the timed problems
         others = self._others(task, position)
         self.execution.advance(position)
-        defined, checks = self._judge(task, others)
+        context = self.execution.context(name)
+        defined, checks = self._judge(task, context, others)
         if self.execution.clear_the_way({mistake for check in checks for mistake in check.mistakes}):
             self.execution.restart()
-            defined, checks = self._judge(task, others)
+            context = self.execution.context(name)
+            defined, checks = self._judge(task, context, others)
         best = self._best.get(name)
         version = self._last[name] = Version(
             checks=checks,
             program=self._program,
             position=position,
-            steps=len(self.execution.succeeded),
             defined=defined,
+            succeeded=list(self.execution.succeeded),
+            context=context,
+            others=others,
             replaces=best,
         )
         if best is None or version.rank > best.rank or not best.defined:
@@ -179,18 +201,21 @@ class _Walk:
     def _has_changed(self, task: Task, since: Version) -> bool:
         names = [each.function for each in (task, *task.leans_on(self._tasks))]
         steps, succeeded = self._program.steps, list(self.execution.succeeded)
-        earlier = [steps[number].statement for number in succeeded[: since.steps]]
+        earlier = [steps[number].statement for number in since.succeeded]
         imported = {statement.compact for statement in earlier if statement.kind in IMPORTS}
         later = {
-            number for number in succeeded[since.steps :] if steps[number].statement.compact not in imported
+            number
+            for number in succeeded[len(since.succeeded) :]
+            if steps[number].statement.compact not in imported
         }
         lacked_name = not since.rank[-1]
         return bool(later) and (lacked_name or not later.isdisjoint(self._program.names.behind(names)))
 
-    def _judge(self, task: Task, others: Sequence[CheckResult]) -> tuple[bool, list[CheckResult]]:
+    def _judge(
+        self, task: Task, context: Context, others: Sequence[CheckResult]
+    ) -> tuple[bool, list[CheckResult]]:
         """Whether the name holds a function of the student's just now, and the results of its checks."""
         name, rubric = task.function, self._rubric
-        context = self.execution.context(name)
         try:
             picked = self._session.pick(name)
         except Stopped as stopped:  # by a thread that a cell left running
@@ -218,6 +243,25 @@ class _Walk:
                 return judge(replace(self._trial(task, seed), source=source), context, others)
             self._session.pick(task.function)
         return judge(replace(self._trial(task, PUBLIC_SEED), source=source), context, others)
+
+
+def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTrial) -> list[CheckResult]:
+    from autograder.grading.suspects import Subject, with_suspects  # right work never needs it
+
+    program = version.program
+
+    def statements(names: Sequence[str]) -> list[tuple[str, int, str]]:
+        needed = program.names.behind(names)
+        steps = [program.steps[number] for number in version.succeeded if number in needed]
+        return [
+            (step.place, step.statement.line, step.statement.source)
+            for step in steps
+            if not step.statement.stub
+        ]
+
+    subject = Subject(program.workspace, statements, version.others, version.context)
+    own = replace(trial(task, program.seed), source=partial(program.source_of, task.function))
+    return with_suspects(version.checks, trial=own, session=session, subject=subject)
 
 
 def _notes(name: str, version: Version, graded: Found, main: Program) -> Iterator[str]:

@@ -17,7 +17,7 @@ from autograder.linear.diagnosis import SLIGHT, Probe, diagnose
 from autograder.linear.forms import PENALTY_MISTAKES
 from autograder.linear.loops import require_loop
 from autograder.linear.part import Part, stray_strength
-from autograder.linear.penalties import judge_penalty
+from autograder.linear.penalties import conventions, judge_penalty
 from autograder.linear.problems import PENALTIES, PROBES, SETTINGS, SPARES, Loss, problems
 from autograder.linear.speed import judge_speed
 from autograder.linear.weights import locate, picture
@@ -53,6 +53,7 @@ def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loo
         shared=bool(faster_than),
         settings=SETTINGS,
         mistakes=MISTAKES,
+        conventions=conventions,
     )
 
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from autograder.grading.checks import Mistake, Wrong
 from autograder.grading.compare import close, mutations, size
 from autograder.grading.display import example
+from autograder.grading.rubric import Rubric
 from autograder.grading.trial import Trial
 from autograder.linear.answers import LABELS, PARTS, expected, returned, rounds
 from autograder.linear.forms import Added, diagnose_penalty, ignores_reg
@@ -23,6 +27,13 @@ _HALF = Mistake(
     "You use the penalty `0.5 * reg * sum(W**2)`, and your gradient agrees with it. "
     "This assignment uses the other convention, without the 0.5.",
 )
+
+
+def conventions(function: Callable[..., Any], rubric: Rubric) -> list[Callable[..., Any]]:
+    """The solution with half its penalty, if the rubric accepts that."""
+    if not rubric.settings["accept_half_penalty"]:
+        return []
+    return [lambda W, X, y, reg: function(W, X, y, reg / 2)]
 
 
 def judge_penalty(trial: Trial) -> None:

@@ -19,6 +19,7 @@ from autograder.grading.play import Play
 from autograder.grading.race import Args
 from autograder.grading.rubric import Rubric
 from autograder.grading.tables import Table
+from autograder.grading.trial import Recording
 from autograder.runner.values import plain
 
 
@@ -50,7 +51,9 @@ def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
         for number, edit in enumerate(catalogue.edits)
     ]
     arrays = [(table.edits, table.forms, table.sums) for table in tables.values()]
-    return {"problems": problems, "checks": checks, "tables": arrays, "mistakes": mistakes}
+    searched = assignment.tasks if assignment.rubric.reveal == "example" else ()
+    cases = {task.function: [tuple(each) for each in catalogue.cases(task)] for task in searched}
+    return {"problems": problems, "checks": checks, "tables": arrays, "mistakes": mistakes, "cases": cases}
 
 
 @dataclass
@@ -82,6 +85,9 @@ class StoredKey:
         mistakes = [Mistake(*each) for each in self.stored["mistakes"]]
         for number in self.stored["checks"][check.id]["tables"]:
             yield Table(mistakes, *self.stored["tables"][number])
+
+    def cases(self) -> list[Recording]:
+        return [Recording(*each) for each in self.stored["cases"].get(self.task.function, ())]
 
     def edited(self, edits: Sequence[int]) -> None:
         return None

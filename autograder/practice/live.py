@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 import io
+import linecache
 import os
 import re
 import sys
 import sysconfig
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import partial
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -46,18 +47,23 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     """Judge a function by the rules of the official grade. `name` is its stub's, if it has another."""
     step = nbgrader_step()
     practice = stored.load()
-    names = inspect.currentframe().f_back.f_globals  # type: ignore[union-attr]
+    caller = sys._getframe(1)
+    names = caller.f_globals
     name = name or _name(function, names, practice.tasks)
     if name not in practice.tasks or not callable(function):
         raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
     watch = Watch(practice.folder)
     with _brief_output():
-        checks = _judge(practice, name, function, names, watch)
+        checks, others = _judge(practice, name, function, names, watch)
     checks = revealed(checks, practice.rubric.reveal)
     doubts = find_doubts(function, name=name, practice=practice, trespasses=watch.seen)
     report = Report(checks, warnings=doubts.warnings)
     if report.passed:
         report = replace(report, remarks=[*doubts.remarks, *private_remarks(practice.private_points([name]))])
+    is_wrong = any(each.status == "failed" for each in checks)
+    if is_wrong and practice.rubric.reveal == "example" and names.get(name) is function:
+        search = partial(_search, checks, name=name, practice=practice, others=others, cells=_cells(caller))
+        report = replace(report, search=search)
     if step and not report.passed:
         raise NotPassed(f"\n{report}")
     return report
@@ -70,18 +76,34 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _judge(
     practice: stored.Practice, name: str, function: Any, names: dict[str, Any], watch: Watch
-) -> list[CheckResult]:
-    """Judge a function, after those in `names` that its checks lean on."""
+) -> tuple[list[CheckResult], list[CheckResult]]:
+    """The results of a function, and of those in `names` that its checks lean on."""
     task = practice.tasks[name]
     if not callable(function):
-        return not_attempted(task, practice.rubric, f"{name} is not defined: run its cell.")
+        return not_attempted(task, practice.rubric, f"{name} is not defined: run its cell."), []
     others = [
         result
         for other in task.leans_on(practice.tasks.values())
-        for result in _judge(practice, other.function, names.get(other.function), names, watch)
+        for result in _judge(practice, other.function, names.get(other.function), names, watch)[0]
     ]
     student = _InKernel(names | {name: function}, function, practice, watch)
-    return judge(Trial(student, practice.keys[name], PracticeExaminer()), others=others)
+    return judge(Trial(student, practice.keys[name], PracticeExaminer()), others=others), others
+
+
+def _search(checks: Sequence[CheckResult], **more: Any) -> Sequence[CheckResult]:
+    from autograder.practice.suspects import find_suspects  # right work never needs it
+
+    return find_suspects(checks, **more)
+
+
+def _cells(caller: FrameType) -> list[tuple[str, str]]:
+    """The place and text of each cell that the kernel has run, or else of the calling script."""
+    shell, file = kernel(), caller.f_code.co_filename
+    if shell and caller.f_globals is shell.user_global_ns:
+        return [
+            (f"cell In[{count}]", text) for count, text in enumerate(shell.history_manager.input_hist_raw)
+        ]
+    return [(os.path.basename(file), "".join(linecache.getlines(file)))]
 
 
 def _name(function: object, names: Mapping[str, Any], graded: Collection[str]) -> str:

@@ -105,7 +105,12 @@ def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult]
             return Trial(session, practice.keys[task.function], PracticeExaminer())
 
         checks, submission = judge_submission(
-            submission, tasks=list(practice.tasks.values()), rubric=rubric, session=session, trial=trial
+            submission,
+            tasks=list(practice.tasks.values()),
+            rubric=rubric,
+            session=session,
+            trial=trial,
+            search=rubric.reveal == "example",
         )
     return revealed(checks if HAS_CPU_CLOCK else _excuse_if_busy(checks), rubric.reveal), submission
 

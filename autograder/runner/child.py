@@ -73,6 +73,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
                     for args in calls:  # filling the memory takes a while, so once is enough
                         exhausted = outcomes and outcomes[-1].error == "MemoryError"
                         outcomes.append(outcomes[-1] if exhausted else student.call(args, mode))
+                case ("search", verb, *args) if student:
+                    outcomes = [Outcome(getattr(namespace.search, verb)(student.function, *args))]
                 case ("inspect",) if student:
                     outcomes = [student.inspect()]
             try:

@@ -23,6 +23,8 @@ OPERATORS: dict[str, Callable[..., Any]] = {
         *(operator.add, operator.sub, operator.mul, operator.truediv, operator.matmul, operator.neg),
     )
 }
+# All the operations that need nothing of a host's own.
+ACTIONS = OPERATORS | {"getattr": getattr, "iter": iter, "overwrite": overwrite}
 
 
 class Host:
@@ -32,10 +34,7 @@ class Host:
         self._names, self._arrays, self._place = names, arrays, place
         self._objects = Objects()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
-        self._operations = OPERATORS | {
-            "getattr": getattr,
-            "iter": iter,
-            "overwrite": overwrite,
+        self._operations = ACTIONS | {
             "lookup": self._lookup,
             "hold": self._objects.keep,
             "replace": self._replace,

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -19,6 +19,7 @@ from typing import Any
 from autograder.runner.calling import Outcome, Student, failure
 from autograder.runner.host import Host
 from autograder.runner.imports import restrict_imports
+from autograder.runner.search import MODULE
 from autograder.runner.thread_pool import keep_thread_pools_in_memory
 from autograder.runner.values import adapt
 
@@ -110,6 +111,11 @@ class Namespace:
         if function is self._stubs.get(name):
             return None, Outcome(error="NotImplementedError")
         return Student(function, self._arrays, self._place), Outcome()
+
+    @cached_property
+    def search(self) -> Any:
+        """The search for a faulty line. Its module has to be among the libraries given to `enter`."""
+        return sys.modules[MODULE].Search(vars(self._module), self._arrays, self._place)
 
     def _is_students(self, frame: FrameType) -> bool:
         return frame.f_globals is vars(self._module) or self._place(frame.f_code.co_filename) is not None

@@ -132,6 +132,14 @@ class Session:
     def inspect(self) -> Outcome:
         return self._ask(("inspect",))[0]
 
+    def search(self, verb: str, *args: Any) -> Any:
+        """Call a method of runner/search/search.py on the function that was picked."""
+        return self._ask(("search", verb, *map(self._sent, args)))[0].value
+
+    def allow(self, limits: Limits) -> None:
+        """Give the child a new allowance of time."""
+        self._watchdog.reset(limits)
+
     def clock(self) -> float:
         return self._running().clock()
 

@@ -125,7 +125,7 @@ class Judges:
             file.write_text(edit(file.read_text("utf-8"), *changes), "utf-8")
         assignment = Assignment.load(root, name)
         write(root / name / stored.FILE, stored.build(assignment))  # so that practice is a student's
-        return cls(root, Grader(assignment), name)
+        return cls(root, Grader(assignment, search=False), name)
 
     def grade(self, content, name="svm.py"):
         result, _ = self.grader.grade(Upload(name, {name: content.encode()}))
@@ -144,7 +144,7 @@ class Judges:
 
     def practice(self, source):
         linecache.clearcache()
-        return self.report(source).checks
+        return self.report(source).verdicts
 
     def both(self, source):
         """The failures, on which practice and the grade have to agree."""

@@ -52,13 +52,13 @@ def write_exercise(root, solution, checks, *, rubric="", mistakes="", private=""
 
 
 @contextmanager
-def exercise(root, solution, checks, **more):
+def exercise(root, solution, checks, search=False, **more):
     assignment = write_exercise(root / "course", solution, checks, **more)
     review(assignment)
     for name, data in (authored_files(assignment) | {stored.FILE: stored.build(assignment)}).items():
         write(root / "student/work" / name, data)
-    with closing(Grader(assignment)) as grader:
-        yield Exercise(root / "student/work", textwrap.dedent(solution), grader)
+    with closing(Grader(assignment, search=search)) as grader:
+        yield Exercise(root / "student/work", textwrap.dedent(solution), grader, search)
 
 
 @dataclass
@@ -68,6 +68,7 @@ class Exercise:
     handout: Path
     solution: str
     grader: Grader
+    search: bool
 
     def source(self, *edits):
         source = self.solution
@@ -90,7 +91,8 @@ class Exercise:
             return runpy.run_path(str(file), run_name="__main__")["reports"]
 
     def practice(self, *edits):
-        return {check.id: check for report in self.reports(*edits) for check in report.checks}
+        results = [report.checks if self.search else report.verdicts for report in self.reports(*edits)]
+        return {check.id: check for checks in results for check in checks}
 
     def both(self, *edits):
         """The grade's results, whose statuses, scores and mistakes practice has to agree with."""

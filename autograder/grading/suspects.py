@@ -1,0 +1,221 @@
+"""Points at the lines behind a failed check. It is advice, and so never raises and never changes a score.
+
+A new child searches for small edits that mend the code on public cases (runner/search/). Here each repair
+is judged by the real checks, on problems that the search has not seen. Only the lines leave the child.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from autograder.grading.failures import Context
+from autograder.grading.judge import judge
+from autograder.grading.race import Race
+from autograder.grading.trial import Examiner, Memory, Recording, Trial
+from autograder.intake.workspace import Workspace
+from autograder.results import CheckResult, Suspect
+from autograder.runner.search import BLOCK, MODULE, UNNAMED
+from autograder.runner.session import Session, Stopped
+
+MAX_LINES = 3  # for one mistake. More say too little
+MAX_OPTIONS = 12
+MAX_LOST = 4  # candidates that end the process
+# Counts decide what is tried. These end what no count can; outside Linux, by the wall clock.
+STALL_SECONDS = 0.4 if sys.platform == "linux" else 3
+MAX_SECONDS = 30
+
+# The process does not survive these, so the code cannot be tried again and again.
+_FATAL = {"crash", "exit", "memory-limit", "resource-limit"}
+
+# An option's number for each mistake, or None to leave that one as it is.
+Choice = tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The code to search: `statements` gives the (place, line, source) of those that define some names."""
+
+    workspace: Workspace
+    statements: Callable[[Sequence[str]], Sequence[tuple[str, int, str]]]
+    others: Sequence[CheckResult] = ()
+    context: Context | None = None
+
+
+@dataclass(frozen=True)
+class _Finding:
+    suspects: dict[str, set[Suspect]]  # by the checks that they mend
+    mended: int
+    mistakes: int
+
+
+def with_suspects(
+    checks: Sequence[CheckResult], *, trial: Trial, session: Session, subject: Subject
+) -> list[CheckResult]:
+    """The results of one function's checks, with the suspects that can be found. `trial` is of `session`."""
+    findings = []
+    with suppress(Exception):
+        if _FATAL.isdisjoint(mistake for check in checks for mistake in check.mistakes):
+            pointer = _Pointer(checks, trial, session, subject)
+            findings = [found for each in trial.key.cases() if (found := pointer.find(each))]
+    with suppress(Exception):
+        session.close()
+    # Where the rubric allows several conventions, the student's is the one that leaves least to mend.
+    best = min((_rank(finding) for finding in findings), default=None)
+    kept = [finding for finding in findings if _rank(finding) == best]
+    results = []
+    for check in checks:
+        suspects = {suspect for finding in kept for suspect in finding.suspects.get(check.id, ())}
+        ordered = sorted(suspects, key=lambda each: (len(each.place), each.place, each.line))
+        results.append(replace(check, suspects=tuple(ordered)))
+    return results
+
+
+def _rank(finding: _Finding) -> tuple[int, int]:
+    return -finding.mended, finding.mistakes
+
+
+class _Pointer:
+    def __init__(
+        self, checks: Sequence[CheckResult], trial: Trial, session: Session, subject: Subject
+    ) -> None:
+        self._checks, self._session, self._subject = checks, session, subject
+        self._trial = replace(trial, examiner=_Untimed(trial.examiner))
+        self._deadline = time.monotonic() + MAX_SECONDS
+        self._judged: dict[Choice, dict[str, CheckResult]] = {}
+
+    def find(self, recording: Recording) -> _Finding | None:
+        """The lines of the repairs that the child finds and the checks confirm."""
+        self._judged = {}
+        repairs = self._search(recording)
+        chosen = next((choice for choice in _choices(repairs) if self._mended(choice)), None)
+        if chosen is None:
+            return None
+        mended = self._mended(chosen) & self._reproduced(len(repairs))
+        suspects: dict[str, set[Suspect]] = {}
+        mistakes = 0
+        for number, options in enumerate(repairs):
+            blamed = mended - self._mended(_with(chosen, number, None)) if repairs[1:] else mended
+            lines = {options[chosen[number] or 0]}
+            for option, line in enumerate(options):
+                if blamed and line not in lines and blamed <= self._mended(_with(chosen, number, option)):
+                    lines.add(line)
+            mistakes += bool(blamed)
+            if len(lines) <= MAX_LINES and all(each.line != UNNAMED for each in lines):
+                for id in blamed:
+                    suspects.setdefault(id, set()).update(lines)
+        return _Finding(suspects, mended=len(mended), mistakes=mistakes)
+
+    def _search(self, recording: Recording) -> list[list[Suspect]]:
+        """Have a new child search. If a candidate ends it, find out which, and start again without that."""
+        watched: list[int] = []
+        skipped: list[int] = []
+        last = -1
+        limits = replace(self._trial.rubric.limits, cpu_seconds=STALL_SECONDS, wall_seconds=STALL_SECONDS)
+
+        def announce(run: int) -> None:
+            nonlocal last
+            self._check_clock()
+            last = run
+            self._session.allow(limits)
+
+        while len(skipped) <= MAX_LOST:
+            last = -1
+            self._load(recording.names)
+            try:
+                return _read(self._session.search("find", recording.data, announce, watched, skipped))
+            except Stopped:
+                if last < 0:
+                    raise
+                if last // BLOCK in watched:
+                    skipped.append(last)
+                else:
+                    watched.append(last // BLOCK)
+        return []
+
+    def _load(self, names: Sequence[str]) -> None:
+        self._check_clock()
+        workspace, name = self._subject.workspace, self._trial.key.task.function
+        libraries = (*(each for each in workspace.libraries if each == "IPython"), MODULE)
+        self._session.start(replace(workspace, libraries=libraries))
+        if self._session.load(name, self._subject.statements([name, *names])).error:
+            raise LookupError(name)
+
+    def _mended(self, choice: Choice) -> set[str]:
+        """The failed checks that pass with these edits, or none if another check then fails."""
+        results = self._judge(choice)
+        if any(check.status == "passed" and results[check.id].status == "failed" for check in self._checks):
+            return set()
+        failed = [check.id for check in self._checks if check.status == "failed"]
+        return {id for id in failed if results[id].status == "passed"}
+
+    def _reproduced(self, mistakes: int) -> set[str]:
+        """The checks that fail without any edit as they did for their score. Else this is other code."""
+        if any("time-limit" in check.mistakes for check in self._checks):
+            return {check.id for check in self._checks}
+        results = self._judge((None,) * mistakes)
+        return {
+            check.id
+            for check in self._checks
+            if (check.status, check.mistakes) == (results[check.id].status, results[check.id].mistakes)
+        }
+
+    def _judge(self, choice: Choice) -> dict[str, CheckResult]:
+        if choice not in self._judged:
+            self._check_clock()
+            self._session.pick(self._trial.key.task.function)
+            self._session.search("apply", choice)
+            results = judge(
+                replace(self._trial, memory=Memory()), self._subject.context, self._subject.others
+            )
+            self._judged[choice] = {result.id: result for result in results}
+        return self._judged[choice]
+
+    def _check_clock(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+
+
+@dataclass(frozen=True)
+class _Untimed:
+    """An examiner that times nothing, so that a busy machine confirms the same repairs."""
+
+    examiner: Examiner | None
+
+    def speedup(self, trial: Trial, race: Race) -> float:
+        return math.inf
+
+    def stand_in(self, name: str) -> Callable[..., Any] | None:
+        return self.examiner.stand_in(name) if self.examiner else None
+
+
+def _choices(repairs: Sequence[Sequence[Suspect]]) -> Iterator[Choice]:
+    """The best option for every mistake, and then that with one of the next best."""
+    best = (0,) * len(repairs)
+    if repairs:
+        yield best
+    for number, options in enumerate(repairs):
+        yield from (_with(best, number, option) for option in range(1, min(len(options), 3)))
+
+
+def _with(choice: Choice, number: int, option: int | None) -> Choice:
+    return (*choice[:number], option, *choice[number + 1 :])
+
+
+def _read(reply: Any) -> list[list[Suspect]]:
+    """What the child has found, which is as little trusted as all that it says."""
+    repairs = [[_suspect(option) for option in options] for options in reply[:MAX_OPTIONS]]
+    return repairs if all(0 < len(options) <= MAX_OPTIONS for options in repairs) else []
+
+
+def _suspect(option: Any) -> Suspect:
+    match option:
+        case (str(place), int(line), str(source)) if place and UNNAMED <= line < 10**7:
+            place, source = (text[:200].encode(errors="replace").decode() for text in (place, source))
+            return Suspect(place, int(line), source.partition("\n")[0])
+    raise ValueError("that is no line")

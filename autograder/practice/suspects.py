@@ -1,0 +1,57 @@
+"""Searches for the faulty line of a function that has failed in a kernel, on a copy in another process."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from autograder.grading.checks import shared_arrays
+from autograder.grading.suspects import Subject, with_suspects
+from autograder.grading.trial import Trial
+from autograder.intake.files import read_upload
+from autograder.intake.statements import Statement, parse
+from autograder.intake.workspace import gather
+from autograder.practice.origins import trace
+from autograder.practice.speed import PracticeExaminer
+from autograder.practice.stored import Practice
+from autograder.results import CheckResult
+from autograder.runner.processes import Settings, Unconfined
+from autograder.runner.session import Session
+
+
+def find_suspects(
+    checks: Sequence[CheckResult],
+    *,
+    name: str,
+    practice: Practice,
+    others: Sequence[CheckResult],
+    cells: Sequence[tuple[str, str]],
+) -> Sequence[CheckResult]:
+    """The results with their suspects. `cells` are the places and texts of all the code that has run."""
+    with suppress(Exception):
+        history = [(place, statement) for place, text in cells for statement in parse(text) or ()]
+        statements = partial(_behind, history)
+        code = "\n".join(source for *_, source in statements(list(practice.tasks)))
+        template, rubric = practice.template, practice.rubric
+        upload = read_upload(Path(practice.folder))
+        workspace = gather(code, name=template.name, upload=upload, written={}, template=template)
+        settings = Settings(
+            arrays=rubric.arrays,
+            memory_mb=rubric.limits.memory_mb,
+            shared=shared_arrays([practice.tasks[name]], practice.data),
+            fenced=True,
+        )
+        with Session(Unconfined(settings), rubric.limits) as session:
+            trial = Trial(session, practice.keys[name], PracticeExaminer())
+            subject = Subject(workspace, statements, others)
+            return with_suspects(checks, trial=trial, session=session, subject=subject)
+    return checks
+
+
+def _behind(history: Sequence[tuple[str, Statement]], names: Sequence[str]) -> list[tuple[str, int, str]]:
+    """The statements that gave these names their values."""
+    statements = [statement for _, statement in history]
+    numbers = sorted({number for name in names for number in trace(statements, name)[0]})
+    return [(history[number][0], statements[number].line, statements[number].source) for number in numbers]

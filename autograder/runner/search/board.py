@@ -1,0 +1,226 @@
+"""Keeps the score of the search: which goals of which cases the code meets, as it stands."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from autograder.runner.search.cases import Case, Marks, twins
+from autograder.runner.search.marks import MISSHAPEN, MULTIPLE, RAISED, RIGHT, WRONG, Goal
+
+MAX_CASES = 16
+MAX_PROBES = 2
+
+_POINTS = {RAISED: 0, MISSHAPEN: 1, WRONG: 2, MULTIPLE: 100, RIGHT: 10_000}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The marks of each case's goals. After them come those of its effects, if it is the second of twins."""
+
+    marks: dict[Case, list[int]]
+    numbers: dict[Case, list[np.ndarray | None]]
+
+    @property
+    def score(self) -> int:
+        return sum(_POINTS[mark] for marks in self.marks.values() for mark in marks)
+
+    @cached_property
+    def unmet(self) -> set[Goal]:
+        return {
+            goal
+            for case, marks in self.marks.items()
+            for goal, mark in zip(case.goals, marks, strict=False)
+            if mark != RIGHT
+        }
+
+    @cached_property
+    def sound(self) -> set[Any]:
+        """The names of the goals that are met in most cases."""
+        met: dict[Any, list[bool]] = {}
+        for goal in (goal for case in self.marks for goal in case.goals):
+            met.setdefault(goal.name, []).append(goal not in self.unmet)
+        return {name for name, each in met.items() if sum(each) >= 0.7 * len(each)}
+
+    def is_one_off(self, other: Standing) -> bool:
+        """Whether the outputs that differ from the other's all differ by exactly 1."""
+        pairs = [
+            pair
+            for case in self.numbers
+            for pair in zip(self.numbers[case], other.numbers[case], strict=True)
+        ]
+        gaps = [np.abs(mine - theirs) for mine, theirs in pairs if mine is not None and theirs is not None]
+        return any(np.allclose(gap, 1) for gap in gaps) and all(
+            np.allclose(gap, 1) or np.allclose(gap, 0) for gap in gaps
+        )
+
+    def is_misshapen(self, cases: Sequence[Case]) -> bool:
+        return any(mark <= MISSHAPEN for case in cases for mark in self.marks[case])
+
+
+class Board:
+    """Where two calls differ in one number, the effect of that number on each output is a goal too.
+
+    It can be right while the output is still wrong for another reason.
+    """
+
+    def __init__(self, marks: Mapping[Case, Marks], run: Callable[[Case, set[Goal] | None], Marks]) -> None:
+        self._run = run
+        cases = sorted(marks, key=lambda case: case.weight)
+        pairs = twins(cases)
+        # Heavy cases are kept only if they show something that the light ones do not.
+        light = 3 * statistics.median(case.weight for case in cases)
+        paired = {case for pair in pairs for case in pair}
+        shown: set[Any] = set()
+        self._cases = []
+        for number, case in enumerate(cases):
+            wrong = {
+                goal.name for goal, mark in zip(case.goals, marks[case].marks, strict=True) if mark != RIGHT
+            }
+            if (case.weight <= light and (number < MAX_CASES or case in paired)) or not wrong <= shown:
+                self._cases.append(case)
+                shown |= wrong
+        # The one in which sizes and outputs are the least likely to be equal by chance.
+        self.richest = max(self._cases, key=lambda case: (case.weight <= light, len(case.lengths), case.size))
+        self._first_twins = {second: first for first, second in pairs if {first, second} <= {*self._cases}}
+        self._effects = {second: _effects(first, second) for second, first in self._first_twins.items()}
+        self._cases.sort(key=lambda case: case in self._first_twins)
+
+    def standing(self) -> Standing:
+        """Run every case."""
+        standing = Standing({}, {})
+        for case in self._cases:
+            standing.marks[case], standing.numbers[case] = self._marks(case, standing)
+        return standing
+
+    def improvement(self, old: Standing) -> Standing | None:
+        """The new standing, if it is better than the old and in no respect worse."""
+        new, gain = Standing({}, {}), 0
+        for case in self._cases:
+            new.marks[case], new.numbers[case] = self._marks(case, new)
+            if (more := _gain(old.marks[case], new.marks[case])) is None:
+                return None
+            gain += more
+        return new if gain and not _is_by_chance(old, new) else None
+
+    def screen(self, probes: Sequence[Case], old: Standing) -> int:
+        """How much the code gains on a few cases, or 0 if it loses anything there."""
+        # Nearly every candidate gains nothing, and then the goals that are met need no look.
+        gaining = (case for case in probes if _gain(old.marks[case], self._marks(case, old, old.unmet)[0], 0))
+        if next(gaining, None) is None:
+            return 0
+        cases = dict.fromkeys([*probes, self.richest])  # on a tiny one, much is right by chance
+        gains = [_gain(old.marks[case], self._marks(case, old)[0], len(case.goals)) for case in cases]
+        return 0 if None in gains else sum(filter(None, gains))
+
+    def moves(self, cases: Sequence[Case], old: Standing) -> bool:
+        """Whether the code, as it is changed, gives another output where that was wrong."""
+        return any(
+            was is None or found is None or not np.isfinite(was).all() or (found != was).any()
+            for case in cases
+            if set(old.marks[case]) != {RIGHT}
+            for goal, was, found in zip(
+                case.goals, old.numbers[case], self._run(case, old.unmet)[1], strict=True
+            )
+            if goal in old.unmet
+        )
+
+    def spoils(self, probe: Case, old: Standing) -> bool:
+        """Whether it spoils an output that was right there or in its twin, and in most other cases."""
+        case = self._first_twins.get(probe, probe)
+        goals = {
+            goal for goal in case.goals if goal.name in old.sound and goal.numbers is not None
+        } - old.unmet
+        if not any(goal.path[0] == "value" for goal in goals):
+            return False
+        marks = self._run(case, goals).marks
+        return any(
+            mark in (WRONG, MULTIPLE)
+            for goal, mark in zip(case.goals, marks, strict=True)
+            if goal.path[0] == "value"
+        )
+
+    def probes(self, standing: Standing) -> list[Case]:
+        """The lightest cases that between them show the goals that are not met."""
+        probes: list[Case] = []
+        shown: set[Any] = set()
+        # Where a twin's effect is wrong, it may need an edit more than the other cases do.
+        for case in self._cases:
+            goals = [*case.goals, *(goal for _, goal in self._effects.get(case, ()))]
+            wrong = {
+                goal.name for goal, mark in zip(goals, standing.marks[case], strict=True) if mark != RIGHT
+            }
+            if not wrong <= shown and not (probes and standing.is_misshapen(probes)):
+                probes.append(case)
+                shown |= wrong
+        return probes if len(probes) <= MAX_PROBES else [probes[0], probes[-1]]
+
+    def is_at_edge(self, probes: Sequence[Case], standing: Standing) -> bool:
+        """Whether the code is right in most cases, and the probes are special ones."""
+        right = sum(set(marks) == {RIGHT} for marks in standing.marks.values())
+        return right > len(self._cases) / 2 and self._first_twins.keys().isdisjoint(probes)
+
+    def gaps(self, case: Case, standing: Standing) -> list[np.ndarray]:
+        """What would have to be added to the outputs of a case, to put them or their effects right."""
+        numbers = standing.numbers[case]
+        gaps = [
+            goal.numbers - found
+            for goal, mark, found in zip(case.goals, standing.marks[case], numbers, strict=False)
+            if mark != RIGHT and found is not None
+        ]
+        for index, goal in self._effects.get(case, ()):
+            before, after = standing.numbers[self._first_twins[case]][index], numbers[index]
+            # An output that is all zeros is not written yet, and no line of it is at fault.
+            if before is not None and after is not None and before.any():
+                gaps.append(goal.numbers - (after - before))
+        return gaps
+
+    def is_convincing(self, first: Standing, last: Standing) -> bool:
+        """Almost any edit can silence an exception, so one counts only if it leaves those cases right."""
+        silenced = [
+            case for case in self._cases if RAISED in first.marks[case] and RAISED not in last.marks[case]
+        ]
+        return not silenced or sum(set(last.marks[case]) == {RIGHT} for case in silenced) > len(silenced) / 2
+
+    def _marks(self, case: Case, standing: Standing, wanted: set[Goal] | None = None) -> Marks:
+        marks, numbers = self._run(case, wanted)
+        for index, goal in self._effects.get(case, ()):
+            before, after = standing.numbers[self._first_twins[case]][index], numbers[index]
+            is_right = before is not None and after is not None and goal.mark_numbers(after - before) == RIGHT
+            marks.append(RIGHT if is_right or marks[index] == RIGHT else min(marks[index], WRONG))
+        return Marks(marks, numbers)
+
+
+def _effects(first: Case, second: Case) -> list[tuple[int, Goal]]:
+    """A goal for the change in each output from one twin to the other, with that output's index."""
+    return [
+        (index, Goal(("effect", *new.name), (), new.numbers - old.numbers))
+        for index, (old, new) in enumerate(zip(first.goals, second.goals, strict=False))
+        if old.name == new.name and old.numbers is not None and new.numbers is not None
+        if old.numbers.shape == new.numbers.shape and (old.numbers != new.numbers).any()
+    ]
+
+
+def _gain(old: Sequence[int], new: Sequence[int], count: int | None = None) -> int | None:
+    """The points gained, or None if any of the first `count` marks has fallen."""
+    if any(after < before for before, after in zip(old[:count], new, strict=False)):
+        return None
+    return sum(
+        _POINTS[after] - _POINTS[before] for before, after in zip(old, new, strict=True) if after > before
+    )
+
+
+def _is_by_chance(old: Standing, new: Standing) -> bool:
+    """Whether each goal that has gained is still wrong in most of the cases in which it was wrong."""
+    gained: dict[Any, list[bool]] = {}
+    for case, marks in old.marks.items():
+        for index, (before, after) in enumerate(zip(marks, new.marks[case], strict=True)):
+            name = case.goals[index].name if index < len(case.goals) else index - len(case.goals)
+            if before != RIGHT:
+                gained.setdefault(name, []).append(after > before)
+    return all(sum(each) < len(each) / 2 for each in gained.values())

@@ -1,0 +1,219 @@
+"""The student's functions that a case runs through, and the changing of their code in place."""
+
+from __future__ import annotations
+
+import ast
+import gc
+import inspect
+import linecache
+import sys
+import textwrap
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from autograder.repair.listing import CHOICE, Listing
+from autograder.repair.scope import TURN, Form, Scope
+from autograder.repair.source import Definition
+from autograder.runner.calling import Place
+
+MAX_FUNCTIONS = 12
+MAX_STATEMENTS = 200  # in one function
+
+_NONE = Form("NoneType")
+_NOTE, _LIBRARY = "_note_value", "_array_library"
+
+
+class Endless(SystemExit):
+    """Ends code that has used up its turns. No `except Exception` can swallow it."""
+
+
+class Turns:
+    """Counts the turns of loops and the calls of functions, so that no clock decides what hangs."""
+
+    def __init__(self) -> None:
+        self.left = 0
+
+    def take(self) -> None:
+        self.left -= 1
+        if self.left < 0:
+            raise Endless
+
+
+class Tracer:
+    """Finds the student's code that some calls run, and counts their lines, within a limit."""
+
+    def __init__(self, place: Place, max_lines: int) -> None:
+        self._place, self._max_lines = place, max_lines
+        self._is_own: dict[str, bool] = {}
+        self.codes: dict[CodeType, None] = {}
+        self.own_lines = self.library_calls = 0
+
+    def run(self, call: Callable[[], Any]) -> Any:
+        self.own_lines = self.library_calls = 0
+        sys.settrace(self._enter)
+        try:
+            return call()
+        finally:
+            sys.settrace(None)
+
+    def _enter(self, frame: FrameType, event: str, arg: object) -> Any:
+        file = frame.f_code.co_filename
+        if file not in self._is_own:
+            self._is_own[file] = self._place(file) is not None
+        if not self._is_own[file]:
+            self.library_calls += 1
+            return None
+        self.codes[frame.f_code] = None
+        return self._count
+
+    def _count(self, frame: FrameType, event: str, arg: object) -> Any:
+        self.own_lines += 1
+        if self.own_lines > self._max_lines:
+            raise Endless
+        return self._count
+
+
+class Function:
+    """One `def` of the student's. `original` is its listing, and `listing` has the patches so far."""
+
+    def __init__(self, code: CodeType, objects: list[FunctionType], arrays: str, turns: Turns) -> None:
+        self.file, self._code, self._objects = code.co_filename, code, objects
+        self.names = objects[0].__globals__
+        self.original = self.listing = Listing.of(_definition(code))
+        library = sys.modules[arrays]
+        self.library = next((name for name, value in self.names.items() if value is library), _LIBRARY)
+        self.names |= {self.library: library, TURN: turns.take, CHOICE: 0}
+        self.variables: dict[str, Any] = {}  # as they were when `watch` last saw it return
+        self.install(self.compile(self.listing.text))
+
+    def compile(self, text: str) -> CodeType:
+        """The code of another text of this function, with the same class and closure around it."""
+        owners = self._code.co_qualname.split(".")[:-1]
+        if owners:
+            free = ", ".join(name for name in self._code.co_freevars if name != "__class__")
+            owner = owners[-1] if owners[-1].isidentifier() else "_"
+            text = f"def _({free}):\n class _{owner}:\n{textwrap.indent(text, '  ')}"
+        code = compile(text, self.file, "exec", dont_inherit=True)
+        for _ in range(3 if owners else 1):
+            code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
+        return code
+
+    def install(self, code: CodeType) -> None:
+        for function in self._objects:
+            function.__code__ = code
+
+    def restore(self) -> None:
+        self.install(self.compile(self.listing.text))
+
+    def watch(self, run: Callable[[], Any]) -> tuple[Scope, set[int]]:
+        """Its scope, with the forms of the values that it has during `run`, and the lines that it reaches.
+
+        Until `restore`, its values can then be nudged.
+        """
+        source = self.listing.source
+        name, node = next(source.functions())
+        scope = Scope(source, name, node, self.library)
+        forms: dict[ast.AST | str, Form] = {}
+        reached: set[int] = set()
+
+        def note(number: int, value: Any = None) -> Any:
+            each = scope.nodes[number]
+            if isinstance(each, ast.expr):
+                if each not in forms:
+                    forms[each] = _form(value)
+            elif each.lineno not in reached or isinstance(each, ast.Return):
+                reached.add(each.lineno)
+                self.variables = _variables(sys._getframe(1))
+                unknown = [name for name in self.variables if forms.get(name, _NONE) == _NONE]
+                forms.update({name: _form(self.variables[name]) for name in unknown})
+            return value
+
+        self.names[_NOTE] = note
+        self.install(self.compile(_noted(scope)))
+        run()
+        forms |= {
+            each: forms[each.id]
+            for each in scope.nodes
+            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store) and each.id in forms
+        }
+        scope.forms = forms
+        return scope, reached
+
+    def nudge(self, number: int, change: Callable[[Any], Any]) -> None:
+        """Until `restore`, pass the value of one of the nodes of `watch` through a function."""
+        self.names[_NOTE] = lambda noted, value=None: change(value) if noted == number else value
+
+
+def find_functions(codes: Iterable[CodeType], arrays: str, turns: Turns) -> list[Function]:
+    """The functions that have these codes. One inside another is edited as a part of that."""
+    named = [code for code in codes if code.co_name.isidentifier() and code.co_flags & inspect.CO_OPTIMIZED]
+    inner = {id(each) for code in named for each in code.co_consts if isinstance(each, CodeType)}
+    outer = [code for code in named if id(code) not in inner][:MAX_FUNCTIONS]
+    holders = [each for each in gc.get_referrers(*outer) if isinstance(each, FunctionType)]
+    functions = []
+    for code in outer:
+        # Its text may be gone, or too long, and then it is only called.
+        with suppress(SyntaxError, ValueError, IndexError):
+            functions.append(
+                Function(code, [each for each in holders if each.__code__ is code], arrays, turns)
+            )
+    return functions
+
+
+def _definition(code: CodeType) -> Definition:
+    """The syntax tree of a function, with its file's line numbers."""
+    lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(code.co_filename)]
+    block = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+    is_indented = block[0].isspace()
+    node: Any = ast.parse("if True:\n" + block if is_indented else block).body[0]
+    node = node.body[0] if is_indented else node
+    if not isinstance(node, Definition) or node.name != code.co_name:
+        raise ValueError("the text is not this function's")
+    if sum(isinstance(each, ast.stmt) for each in ast.walk(node)) > MAX_STATEMENTS:
+        raise ValueError("the function is too long")
+    return ast.increment_lineno(node, code.co_firstlineno - 1 - is_indented)
+
+
+def _noted(scope: Scope) -> str:
+    """The function's text with a call of _NOTE around each value, and before each statement."""
+    source, insertions = scope.source, []
+    for number, node in enumerate(scope.nodes):
+        start, end = source.span(node)
+        parent = source.parents[node]
+        if isinstance(node, ast.stmt):
+            indent = source.indentation(node)
+            if indent is not None and not source.text.startswith("elif", start):
+                insertions.append((start, number, f"{_NOTE}({number})\n{indent}"))
+            elif not hasattr(node, "body"):
+                insertions.append((start, number, f"{_NOTE}({number}); "))
+        elif _is_value(node) and not (isinstance(parent, ast.Call) and node is parent.func):
+            insertions += [(start, number, f"{_NOTE}({number}, ("), (end, -number, "))")]
+    text, done = [], 0
+    for offset, _, inserted in sorted(insertions):
+        text += [source.text[done:offset], inserted]
+        done = offset
+    return "".join(text) + source.text[done:]
+
+
+def _is_value(node: ast.expr) -> bool:
+    kinds = ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp
+    return isinstance(node, kinds) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+
+
+def _variables(frame: FrameType) -> dict[str, Any]:
+    variables = dict(frame.f_locals)
+    attributes = getattr(variables.get("self"), "__dict__", {})
+    return variables | {f"self.{name}": value for name, value in attributes.items()}
+
+
+def _form(value: Any) -> Form:
+    """The form of a number, an array, a tensor or a column, or else only its type."""
+    kind = str(value.dtype) if hasattr(value, "shape") and hasattr(value, "dtype") else type(value).__name__
+    for numeric in "int", "float", "bool":
+        if numeric in kind and not isinstance(value, type):
+            return Form(numeric, tuple(np.shape(value)))
+    return Form(type(value).__name__)

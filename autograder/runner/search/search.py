@@ -1,0 +1,306 @@
+"""Tries small edits of the student's functions on public cases, and keeps those that put outputs right.
+
+Each part of each output is a goal of its own, so several mistakes are found one after another.
+"""
+
+from __future__ import annotations
+
+import ast
+import io
+import itertools
+import linecache
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from autograder.repair.edits import Edit, edits_in
+from autograder.repair.listing import CHOICE, Patch
+from autograder.repair.scope import Scope
+from autograder.runner import wire
+from autograder.runner.calling import Place
+from autograder.runner.search import BLOCK, UNNAMED, terms
+from autograder.runner.search.board import Board, Standing
+from autograder.runner.search.cases import Case, Marks, Step
+from autograder.runner.search.functions import Function, Tracer, Turns, find_functions
+from autograder.runner.search.marks import RIGHT, Goal
+
+BUDGET = 800_000  # in the weights of cases, which are about microseconds
+LISTING, COMPILING = 10, 40  # the weights of making one candidate
+MAX_MISTAKES = 4
+MAX_FINALISTS = 30  # candidates of one round that are run on every case
+MAX_OPTIONS = 2  # for each line
+MAX_TURNS = 200_000  # of loops, for all the real checks of a repair
+MAX_LINES = 20_000  # that the student's own code may run in one case
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A patch of a function, and the student's line that it changes."""
+
+    function: Function
+    patch: Patch
+    line: int
+    kind: str
+    cost: int
+    is_handing_on: bool  # it changes a variable only as that is returned
+
+
+class Search:
+    """`announce` is called with the number of a run before it starts: of each BLOCK's first, and of all in
+    the blocks that are `watched`. So the grader can tell which run ended the process, and have it `skipped`.
+    """
+
+    def __init__(self, names: dict[str, Any], arrays: str, place: Place) -> None:
+        self._names, self._arrays, self._place = names, arrays, place
+        self._turns = Turns()
+        self._functions: list[Function] = []
+        self._repairs: list[list[Candidate]] = []
+        self._runs = self._spent = 0
+
+    def find(
+        self,
+        function: Any,
+        recorded: bytes,
+        announce: Callable[[int], None],
+        watched: Collection[int],
+        skipped: Collection[int],
+    ) -> list[list[tuple[str, int, str]]]:
+        """For each mistake, the (place, line, source) of each option that mends it. Nothing stays edited."""
+        self._announce, self._watched, self._skipped = announce, watched, skipped
+        cases = [
+            Case([Step(*step) for step in steps], self._names, function, self._arrays)
+            for steps in wire.read(io.BytesIO(recorded), callback=wire.Callback)
+        ]
+        with np.errstate(all="ignore"):
+            self._repairs = self._search(cases)
+        self._patch([])
+        return [[self._quote(option) for option in options] for options in self._repairs]
+
+    def apply(self, _: Any, choice: Sequence[int | None]) -> None:
+        """Edit the code by this option, or none, for each mistake that was found."""
+        chosen = zip(self._repairs, choice, strict=False)
+        self._patch([options[number] for options, number in chosen if number is not None])
+        self._turns.left = MAX_TURNS
+
+    def _search(self, cases: list[Case]) -> list[list[Candidate]]:
+        tracer, marks = Tracer(self._place, MAX_LINES), {}
+        line_weight = 8 if self._arrays == "torch" else 1
+        for case in cases:
+            marks[case] = tracer.run(case.run)
+            # Code that stops early runs few lines, so the case's own size counts too.
+            lines = max(tracer.own_lines, case.size // 2, 20 * case.calls)
+            case.weight = 10 + line_weight * lines + tracer.library_calls
+        if all(mark == RIGHT for each in marks.values() for mark in each.marks):
+            return []
+        self._functions = find_functions(tracer.codes, self._arrays, self._turns)
+        board = Board(marks, self._run)
+        first = standing = board.standing()
+        repairs: list[list[Candidate]] = []
+        finalists: list[Candidate] = []
+        while len(repairs) < MAX_MISTAKES and self._spent < BUDGET and (probes := board.probes(standing)):
+            # What helped with another goal in the last round is the likeliest to help now.
+            ranked = self._rank(finalists, board, standing, [options[0] for options in repairs])
+            if not ranked:
+                finalists = self._screen(
+                    probes, board, standing, is_cursory=bool(repairs) and board.is_at_edge(probes, standing)
+                )
+                ranked = self._rank(finalists, board, standing, [options[0] for options in repairs])
+            if not ranked:
+                break
+            before, standing = standing, ranked[0][1]
+            repairs.append([candidate for candidate, other in ranked if other.marks == standing.marks])
+            if standing.is_one_off(before) and all(each.kind == "term" for each in repairs[-1]):
+                # That can be made up for anywhere, which says nothing of the cause.
+                repairs[-1] = [replace(repairs[-1][0], line=UNNAMED)]
+            best = repairs[-1][0]
+            finalists = [
+                each
+                for each, _ in ranked
+                if each not in repairs[-1]
+                and (each.function is not best.function or best.patch.keys().isdisjoint(each.patch))
+            ]
+            self._patch([options[0] for options in repairs])
+        if not repairs or not board.is_convincing(first, standing):
+            return []
+        return [self._options(repairs, number, board, standing) for number in range(len(repairs))]
+
+    def _screen(
+        self, probes: Sequence[Case], board: Board, standing: Standing, *, is_cursory: bool
+    ) -> list[Candidate]:
+        """The candidates that do best on a few small cases. A cursory look tries only the likelier edits."""
+        edits = [
+            (each, edit) for each in self._functions for edit in self._edits(each, probes, board, standing)
+        ]
+        if is_cursory:
+            edits = [(function, edit) for function, edit in edits if edit.cost < 3]
+        # All lines get the same kinds of edit, or one line could hide another that does as well.
+        self._spent += LISTING * len(edits)
+        room = (BUDGET - self._spent) // (COMPILING + sum(case.weight for case in probes))
+        if len(edits) > room:
+            too_dear = sorted(edit.cost for _, edit in edits)[max(room, 0)]
+            edits = [(function, edit) for function, edit in edits if edit.cost < too_dear]
+        gains = []
+        for function, edit in self._each_installed(edits):
+            self._spent += COMPILING
+            if gain := board.screen(probes, standing):
+                gains.append((gain, _candidate(function, edit)))
+        gains.sort(key=lambda pair: (-pair[0], pair[1].cost))
+        return _varied([candidate for _, candidate in gains])
+
+    def _edits(
+        self, function: Function, probes: Sequence[Case], board: Board, standing: Standing
+    ) -> list[Edit]:
+        """The edits of a function that could matter to the probes."""
+        scope, reached = function.watch(lambda: [self._run(case) for case in (board.richest, *probes)])
+        scope.misshapen = standing.is_misshapen(probes)
+        # What a stand-in is asked counts as an output, whatever becomes of its answer.
+        if not scope.misshapen and not any(case.calls for case in probes):
+            _nudge(function, scope, probes, board, standing)
+        function.restore()
+        found = [*edits_in(scope), *terms.added_terms(function, scope, board.gaps(probes[-1], standing))]
+        return [edit for edit in found if _is_reached(edit, scope, reached)]
+
+    def _each_installed(self, edits: Sequence[tuple[Function, Edit]]) -> Iterator[tuple[Function, Edit]]:
+        """Put each edit into effect in turn. Those of one line are compiled together."""
+        groups: dict[tuple[Function, int], list[Edit]] = {}
+        for number, (function, edit) in enumerate(edits):
+            key = edit.lines[0] if function.listing.can_switch(edit) else -number
+            groups.setdefault((function, key), []).append(edit)
+        for function, keyed in itertools.groupby(groups.items(), lambda item: item[0][0]):
+            for (_, key), group in keyed:
+                if key > 0 and _install(function, function.listing.switched(group)):
+                    for function.names[CHOICE], edit in enumerate(group):
+                        yield function, edit
+                else:
+                    text = function.listing.text
+                    yield from ((function, edit) for edit in group if _install(function, edit.apply(text)))
+            function.restore()
+
+    def _rank(
+        self, finalists: Sequence[Candidate], board: Board, standing: Standing, made: Sequence[Candidate]
+    ) -> list[tuple[Candidate, Standing]]:
+        """Those that gain on all the cases together and lose on none, best first."""
+        ranked = []
+        for candidate in finalists:
+            if self._patch([*made, candidate]) and (new := board.improvement(standing)):
+                ranked.append((candidate, new))
+        self._patch(made)
+        return sorted(ranked, key=lambda pair: (-pair[1].score, pair[0].is_handing_on, pair[0].cost))
+
+    def _options(
+        self, repairs: list[list[Candidate]], number: int, board: Board, standing: Standing
+    ) -> list[Candidate]:
+        """The ways to mend one mistake that do as well as the best, once all the others are mended."""
+        made = [options[0] for options in repairs]
+        options = repairs[number][:1]
+        for candidate in repairs[number][1:]:
+            if sum(_is_same_line(candidate, option) for option in options) < MAX_OPTIONS:
+                made[number] = candidate
+                if len(repairs) == 1 or (self._patch(made) and board.standing().marks == standing.marks):
+                    options.append(candidate)
+        return _worth_naming(options)
+
+    def _patch(self, candidates: Sequence[Candidate]) -> bool:
+        """Have the code as it was with just these patches. False if that does not compile."""
+        is_installed = True
+        for function in self._functions:
+            listing = function.original
+            for candidate in candidates:
+                if candidate.function is function:
+                    listing = listing.patched(candidate.patch)
+            if listing.text != function.listing.text:
+                function.listing = listing
+                is_installed &= _install(function, listing.text)
+        return is_installed
+
+    def _run(self, case: Case, wanted: set[Goal] | None = None) -> Marks:
+        number = self._runs
+        self._runs, self._spent = number + 1, self._spent + case.weight
+        if number % BLOCK == 0 or number // BLOCK in self._watched:
+            self._announce(number)
+        if number in self._skipped:
+            return case.failure()
+        self._turns.left = 500 + min(4 * case.weight, MAX_LINES)
+        return case.run(wanted)
+
+    def _quote(self, candidate: Candidate) -> tuple[str, int, str]:
+        file = candidate.function.file
+        return self._place(file) or "", candidate.line, linecache.getline(file, candidate.line).strip()
+
+
+def _nudge(
+    function: Function, scope: Scope, probes: Sequence[Case], board: Board, standing: Standing
+) -> None:
+    """Change each number in turn, to find the expressions that are idle and those that are settled."""
+    for number, node in enumerate(scope.nodes):
+        kind = scope.forms[node].kind if node in scope.forms else ""
+        if scope.source.parents[node] in scope.idle:
+            scope.idle.add(node)
+        elif kind in ("int", "float") and not isinstance(getattr(node, "ctx", None), ast.Store):
+            function.nudge(
+                number, (lambda value: -1.3 * value) if kind == "float" else (lambda value: value - 1)
+            )
+            if board.spoils(probes[-1], standing):
+                scope.settled.add(node)
+            if kind == "float" and not board.moves(probes, standing):
+                function.nudge(number, _scrambled)
+                if not board.moves([*probes, board.richest], standing):
+                    scope.idle.add(node)
+
+
+def _scrambled(value: Any) -> Any:
+    """Other numbers in another order, even for zeros."""
+    ramp = (0 * value + 1).cumsum(-1) if np.ndim(value) else 1
+    return 3.1 * value * value + 0.37 * ramp
+
+
+def _install(function: Function, text: str) -> bool:
+    with suppress(SyntaxError, ValueError):
+        function.install(function.compile(text))
+        return True
+    return False
+
+
+def _is_reached(edit: Edit, scope: Scope, reached: Collection[int]) -> bool:
+    line = edit.lines[0]
+    return line in reached or scope.source.lines[line - 1].lstrip().startswith("elif ")
+
+
+def _candidate(function: Function, edit: Edit) -> Candidate:
+    listing, source = function.listing, function.listing.source
+    results = [node.value for node in source.parents if isinstance(node, ast.Return)]
+    results += [part for result in results if isinstance(result, ast.Tuple) for part in result.elts]
+    variables = [source.span(result) for result in results if isinstance(result, ast.Name)]
+    return Candidate(
+        function=function,
+        patch=listing.patch(edit),
+        line=listing.origin(edit),
+        kind=edit.kind,
+        cost=edit.cost,
+        is_handing_on=(edit.start, edit.end) in variables and edit.kind != "name",
+    )
+
+
+def _is_same_line(first: Candidate, second: Candidate) -> bool:
+    return first.function is second.function and first.line == second.line
+
+
+def _varied(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The first few candidates, with no line crowding the others out."""
+    kept: list[Candidate] = []
+    for candidate in candidates:
+        if len(kept) < MAX_FINALISTS and sum(_is_same_line(candidate, other) for other in kept) < 4:
+            kept.append(candidate)
+    return kept
+
+
+def _worth_naming(options: list[Candidate]) -> list[Candidate]:
+    """Leave out the lines that could only make up for a mistake elsewhere."""
+    small = [option for option in options if option.kind != terms.KIND]
+    options = small or options
+    options = [option for option in options if not option.is_handing_on] or options
+    # What is missing belongs after all that is there.
+    return options if small else [max(options, key=lambda option: option.line)]

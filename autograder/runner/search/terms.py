@@ -1,0 +1,80 @@
+"""Finds a term that is missing from a result, by trying short products of the function's variables."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograder.repair.edits import Edit
+from autograder.repair.scope import Scope
+from autograder.runner.search.functions import Function
+from autograder.runner.search.marks import TOLERANCE
+
+KIND = "term added"
+MAX_TERMS = 4
+MAX_VARIABLES = 24
+
+_FUNCTIONS = "{0}", "({0} ** 2)", "abs({0})", "{1}.sign({0})"
+_REDUCTIONS = "", ".sum()", ".mean()"
+_FACTORS = 1, -1, 2, -2, 0.5, -0.5
+
+
+def added_terms(function: Function, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[Edit]:
+    """Edits that add a term which equals one of the `gaps`, after an assignment or in a `return`."""
+    source = scope.source
+    terms = list(dict.fromkeys(_terms(function, scope, gaps)))[:MAX_TERMS]
+    for term in terms:
+        for statement in scope.node.body:
+            sites: list[tuple[Any, str]] = []
+            match statement:
+                case ast.Assign([target]) | ast.AugAssign(target) if _is_last(statement, target, scope):
+                    name = source.of(target)
+                    sites = [(statement, f"{source.of(statement)}; {name} = {name} + {term}")]
+                case ast.Return(ast.expr() as value):
+                    values = value.elts if isinstance(value, ast.Tuple) else [value]
+                    sites = [(each, f"{source.operand(each)} + {term}") for each in values]
+            for node, text in sites:
+                yield Edit(scope.name, KIND, 4, (node.lineno,), *source.span(node), text)
+
+
+def _is_last(statement: ast.stmt, target: ast.expr, scope: Scope) -> bool:
+    """Whether nothing further down assigns to the target, or to a part of it."""
+    name = scope.source.of(target)
+    return not any(
+        isinstance(getattr(node, "ctx", None), ast.Store) and scope.source.of(node).partition("[")[0] == name
+        for node in scope.nodes
+        if node.lineno > statement.lineno
+    )
+
+
+def _terms(function: Function, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[str]:
+    """Only arguments and attributes are drawn on, since other variables change as the function runs."""
+    names = [name for name in function.variables if name in scope.parameters or name.startswith("self.")]
+    forms = {name: scope.forms[name] for name in names[:MAX_VARIABLES] if scope.forms[name].is_numeric}
+    numbers = {"1": 1.0} | {
+        name: float(function.variables[name]) for name, form in forms.items() if not form.shape
+    }
+    for name, form in forms.items():
+        for text, values in _shapes(name, bool(form.shape), function):
+            square = float(values @ values)
+            for gap in (gap for gap in gaps if gap.shape == values.shape and square > 0):
+                multiple = float(gap @ values) / square
+                if np.linalg.norm(gap - multiple * values) <= TOLERANCE * np.linalg.norm(gap):
+                    for other, number in numbers.items():
+                        for factor in _FACTORS:
+                            if abs(factor * number - multiple) < 10 * TOLERANCE * abs(multiple):
+                                yield f"{factor} * {other} * {text}"
+
+
+def _shapes(name: str, is_array: bool, function: Function) -> Iterator[tuple[str, np.ndarray]]:
+    """Simple expressions of one variable, with their values."""
+    for pattern in _FUNCTIONS:
+        for reduction in _REDUCTIONS if is_array else ("",):
+            text = pattern.format(name, function.library) + reduction
+            try:
+                yield text, np.asarray(eval(text, function.names, function.variables), float).ravel()
+            except Exception:
+                continue

@@ -1,0 +1,303 @@
+"""The search for a faulty line, in a real confined child and from a handout."""
+
+import io
+import json
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import nbformat
+import pytest
+from checks.students import GRID, NAIVE, TRAIN, VECTORIZED, Judges, edit
+from nbclient import NotebookClient
+from scenarios.exercise import exercise
+from support import builtin, write
+
+from autograder.course.handout import handout_files
+from autograder.grading import suspects
+from autograder.grading.grader import Grader
+from autograder.intake.files import Upload
+from autograder.runner import wire
+
+SOLUTION = """
+    import numpy as np
+    import pandas as pd
+
+
+    def lengths(rows):
+        return np.sqrt((rows * rows).sum(axis=1))
+
+
+    def summary(rows, weight):
+        sizes = lengths(rows)
+        total = 0.0
+        for size in sizes:
+            total += size * weight
+        return total, rows.mean(axis=0)
+
+
+    class Base:
+        def __init__(self):
+            self.count = 0
+
+
+    class Meter(Base):
+        def __init__(self, start):
+            super().__init__()
+            self.__level = start
+
+        def add(self, amount):
+            self.__level = self.__level + amount
+            self.count += 1
+
+        def mean(self):
+            return self.__level / self.count
+
+
+    def digits(number):
+        count = 0
+        while number > 0:
+            number //= 10
+            count += 1
+        return count
+
+
+    def means(table):
+        kept = table[table["score"] > 40]
+        return kept.groupby("team")["score"].mean()
+"""
+CHECKS = """
+    import pandas as pd
+
+    @check("total")
+    def total(trial):
+        for _ in range(2):
+            yield "total", trial.code.summary(trial.rng.normal(size=(4, 3)), trial.rng.random() + 2)[0]
+
+    @check("centre")
+    def centre(trial):
+        yield "centre", trial.code.summary(trial.rng.normal(size=(5, 3)), 3.5)[1]
+
+    @check("meter")
+    def meter(trial):
+        meter = trial.code.Meter(trial.rng.random())
+        for amount in trial.rng.random(3):
+            meter.add(amount)
+            yield "mean", meter.mean()
+
+    @check("digits")
+    def digits(trial):
+        for size in 2, 5, 7:
+            yield "digits", trial.code.digits(int(trial.rng.integers(10 ** (size - 1), 10**size)))
+
+    @check("means")
+    def means(trial):
+        table = pd.DataFrame({"team": list("abc" * 5), "score": trial.rng.uniform(20, 99, 15)})
+        yield "means", trial.code.means(table)
+
+    TASKS = [Task("summary", [total, centre]), Task("Meter", [meter])]
+    TASKS += [Task("digits", [digits]), Task("means", [means])]
+"""
+RUBRIC = 'packages = ["numpy", "pandas"]\n[limits]\ncpu_seconds = 1\nmemory_mb = 300'
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    with exercise(tmp_path_factory.mktemp("work"), SOLUTION, CHECKS, rubric=RUBRIC, search=True) as work:
+        yield work
+
+
+@pytest.fixture(scope="module")
+def svm():
+    with closing(Grader(replace(builtin(), rubric=replace(builtin().rubric, min_speedup=0)))) as grader:
+        yield grader
+
+
+def marked(checks):
+    """{check: the text of its suspect lines}"""
+    checks = checks.values() if isinstance(checks, dict) else checks
+    return {check.id: [each.source for each in check.suspects] for check in checks if check.suspects}
+
+
+def grade(grader, source, **files):
+    files = {
+        "svm.py": f"import numpy as np\n{source}",
+        **{f"{name}.py": text for name, text in files.items()},
+    }
+    result, _ = grader.grade(Upload("folder", {name: text.encode() for name, text in files.items()}))
+    assert result.status == "graded", result.error
+    return result
+
+
+@pytest.mark.parametrize(
+    ("change", "check", "line"),
+    [
+        ("total += size => total = size", "total", "total = size * weight"),
+        (
+            "np.sqrt((rows * rows) => np.sqrt((rows + rows)",
+            "total",
+            "return np.sqrt((rows + rows).sum(axis=1))",
+        ),
+        ("self.__level + amount => self.__level - amount", "meter", "self.__level = self.__level - amount"),
+        ("        count += 1\n    return =>     count += 1\n    return", "digits", "count += 1"),
+        ('"score"].mean() => "score"].sum()', "means", 'return kept.groupby("team")["score"].sum()'),
+    ],
+    ids=["function", "helper", "method", "indentation", "table"],
+)
+def test_the_faulty_line_is_found_in_the_grade_and_in_practice(work, change, check, line):
+    assert marked(work.grade(change)) == marked(work.practice(change)) == {check: [line]}
+
+
+def test_two_mistakes_each_go_to_their_own_check(work):
+    results = work.grade("total += size => total = size", "mean(axis=0) => max(axis=0)")
+    assert marked(results) == {
+        "total": ["total = size * weight"],
+        "centre": ["return total, rows.max(axis=0)"],
+    }
+
+
+def test_every_line_that_could_mend_it_is_given(work):
+    found = marked(work.grade("self.count += 1 => self.count += 2"))
+    assert found == {"meter": ["self.count += 2", "return self.__level / self.count"]}
+
+
+def test_a_repair_that_fits_only_the_searchs_own_cases_is_not_given(work):
+    (recording,) = work.grader._catalogue.cases(work.grader._assignment.tasks[2])
+    answers = {case[-1][1][1]: case[-1][3] for case in wire.read(io.BytesIO(recording.data))}
+    results = work.grade(f"digits(number): => digits(number):\n    return {answers}.get(number, 0) + 1")
+    assert results["digits"].status == "failed" and not marked(results)
+
+
+def test_an_endless_loop_is_pointed_at(work):
+    results = work.grade("number > 0 => number >= 0")
+    assert results["digits"].mistakes == ("time-limit",)
+    assert marked(results) == {"digits": ["while number >= 0:"]}
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "__import__('ctypes').string_at(0)",
+        "sum(range(10**12))",
+        "__import__('time').sleep(99)",
+        "np.ones(10**10)",
+    ],
+    ids=["segfault", "hang", "sleep", "memory"],
+)
+def test_a_candidate_that_ends_the_process_costs_only_itself(work, harm):
+    trap = f"total = 0.0 => total = 0.0\n    if isinstance(weight, type(None)) is True:\n        {harm}"
+    assert marked(work.grade(trap, "total += size => total = size")) == {"total": ["total = size * weight"]}
+
+
+def test_a_failure_of_the_search_changes_nothing(work, monkeypatch):
+    def fail(*_):
+        raise OSError
+
+    before = work.grade("total += size => total = size")
+    monkeypatch.setattr(suspects._Pointer, "find", fail)
+    after = work.grade("total += size => total = size")
+    assert marked(before) and after == {id: replace(check, suspects=()) for id, check in before.items()}
+
+
+@pytest.mark.parametrize(
+    ("right", "change", "lines"),
+    [
+        (NAIVE, "loss += margin => loss = margin", {"naive.loss": ["loss = margin"]}),
+        (VECTORIZED, "    dW += 2 * reg * W\n => ", {"vectorized.penalty": ["dW = dW / N"]}),
+        (TRAIN, "W - learning => W + learning", {"train": ["W = W + learning_rate * dW"]}),
+        (GRID, "fit(rate, reg) => fit(reg, rate)", {"grid_search": ["model = fit(reg, rate)"]}),
+    ],
+    ids=["loss", "missing term", "train", "grid_search"],
+)
+def test_checks_that_are_no_scenarios_get_lines_and_keep_their_scores(svm, right, change, lines):
+    result = grade(svm, edit(right, change))
+    assert marked(result.checks) == lines
+    with closing(Grader(svm._assignment, search=False)) as plain:
+        assert [replace(check, suspects=()) for check in result.checks] == [
+            *grade(plain, edit(right, change)).checks
+        ]
+
+
+def test_a_line_of_another_module_has_that_files_name_and_number(svm):
+    helper = "# Shared code\n\ndef best(scores):\n    return scores.argmax(1) + 1\n"
+    result = grade(svm, "from tools import best\ndef predict(W, X):\n    return best(X @ W)\n", tools=helper)
+    found = [(each.place, each.line) for check in result.checks for each in check.suspects]
+    assert ("tools.py", 4) in found
+
+
+def test_silencing_an_exception_is_no_repair(svm):
+    source = edit(NAIVE, "dW[:, j] += X[i] => dW[j] += X @ W @ y", "count * X[i] => X[0]")
+    assert not marked(grade(svm, source).checks)
+
+
+def test_the_rubric_decides_which_convention_is_right(svm, tmp_path):
+    source = edit(NAIVE, "loss += reg => loss += 0.5 * reg", "    dW += 2 * reg * W\n => ")
+    assert marked(grade(svm, source).checks) == {
+        "naive.penalty": ["dW = dW / N", "loss += 0.5 * reg * (W * W).sum()"]
+    }
+    lenient = Judges.with_rubric(tmp_path, "accept_half_penalty = false => accept_half_penalty = true")
+    with closing(Grader(lenient.grader._assignment)) as grader:
+        assert marked(grade(grader, source).checks) == {"naive.penalty": ["dW = dW / N"]}
+
+
+def test_tensors_are_searched_too(tmp_path):
+    pytest.importorskip("torch")
+    judges = Judges.with_rubric(tmp_path, 'arrays = "numpy" => arrays = "torch"')
+    source = "def l1_penalty(W, reg):\n    loss = reg * W.sum()\n    return loss, reg * W.sign()"
+    with closing(Grader(judges.grader._assignment)) as grader:
+        assert marked(grade(grader, source).checks) == {"l1_penalty": ["loss = reg * W.sum()"]}
+
+
+def test_practice_searches_only_where_examples_are_shown(tmp_path):
+    with exercise(tmp_path, SOLUTION, CHECKS, rubric=f'reveal = "mistake"\n{RUBRIC}', search=True) as work:
+        reports = work.reports("total += size => total = size")
+        assert not any(report.search or marked(report.checks) for report in reports)
+        assert marked(work.grade("total += size => total = size"))
+
+
+def test_right_work_imports_none_of_it(tmp_path):
+    code = """
+import sys
+from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.grader import Grader
+from autograder.intake.files import Upload
+from autograder.runner import wire
+grader = Grader(Assignment.load(KIT, "assignment1"))
+for returned in "argmax(1)", "argmin(1)":
+    grader.grade(Upload("svm.py", {"svm.py": f"def predict(W, X): return (X @ W).{returned}".encode()}))
+    print(any(name.endswith((".suspects", ".cases")) or ".repair" in name for name in sys.modules))
+grader.close()
+"""
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert output.split() == ["False", "True"]
+
+
+def test_a_kernel_shows_the_verdict_first_and_is_left_as_it_was(tmp_path):
+    for name, content in handout_files(builtin()).items():
+        write(tmp_path / name, content)
+    folder = tmp_path / "assignment1"
+    write(folder / "tools.py", "def scores(W, X):\n    return X @ W\n")
+    cells = [
+        "from autograder.practice import check\nfrom tools import scores\ncalls = []",
+        "def predict(W, X):\n    calls.append(1)\n    return scores(W, X).max(1)",
+        "report = check(predict)\nbefore = len(calls), predict.__code__",
+        "report",
+        "assert before == (len(calls), predict.__code__) and 'max(1)' in report.checks[0].suspects[0].source",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    shown = []
+
+    class Client(NotebookClient):
+        def process_message(self, message, cell, index):
+            if "display_data" in message["msg_type"]:
+                shown.append((message["msg_type"], message["content"]["data"]))
+            return super().process_message(message, cell, index)
+
+    Client(notebook, resources={"metadata": {"path": folder}}).execute()
+    (first, verdict), (second, pointed) = shown
+    assert (first, second) == ("display_data", "update_display_data")
+    assert len(notebook.cells[3].outputs) == 1
+    for kind in "text/plain", "text/html":
+        assert "In[2]" not in verdict[kind] and "In[2]" in pointed[kind] and ".max(1)" in pointed[kind]
+    assert "argmax" not in json.dumps(notebook)  # the edit
