@@ -20,6 +20,7 @@ def make_course(root, solution, checks):
     write(root / "lab/rubric.toml", f"[points]\n{points}")
     write(root / "lab/checks/__init__.py", head + checks)
     write(root / "lab/lab.ipynb", tiny.notebook(dict.fromkeys(names), {}))
+    edit(root / "lab/lab.ipynb", '"check(', '"from autograder.practice import check\\ncheck(')
     write(root / "solutions/lab.py", solution)
     return root
 
