@@ -89,7 +89,7 @@ def _refresh(root: Path, names: Collection[str], tell: Callable[[str], None]) ->
                     replace_files(courses, datasets)
                 _generate(course.assignment)
             except UsageError as error:
-                failures.append(str(error))
+                failures.append(f"{course.assignment} was not refreshed: {error}")
     if failures:
         raise UsageError("\n".join(failures))
 
@@ -138,4 +138,4 @@ def _generate(name: str) -> None:
     try:
         converter.start()
     except NbGraderException:
-        raise UsageError(f"{name} was not refreshed") from None
+        raise UsageError("the cause is given above") from None

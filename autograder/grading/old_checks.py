@@ -8,6 +8,8 @@ from __future__ import annotations
 import codecs
 import hashlib
 import re
+import tomllib
+from functools import cache
 from pathlib import Path
 
 from autograder.grading.helpers import with_helpers
@@ -15,26 +17,18 @@ from autograder.grading.helpers import with_helpers
 # For a file of a course, the kit's file that takes its place, or None if it is to go.
 Replacements = dict[Path, Path | None]
 
-# The digests that each file of the built-in checks has had.
-OLD = {
-    "assignment1": {
-        "__init__.py": ("a061347f8ae840e769aaf782", "32dcf2af2f2f2b9f5b852887"),
-        "grid_search.py": ("170eb7c46f3e74c6a81e8183", "edcc608f4314498ba3a0df17"),
-        "hinge.py": ("d690175961ca83111e0557f1", "db9486683ce805a463099a27"),
-        "l1_penalty.py": ("bd308826d16dc58caa72b1f5", "52de9ad7ed3c3353c4768a54"),
-        "predict.py": ("189ca1d536736d27d93d8552", "0b6db25cd50f5b2a57eacb17"),
-        "train.py": ("3ec8db39887b6b281f9d723f", "2f2b727926f23895aabcb8c5"),
-    },
-    "softmax": {
-        "__init__.py": ("85dfb6ba0ee4888794fda82a", "dc468e7151b35fef567791d2"),
-    },
-}
+
+@cache
+def old_digests(kit: Path) -> dict[str, dict[str, list[str]]]:
+    """By assignment and file, the digests of earlier checks. The package in a Gradescope zip has no kit."""
+    file = kit / "solutions" / "earlier.toml"
+    return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
 
 
 def find_replacements(folder: Path, kit: Path) -> Replacements:
     """What brings an assignment up to date, in an order in which any remainder can be found again."""
     replacements: Replacements = {}
-    for name in OLD:
+    for name in old_digests(kit):
         if old := _old_files(folder, kit / name):
             replacements |= _replacing(old, folder, kit / name)
     return replacements
@@ -43,7 +37,7 @@ def find_replacements(folder: Path, kit: Path) -> Replacements:
 def edited_files(folder: Path, kit: Path) -> dict[Path, Path]:
     """In a folder with old built-in checks, the edited files that the kit has a version of, with that."""
     pairs: dict[Path, Path] = {}
-    for builtin in (kit / name for name in OLD):
+    for builtin in (kit / name for name in old_digests(kit)):
         if old := _old_files(folder, builtin):
             pairs |= {folder / "checks" / file.name: file for file in sorted(builtin.glob("checks/*.py"))}
             pairs |= _solutions(folder, builtin)
@@ -52,10 +46,8 @@ def edited_files(folder: Path, kit: Path) -> dict[Path, Path]:
 
 
 def _old_files(folder: Path, builtin: Path) -> list[Path]:
-    if not (builtin / "checks").is_dir():  # in a Gradescope zip, the package has no kit
-        return []
     old = []
-    for name, digests in OLD[builtin.name].items():
+    for name, digests in old_digests(builtin.parent)[builtin.name].items():
         file, today = folder / "checks" / name, builtin / "checks" / name
         digest = _digest(file) if file.is_file() else None
         if digest in digests and not (today.is_file() and digest == _digest(today)):

@@ -40,7 +40,8 @@ def test_every_door_gives_the_same_score_and_diagnoses(course, bundle_zip, tmp_p
         "autograder", "grade", path, "--course=.", "--json=a.json", "--junit=a.xml", cwd=course
     ).stdout
     result = read_result(course / "a.json")
-    assert (result.score, result.mistakes) == (14, ["gradient-not-averaged"]) and "14/20" in shown
+    assert (result.score, result.mistakes) == (14, ["gradient-not-averaged", "python-loop"])
+    assert "14/20" in shown
 
     run("nbgrader", "autograde", "assignment1", cwd=course)
     with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:

@@ -133,7 +133,7 @@ def test_a_dropped_task_stays_dropped(old):
 def test_edited_slips_are_kept_and_named_and_their_grades_still_export(old, monkeypatch):
     hinge, before = old / "assignment1/checks/hinge.py", marks(old)
     # The course was graded with this very file, so it is the kit's memory of it that has to go.
-    monkeypatch.setitem(old_checks.OLD["assignment1"], "hinge.py", ())
+    monkeypatch.setitem(old_checks.old_digests(KIT)["assignment1"], "hinge.py", ())
     mine = hinge.read_bytes()
     for command in ("release", "--out", "out.zip"), ("init", "."):
         assert grades(old) == exported_then(old)
