@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import random
 import re
@@ -49,20 +50,31 @@ def functions(assignment: Assignment, student: int) -> dict[str, str]:
     return {name: _RENAMED.sub(rf"\1_{student}", source) for name, source in sources.items()}
 
 
+def mistaken(number: int) -> dict[str, str]:
+    """A wrong loss function. They are those of tests/cases in turn, whether or not a line can be found."""
+    with (CASES / "expected.tsv").open(encoding="utf-8") as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["fails"]]
+    row = rows[number % len(rows)]
+    source = (CASES / row["file"]).read_text("utf-8")
+    return {f"svm_loss_{row['function']}": _RENAMED.sub(rf"\1_{number}", source)}
+
+
 @dataclass(frozen=True)
 class Classroom:
     course: Path
     notebook: dict[str, Any]
     assignment: Assignment
 
-    def submit(self, count: int, hanging: int = 0) -> list[Path]:
-        """Replace the course's submissions by this many."""
+    def submit(self, count: int, hanging: int = 0, wrong: int = 0) -> list[Path]:
+        """Replace the course's submissions by this many, of which some hang and some have a mistake."""
         shutil.rmtree(self.course / "submitted", ignore_errors=True)
         paths = []
         for student in range(count):
             sources = functions(self.assignment, student)
             if hanging and student % (count // hanging) == 0:
                 sources["svm_loss_naive"] = HANG
+            if student * wrong % count < wrong:
+                sources |= mistaken(student * wrong // count)
             cells = [
                 cell | {"source": sources[name].splitlines(keepends=True)}
                 if cell["id"].endswith("_code") and (name := cell["id"].removesuffix("_code")) in sources

@@ -30,7 +30,7 @@ from benchmarks.classroom import Classroom, run_lesson
 
 BIN = Path(sys.executable).parent
 CLASS = 200
-PARTS = ["class", "one", "hang", "scale", "lms", "check", "mooc", "torch"]
+PARTS = ["class", "mixed", "one", "hang", "scale", "lms", "check", "mooc", "torch"]
 
 
 class Run(NamedTuple):
@@ -60,7 +60,7 @@ def run(folder: Path, *command: Any) -> Run:
         return Run(seconds, peak / 1e6, log.read())
 
 
-def autograde(course: Path, full_marks: int) -> Run:
+def autograde(course: Path, full_marks: int | None) -> Run:
     """From an empty gradebook. A run that does not give the deserved scores does not count."""
     shutil.rmtree(course / "autograded", ignore_errors=True)
     with closing(sqlite3.connect(course / "gradebook.db")) as gradebook:
@@ -69,7 +69,7 @@ def autograde(course: Path, full_marks: int) -> Run:
                 gradebook.execute(f"delete from {table}")
         done = run(course, "nbgrader", "autograde", "assignment1")
         scores = gradebook.execute("select sum(auto_score) from grade group by notebook_id").fetchall()
-    if scores.count((20,)) != full_marks:
+    if full_marks is not None and scores.count((20,)) != full_marks:
         print(
             f"({course.name}: {scores.count((20,))} students have full marks, and {full_marks} deserve them)"
         )
@@ -124,11 +124,15 @@ class Bench:
         through_nbgrader, direct = (sorted(kind)[1] for kind in zip(*runs, strict=True))
         return through_nbgrader, direct
 
+    def for_whole_class(self, seconds: float) -> tuple[float, str]:
+        """Stock's time for the class, given that for the sample, and how it was come by."""
+        if self.sample == CLASS:
+            return seconds, "measured"
+        each = (seconds - self.stock_one) / (self.sample - 1)
+        return self.stock_one + each * (CLASS - 1), f"extrapolated from 1 and {self.sample}"
+
     def part_class(self) -> None:
-        seconds, how = self.stock_seconds(self.sample), "measured"
-        if self.sample != CLASS:
-            seconds = self.stock_one + (seconds - self.stock_one) * (CLASS - 1) / (self.sample - 1)
-            how = f"extrapolated from 1 and {self.sample}"
+        seconds, how = self.for_whole_class(self.stock_seconds(self.sample))
         row(f"Stock `nbgrader autograde`, {CLASS}, {self.arrays}", seconds, how, "")
         targets = {
             "nbgrader autograde": "25×",
@@ -141,6 +145,16 @@ class Bench:
                 f"{seconds / done.seconds:.1f}× stock",
                 target,
             )
+
+    def part_mixed(self) -> None:
+        """A third of the class has a mistake, and so a diagnosis and a search for the faulty line."""
+        wrong = round(CLASS / 3)
+        self.theirs.submit(self.sample, wrong=round(self.sample / 3))
+        theirs, how = self.for_whole_class(autograde(self.theirs.course, None).seconds)
+        row(f"Stock `nbgrader autograde`, {CLASS}, {wrong} wrong", theirs, how, "")
+        self.ours.submit(CLASS, wrong=wrong)
+        ours = statistics.median(autograde(self.course, CLASS - wrong).seconds for _ in range(3))
+        row(f"`nbgrader autograde`, {CLASS}, {wrong} wrong", ours, f"{theirs / ours:.1f}× stock", "10×")
 
     def part_one(self) -> None:
         paths = self.ours.submit(1)
