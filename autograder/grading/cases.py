@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from autograder.grading.checks import Check, Undecided, Wrong
+from autograder.grading.checks import Check, Wrong
 from autograder.grading.keys import DrawnKey
 from autograder.grading.play import play
 from autograder.grading.trial import Recording, Trial
@@ -38,13 +38,8 @@ def _record(key: DrawnKey, solution: Any) -> Recording:
     cases: dict[bytes, list[Step]] = {}
     for check in key.task.checks:
         if not check.private:
-            recorder = _Recorder(code.solution())
-            with key.authored(), suppress(Wrong, Undecided):
-                _run(check, Trial(recorder, key).begin(check))
-            sized = sorted(
-                ((_dumps(case), case) for case in _cases(recorder.steps)), key=lambda pair: len(pair[0])
-            )
-            cases |= [pair for pair in sized if len(pair[0]) <= MAX_CASE_BYTES] or sized[:1]
+            with suppress(Exception):  # such a check gets no lines, and is judged as ever
+                cases |= _check_cases(check, key, code.solution())
     kept, room = [], MAX_BYTES
     for data in sorted(cases, key=len)[:MAX_CASES]:
         if (room := room - len(data)) >= 0:
@@ -53,11 +48,18 @@ def _record(key: DrawnKey, solution: Any) -> Recording:
     return Recording(sorted(names), wire.dumps([[tuple(step) for step in case] for case in kept]))
 
 
-def _run(check: Check, trial: Trial) -> None:
-    if check.is_scenario:
-        play(trial)
-    else:
-        check.judge(trial)
+def _check_cases(check: Check, key: DrawnKey, solution: Function) -> dict[bytes, list[Step]]:
+    """The cases of one check, by what they are on the wire."""
+    recorder = _Recorder(solution)
+    trial = Trial(recorder, key).begin(check)
+    with key.authored(), suppress(Wrong):  # a rule about its speed or its loops may not hold in this process
+        if check.is_scenario:
+            play(trial)
+        else:
+            check.judge(trial)
+    cases = {_dumps(case): case for case in _cases(recorder.steps)}
+    limit = max(MAX_CASE_BYTES, min(map(len, cases), default=0))
+    return {data: case for data, case in cases.items() if len(data) <= limit}
 
 
 def _dumps(case: Sequence[Step]) -> bytes:

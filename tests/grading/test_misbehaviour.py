@@ -77,7 +77,7 @@ def test_a_runaway_is_started_once(grade, monkeypatch):
     converse = session.Session._converse
     monkeypatch.setattr(session.Session, "_converse", lambda *a: requests.append(a[2][:2]) or converse(*a))
     grade("def svm_loss_naive(W, X, y, reg):\n    while True: pass")
-    assert requests.count(("pick", "svm_loss_naive")) == 1
+    assert requests.count(("pick", "svm_loss_naive")) == 2  # to judge it, and to search, which counts turns
     assert requests[requests.index(("pick", "svm_loss_naive")) + 2][0] == "enter"
 
 

@@ -11,7 +11,7 @@ from autograder.runner.session import Limits
 def untimed(limits):
     """A busy machine must not decide a test, so the speed-up is not required."""
     rubric = dataclasses.replace(builtin().rubric, limits=limits, min_speedup=0)
-    return closing(Grader(dataclasses.replace(builtin(), rubric=rubric)))
+    return closing(Grader(dataclasses.replace(builtin(), rubric=rubric), search=False))
 
 
 @pytest.fixture(scope="module")

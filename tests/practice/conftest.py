@@ -29,5 +29,5 @@ def folder(untimed_handout, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def grader():
     rubric = dataclasses.replace(builtin().rubric, min_speedup=0)
-    with closing(Grader(dataclasses.replace(builtin(), rubric=rubric))) as grader:
+    with closing(Grader(dataclasses.replace(builtin(), rubric=rubric), search=False)) as grader:
         yield grader
