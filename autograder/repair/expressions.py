@@ -178,8 +178,13 @@ def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
         and (not form or form.shape or not form.is_numeric)
     ):
         yield "copy", 2, value + (".clone()" if scope.library == "torch" else ".copy()")
+    if form == Form("str"):
+        yield from (("call added", 3, f"{value}.{method}()") for method in ("lower", "strip"))
     if form and not form.is_numeric:
         return
+    for name in scope.unused(node) if is_whole else ():
+        for operation in f"+ {name}", f"- {name}", f"* {name}", f"/ {name}", f"* ({name} > 0)":
+            yield "operand added", 2, source.fitted(node, f"{value} {operation}")
     operator = getattr(parent, "op", None) if isinstance(parent, ast.BinOp) else None
     is_sum = isinstance(operator, ast.Add | ast.Sub)
     is_real = not form or form.kind != "int" or is_whole or operator is not None

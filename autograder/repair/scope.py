@@ -40,6 +40,9 @@ class Scope:
         self.misshapen = False
         self.idle: set[ast.AST] = set()  # expressions that have no bearing on what is wrong
         self.settled: set[ast.AST] = set()  # those that something right depends on
+        self._read = {
+            each.id for each in self.nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)
+        }
         self._bound = dict.fromkeys(self.parameters, (0, 0))
         for each in self.nodes:
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
@@ -52,13 +55,17 @@ class Scope:
         here = node.lineno, node.col_offset
         return [name for name, bound in self._bound.items() if bound <= here and name not in ("self", "_")]
 
+    def unused(self, node: ast.expr) -> list[str]:
+        """The variables at a node that the function never reads."""
+        return [name for name in self.variables(node) if name.isidentifier() and name not in self._read]
+
     def like(self, node: ast.expr) -> list[str]:
         """The variables that could stand in an expression's place."""
         form = self.forms.get(node)
         if form is None:
             return self.variables(node)
         parent = self.source.parents[node]
-        any_shape = self.misshapen or self.source.of(parent).endswith(".shape")
+        any_shape = self.misshapen or (isinstance(parent, ast.Attribute) and parent.attr == "shape")
         any_shape |= isinstance(parent, ast.Call) and self.source.of(parent.func).endswith(("len", "_like"))
 
         def fits(other: Form) -> bool:

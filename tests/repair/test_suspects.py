@@ -12,12 +12,13 @@ import pytest
 from checks.students import GRID, NAIVE, TRAIN, VECTORIZED, Judges, edit
 from nbclient import NotebookClient
 from scenarios.exercise import exercise
-from support import builtin, write
+from support import builtin, cell, notebook, write
 
 from autograder.course.handout import handout_files
 from autograder.grading import suspects
 from autograder.grading.grader import Grader
-from autograder.intake.files import Upload
+from autograder.intake.files import Upload, read_upload
+from autograder.practice.saved import grade_saved
 from autograder.runner import wire
 
 SOLUTION = """
@@ -273,6 +274,17 @@ grader.close()
     assert output.split() == ["False", "True"]
 
 
+def test_a_saved_notebook_gets_the_grades_cell_and_line(svm, tmp_path):
+    for name, content in handout_files(builtin()).items():
+        write(tmp_path / name, content)
+    wrong = notebook({"predict": "def predict(W, X):\n    # The best class\n    return (X @ W).max(1)"})
+    file = write(tmp_path / "assignment1/svm.ipynb", wrong)
+    number = wrong["cells"].index(cell(wrong, "predict_code")) + 1
+    for result in svm.grade(read_upload(file))[0], grade_saved(file.parent):
+        found = [(each.place, each.line) for check in result.checks for each in check.suspects]
+        assert found == [(f"cell {number}", 3)]
+
+
 def test_a_kernel_shows_the_verdict_first_and_is_left_as_it_was(tmp_path):
     for name, content in handout_files(builtin()).items():
         write(tmp_path / name, content)
@@ -285,19 +297,19 @@ def test_a_kernel_shows_the_verdict_first_and_is_left_as_it_was(tmp_path):
         "report",
         "assert before == (len(calls), predict.__code__) and 'max(1)' in report.checks[0].suspects[0].source",
     ]
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    run = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     shown = []
 
     class Client(NotebookClient):
-        def process_message(self, message, cell, index):
+        def process_message(self, message, *more):
             if "display_data" in message["msg_type"]:
                 shown.append((message["msg_type"], message["content"]["data"]))
-            return super().process_message(message, cell, index)
+            return super().process_message(message, *more)
 
-    Client(notebook, resources={"metadata": {"path": folder}}).execute()
+    Client(run, resources={"metadata": {"path": folder}}).execute()
     (first, verdict), (second, pointed) = shown
     assert (first, second) == ("display_data", "update_display_data")
-    assert len(notebook.cells[3].outputs) == 1
+    assert len(run.cells[3].outputs) == 1
     for kind in "text/plain", "text/html":
         assert "In[2]" not in verdict[kind] and "In[2]" in pointed[kind] and ".max(1)" in pointed[kind]
-    assert "argmax" not in json.dumps(notebook)  # the edit
+    assert "argmax" not in json.dumps(run)  # the edit

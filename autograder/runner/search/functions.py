@@ -8,6 +8,7 @@ import inspect
 import linecache
 import sys
 import textwrap
+import tracemalloc
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
@@ -20,6 +21,9 @@ from autograder.repair.scope import TURN, Form, Scope
 from autograder.repair.source import Definition
 from autograder.runner.calling import Place
 
+# Only Linux limits the child's memory. Elsewhere a loop that doubles a list has to be stopped here.
+HAS_MEMORY_LIMIT = sys.platform == "linux"
+MAX_BYTES = 100 << 20
 MAX_FUNCTIONS = 12
 MAX_STATEMENTS = 200  # in one function
 
@@ -37,9 +41,20 @@ class Turns:
     def __init__(self) -> None:
         self.left = 0
 
+    def run(self, call: Callable[[], Any], turns: int) -> Any:
+        """Make a call that may take so many turns."""
+        self.left = turns
+        if HAS_MEMORY_LIMIT:
+            return call()
+        tracemalloc.start()
+        try:
+            return call()
+        finally:
+            tracemalloc.stop()
+
     def take(self) -> None:
         self.left -= 1
-        if self.left < 0:
+        if self.left < 0 or (not HAS_MEMORY_LIMIT and tracemalloc.get_traced_memory()[0] > MAX_BYTES):
             raise Endless
 
 
@@ -133,7 +148,7 @@ class Function:
             return value
 
         self.names[_NOTE] = note
-        self.install(self.compile(_noted(scope)))
+        self.install(self.compile(with_notes(scope)))
         run()
         forms |= {
             each: forms[each.id]
@@ -178,12 +193,14 @@ def _definition(code: CodeType) -> Definition:
     return ast.increment_lineno(node, code.co_firstlineno - 1 - is_indented)
 
 
-def _noted(scope: Scope) -> str:
+def with_notes(scope: Scope) -> str:
     """The function's text with a call of _NOTE around each value, and before each statement."""
     source, insertions = scope.source, []
     for number, node in enumerate(scope.nodes):
         start, end = source.span(node)
         parent = source.parents[node]
+        if getattr(node, "decorator_list", None):  # nothing may stand between a decorator and its `def`
+            continue
         if isinstance(node, ast.stmt):
             indent = source.indentation(node)
             if indent is not None and not source.text.startswith("elif", start):
@@ -212,8 +229,9 @@ def _variables(frame: FrameType) -> dict[str, Any]:
 
 def _form(value: Any) -> Form:
     """The form of a number, an array, a tensor or a column, or else only its type."""
-    kind = str(value.dtype) if hasattr(value, "shape") and hasattr(value, "dtype") else type(value).__name__
+    has_entries = hasattr(type(value), "shape") and hasattr(type(value), "dtype")
+    kind = str(value.dtype) if has_entries else type(value).__name__
     for numeric in "int", "float", "bool":
-        if numeric in kind and not isinstance(value, type):
+        if numeric == kind or (has_entries and numeric in kind.lower()):
             return Form(numeric, tuple(np.shape(value)))
     return Form(type(value).__name__)

@@ -223,8 +223,7 @@ class Search:
             self._announce(number)
         if number in self._skipped:
             return case.failure()
-        self._turns.left = 500 + min(4 * case.weight, MAX_LINES)
-        return case.run(wanted)
+        return self._turns.run(lambda: case.run(wanted), 500 + min(4 * case.weight, MAX_LINES))
 
     def _quote(self, candidate: Candidate) -> tuple[str, int, str]:
         file = candidate.function.file
@@ -273,6 +272,7 @@ def _candidate(function: Function, edit: Edit) -> Candidate:
     listing, source = function.listing, function.listing.source
     results = [node.value for node in source.parents if isinstance(node, ast.Return)]
     results += [part for result in results if isinstance(result, ast.Tuple) for part in result.elts]
+    results += [part for result in results if isinstance(result, ast.Dict) for part in result.values]
     variables = [source.span(result) for result in results if isinstance(result, ast.Name)]
     return Candidate(
         function=function,

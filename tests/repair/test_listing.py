@@ -1,0 +1,82 @@
+"""What the search does with a function's text must hold for any syntax."""
+
+import ast
+import itertools
+from collections import defaultdict
+
+import pytest
+
+from autograder.repair.edits import edits_in
+from autograder.repair.listing import Listing
+from autograder.repair.scope import Form, Scope
+from autograder.runner.search import functions
+from autograder.runner.search.functions import Endless, Turns, with_notes
+
+ZOO = '''
+def zoo(self, a, /, b=2, *rest, c, **more):
+    """Docs"""
+    global seen
+    x: int = a[1:, ::2]; y = [v for v in sorted(b) if v > c]
+    while (n := len(y)) > 0 and not x:
+        try:
+            with open(a) as f, self.lock:
+                del y[0], self.z
+        except (KeyError, ValueError) as error:
+            continue
+        finally:
+            x, *z = f"{x!r:>{n}} in {y}", {**more, "k": sum(v for v in rest)}
+    else:
+        @cache
+        def inner(k):
+            """More"""
+            nonlocal x
+            x -= yield k
+    for i, (j, k) in zip(a, b), "a in b":
+        if i in y:
+            self.w[i][j] += lambda t=i: t if t else -k
+        elif j:
+            break
+    match x:
+        case [1, q] if q < 2 < b:
+            return q
+    return (x
+            + 1), [y]
+'''
+
+
+def holds_for(function, form, misshapen):
+    listing = Listing.of(function)
+    scope = Scope(listing.source, *next(listing.source.functions()), "np")
+    scope.forms = dict.fromkeys([*scope.nodes, *scope.parameters], form)
+    scope.misshapen = misshapen
+    ast.parse(with_notes(scope))
+    by_line = defaultdict(list)
+    for edit in itertools.islice(edits_in(scope), 0, None, 3):
+        assert listing.patched(listing.patch(edit)).text == edit.apply(listing.text)
+        assert function.lineno < listing.origin(edit) <= function.end_lineno
+        if listing.can_switch(edit):
+            by_line[edit.lines[0]].append(edit)
+    for edits in by_line.values():
+        ast.parse(listing.switched(edits))
+    return by_line
+
+
+@pytest.mark.parametrize("misshapen", [False, True])
+@pytest.mark.parametrize("form", [Form("int"), Form("float", (2, 2)), Form("str")], ids=str)
+def test_a_patch_is_its_edit_and_every_text_parses(form, misshapen):
+    assert len(holds_for(ast.parse(ZOO).body[0], form, misshapen)) > 10
+
+
+def test_a_loop_that_doubles_a_list_is_stopped_where_the_system_limits_no_memory(monkeypatch):
+    monkeypatch.setattr(functions, "HAS_MEMORY_LIMIT", False)
+    monkeypatch.setattr(functions, "MAX_BYTES", 1 << 20)
+    turns, items = Turns(), [0]
+
+    def double():
+        for _ in range(22):
+            turns.take()
+            items.extend(items)
+
+    with pytest.raises(Endless):
+        turns.run(double, 500)
+    assert len(items) < 1 << 20
