@@ -62,10 +62,8 @@ def measure_slopes(
         numerical = (losses[-1] - losses[0]) / (2 * h)
         gap = abs(dW[entry] - numerical)
         error = gap / (max(np.abs(dW).max(), abs(numerical)) or 1)
-        # Between kinks the loss is a parabola, whose third differences vanish. One kink moves the
-        # measured slope by at most 2 * bend, so a much larger gap is a bug even if a kink is near.
+        # `bend` and `blur` bound the gaps that right code can show. Third differences vanish on a parabola.
         bend = np.abs(np.diff(losses, 3)).max() / h
-        # Rounding blurs the loss and the nudged weight, and dividing by h magnifies that.
         blur = ROUNDING * (abs(losses[2]) + abs(W[entry] * dW[entry])) / h
         if error <= AGREEMENT:
             verdict = "agrees"
@@ -98,7 +96,7 @@ def gradient_check(
     if "kink" in verdicts:
         print(
             f"\nkink: the loss bends within h = {h:g} of this weight, as it does when a margin crosses zero."
-            "\nThe measurement mixes the slopes of the two sides, so it says nothing against your code."
+            "\nThat says nothing against your code."
             "\n(In float32, rounding can look the same.)"
         )
     if "differs" in verdicts:

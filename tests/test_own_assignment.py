@@ -51,7 +51,7 @@ def test_softmax_gets_everything(followed, tmp_path):
     shown = practise(tmp_path / "out.zip", "softmax", solved_notebook(softmax), tmp_path)
     assert len(re.findall("passed  |undecided  ", shown["check_saved"])) == 7
     assert "loss 2.303" in shown["training_run"]
-    assert float(shown["training_run"].split()[-1]) > 0.3
+    assert float(shown["training_run"].split()[-1]) < 2
 
     def changed(new):
         functions = solved_functions(softmax)

@@ -8,6 +8,8 @@ import numpy as np
 
 from autograder.authoring import Edge, Images, Loss, Mistake
 
+MARGIN = 1  # as in the solution: it says where the kink is
+
 
 def gaps(scores: np.ndarray, y: np.ndarray) -> list[list[float]]:
     """For each image, how far each score is above that of its own class."""
@@ -19,7 +21,7 @@ def gaps(scores: np.ndarray, y: np.ndarray) -> list[list[float]]:
 def away_from_kinks(scores: np.ndarray, y: np.ndarray) -> bool:
     """At a kink two gradients are right. Its neighbourhood, and ties, are left to problems of their own."""
     room = 0.02 if len(y) < 20 else 2e-4
-    distances = [(abs(gap), abs(gap + 1)) for row in gaps(scores, y) for gap in row]
+    distances = [(abs(gap), abs(gap + MARGIN)) for row in gaps(scores, y) for gap in row]
     return sum(tie < 1e-9 for tie, _ in distances) == len(y) and all(kink > room for _, kink in distances)
 
 
@@ -52,7 +54,7 @@ def with_scores(scores: list[list[float]], brightness: float, rng: np.random.Gen
 
 def small_margins(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     """Margins on both sides of zero, in powers of two, which even float32 computes exactly."""
-    return with_scores([[1, 2**-18, -(2**-11), 0.5], [1, -(2**-18), 2**-11, -0.5]], 1, rng)
+    return with_scores([[MARGIN, 2**-18, -(2**-11), 0.5], [MARGIN, -(2**-18), 2**-11, -0.5]], 1, rng)
 
 
 def large_margins(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:

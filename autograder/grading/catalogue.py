@@ -100,10 +100,10 @@ class Catalogue:
             key = sharing[0][1].id, size
             if key not in self._tables:
                 mistakes = [edit.mistake for edit in self.edits]
-                found = [
-                    self.singles(*pair) if size == 1 else self._combined(*pair, size) for pair in sharing
-                ]
-                self._tables[key] = [Table.of(mistakes, rows) for rows in found if rows]
+                rows: Rows = {}
+                for pair in sharing:
+                    rows |= self.singles(*pair) if size == 1 else self._combined(*pair, size)
+                self._tables[key] = [Table.of(mistakes, rows)] if rows else []
             yield from self._tables[key]
 
     def singles(self, task: Task, check: Check) -> Rows:

@@ -22,6 +22,7 @@ class Bill:
 
     def __init__(self, costs: Mapping[str, float]) -> None:
         self._costs, self._unpaid = costs, dict(costs)
+        self._seen: set[str] = set()
 
     def covers(self, ids: Collection[str]) -> bool:
         """Whether each of a failed check's mistakes has a cost. One without a name has none."""
@@ -33,9 +34,12 @@ class Bill:
         for id in ids:
             paid = min(self._unpaid[id], score)
             self._unpaid[id], score = total([self._unpaid[id], -paid]), total([score, -paid])
-        cost = total(self._costs[id] for id in ids)
-        subject = "This costs" if len(ids) == 1 else "These cost"
-        text = (
-            f"{subject} {cost:g} point{'' if cost == 1 else 's'}, once for all the checks of this function."
-        )
-        return score, text if score else ""
+        lost, again = total([points, -score]), not self._seen.isdisjoint(ids)
+        self._seen.update(ids)
+        if not score:
+            return score, ""
+        if not lost:
+            return score, "It costs nothing here" + (
+                ", as an earlier check has charged for it." if again else "."
+            )
+        return score, f"This costs {lost:g} {'more ' * again}point{'s' * (lost != 1)}."

@@ -98,10 +98,10 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
     layout = Layout(right)
     sketch, shapes = layout.sketch(values), [_sizes(public.trial.problem(name)) for name in names]
 
-    def count(hypothesis: Hypothesis) -> int:
-        return len(hypothesis.mistakes) + len(
-            {name in part.loss.edges and name for name in hypothesis.unexplained}
-        )
+    def count(hypothesis: Hypothesis) -> tuple[int, int]:
+        """Its mistakes, with one for each edge that it leaves and one for the rest; then those alone."""
+        left = len({name if name in part.loss.edges else "" for name in hypothesis.unexplained})
+        return len(hypothesis.mistakes) + left, left
 
     best = None
     for table in chain([Table.of([], {(): layout.sketch(right.values)})], public.trial.key.tables(check)):
@@ -114,7 +114,7 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
             )
             if found and (best is None or count(found) < count(best)):
                 best = found
-        if best and count(best) <= table.size:
+        if best and count(best)[0] <= table.size:
             break
     return best
 

@@ -88,7 +88,7 @@ def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     if loops and all(mistake.id in trial.rubric.costs for mistake in mistakes):
         mistakes += require_loop(trial)
     if mistakes:
-        raise _with_example(part, _smallest(part, failed), mistakes) if failed else Wrong(*mistakes)
+        raise _with_example(part, _smallest(part, failed, mistakes), mistakes) if failed else Wrong(*mistakes)
 
 
 def _require_attempt(trial: Trial) -> None:
@@ -106,6 +106,9 @@ def _mistakes(part: Part, failed: list[str], changes: list[Mistake]) -> list[Mis
         ]
     if mistakes := diagnose(part, failed):
         return mistakes
+    sums = [part.value(problem) * len(part.trial.problem(problem)[1]) for problem in PROBES]
+    if name == "gradient" and all(map(_is_whole, sums)):
+        return [Mistake("rounded", "Your gradient is summed in whole numbers. Is it an array of integers?")]
     if changes:
         return [*changes, Mistake("", f"Your {name} is wrong too, perhaps because of that.")]
     if all(problem in failed and part.error(problem) < SLIGHT for problem in PROBES):
@@ -121,9 +124,16 @@ def _mistakes(part: Part, failed: list[str], changes: list[Mistake]) -> list[Mis
     return (locate(part) if name == "gradient" else []) or [Mistake("", text)]
 
 
-def _smallest(part: Part, failed: list[str]) -> str:
-    """A failing problem that can be worked by hand, if one can be found."""
-    for problem in *failed, *SPARES:
+def _is_whole(dW: np.ndarray) -> bool:
+    """Whether it holds whole numbers that differ from pixel to pixel, as mere counts would not."""
+    return size(dW - dW.round()) < 1e-9 and bool(np.ptp(dW, axis=0).any())
+
+
+def _smallest(part: Part, failed: list[str], mistakes: list[Mistake]) -> str:
+    """A failing problem that can be worked by hand. An edge that is not blamed comes last."""
+    edges = part.loss.edges
+    unblamed = [problem for problem in failed if problem in edges and edges[problem].mistake not in mistakes]
+    for problem in *(problem for problem in failed if problem not in unblamed), *SPARES, *unblamed:
         with suppress(Wrong):
             W, X, _, _ = part.trial.problem(problem)
             if max(W.size, X.size) <= BY_HAND and part.is_wrong(problem):

@@ -127,7 +127,7 @@ def _summary(result: Result, notes: list[str]) -> str:
         + line(check.diagnosis.replace("`", ""))
         + (f" {line(look_at(check.suspects))}." if check.suspects else "")
         for check in result.checks
-        if check.status != "passed"
+        if check.status != "passed" and not (check.costed and check.score == check.max_score)
     ]
     lists = {"Where points were lost": lost, "Notes from the grader": list(map(line, notes))}
     body = "".join(

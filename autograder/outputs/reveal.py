@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from autograder.results import CheckResult
 
+_PARTLY = "This is not right, but the mistake costs only some of the function's points."
+
 
 def revealed(checks: Iterable[CheckResult], reveal: str) -> list[CheckResult]:
     """With "mistake" a failed check keeps only its diagnosis, and with "verdict" only its points."""
@@ -17,4 +19,6 @@ def _cut(check: CheckResult, reveal: str) -> CheckResult:
     if reveal == "example":
         return check
     check = replace(check, message=check.diagnosis, picture=None, suspects=())
-    return check if reveal == "mistake" else replace(check, message="", mistakes=())
+    if reveal == "mistake":
+        return check
+    return replace(check, message=_PARTLY if check.score else "", mistakes=())

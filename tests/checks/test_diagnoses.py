@@ -4,7 +4,7 @@ from contextlib import closing
 from importlib.util import find_spec
 
 import pytest
-from checks.students import NAIVE, VECTORIZED, Judges, edit, failures
+from checks.students import NAIVE, VECTORIZED, Judges, edit, failures, reseeded
 from delivery.shipping import need
 from support import CASES, write
 
@@ -84,6 +84,9 @@ def test_a_diagnosis_is_true(judges, softmax, name, expected, words):
          in_both("class-skipped")),
         (NAIVE, ["range(N) => range(1, N)"], in_both("image-skipped")),
         (NAIVE, ["j != y[i] => j != i"], in_both("row-for-label")),
+        (NAIVE, ["W.shape[1] => y.max() + 1"], in_both("classes-from-labels")),
+        (NAIVE, ["W.shape[1] => len(np.unique(y))"], in_both("classes-from-labels")),
+        (VECTORIZED, ["X.T @ G => (X.T @ G).astype(int)"], {"gradient": {"rounded"}}),
         (VECTORIZED, ["margins[rows, y] = 0 => margins[:, y] = 0"], in_both("columns-for-entries")),
         (VECTORIZED, ["s[rows, y][:, None] => s[rows, y]"], everywhere("exception")),
     ],
@@ -110,6 +113,14 @@ def test_a_function_that_returns_zeros_is_not_attempted_and_is_shown_nothing(jud
 
 def test_a_gradient_that_is_left_at_zero_is_not_shown_the_right_weights(judges):
     assert not any(check.picture for check in judges.official(edit(VECTORIZED, "X.T @ G => 0 * W")))
+
+
+def test_the_example_is_one_that_the_diagnosis_is_true_of(judges):
+    """It fails at W = 0 as well, but for another cause."""
+    source = edit(VECTORIZED, "[rows, y] = 0 => [margins == 1] = 0", "-G.sum(1) => -(G.sum(1) ** 2) - 1")
+    for seed in range(5):
+        gradient = judges.official(reseeded(source, seed))[1]
+        assert gradient.mistakes == ("true-class-weight",) and "W = [[0, 0, 0, 0]" not in gradient.evidence
 
 
 def test_a_loss_and_a_gradient_of_different_conventions_are_told_so(tmp_path):

@@ -20,8 +20,8 @@ STEPS = {
     "the true classes' scores": r"arange\((len\(y\)|N)\), y|take_along_axis",
     "the hinge": r"maximum\(0, *[a-z]+ *[-+]",
     "the gradient as a product": r"\b(X|images)\.T @ (G|weights)",
-    "the best class": r"(scores|\bs|W\))(\[\w*:?\w*\])?\.arg(max|min)\(",
-    "the L1 penalty": r"sign\(W|abs\(W\)\.sum|sum\(abs\(W",
+    "the best class": r"\.argmax\((1|axis|dim)|scores\S*\.arg(max|min)\(",
+    "the L1 penalty": r"sign\([WA]|abs\(W\)\.sum|sum\(abs\(W",
     "the stable scores": r"\b(s|scores) -=? (s|scores)\.max\(",
 }
 

@@ -105,7 +105,9 @@ def test_a_cost_is_the_most_that_a_mistake_takes_from_a_function(costed, ids, sc
 
 
 def test_a_cost_is_explained(costed):
-    assert "This costs 1 point, once for" in costed.grade(EDITS["root-missing"])["more"].diagnosis
+    first, second = costed.grade(EDITS["root-missing"]).values()
+    assert first.diagnosis.endswith("This costs 1 point.")
+    assert second.diagnosis.endswith("It costs nothing here, as an earlier check has charged for it.")
 
 
 def test_an_edge_or_a_rule_excuses_nothing_that_comes_after_it(costed):
