@@ -198,6 +198,34 @@ def test_a_kink_another_random_stream_and_another_cache_are_set_aside(tmp_path):
     assert entry(printed, "set aside", "return x, (x, 1)")
 
 
+SEARCH = """\
+def search(fit, rates):
+    return {rate: fit(rate) for rate in rates}
+"""
+NUMBERED_MODELS = """
+@check("search")
+def fits_each(trial):
+    fitted = []
+
+    def fit(rate):
+        fitted.append(rate)
+        return len(fitted)
+
+    yield "models", trial.code.search(fit, [0.25, 0.5, 0.125, 2.5])
+    yield "fitted", fitted
+
+TASKS = [Task("search", [fits_each])]
+"""
+
+
+def test_a_function_with_a_memory_and_a_negative_rate_raise_no_alarm(tmp_path):
+    printed = audit(
+        make_course(tmp_path, f"import numpy as np\n{SEARCH}", NUMBERED_MODELS), "--all", status=0
+    )
+    assert "edited:" not in entry(printed, "set aside", "return {rate: fit(rate) for rate in rates.copy()}")
+    assert "edited:" in entry(printed, "set aside", "return {rate: fit(rate) for rate in np.abs(rates)}")
+
+
 COUNTDOWN = """\
 def steps(n):
     while n > 0:

@@ -41,7 +41,9 @@ class Mutant:
 
     @property
     def adds_abs(self) -> bool:
-        return self.edit.kind == "call added" and self.text.count("abs(") > self.original.count("abs(")
+        """Whether the edit is an added `abs`, or its like, which leaves all but negative numbers alone."""
+        added = (self.text.count(call) > self.original.count(call) for call in ("abs(", ".clip(0)"))
+        return self.edit.kind == "call added" and any(added)
 
     @property
     def id(self) -> str:

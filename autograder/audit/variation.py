@@ -22,6 +22,7 @@ from autograder.grading.leaves import split_leaf
 from autograder.runner.values import map_leaves
 
 MAX_SIZE = 2000  # of a script that has been made larger
+SMALL = 5
 LENGTHS = 0, 1, 1, 2, 2, 3, 4, 5, 8, 13, 40, 150
 
 _WITH_DATA = "call", "setitem", "setattr", "contains", "getitem"
@@ -37,8 +38,7 @@ def variations(scripts: Sequence[Script], solution: Solution, count: int) -> Ite
             script = _reordered(script, scripts[int(rng.integers(len(scripts)))], rng)
         if rng.random() < 0.5:
             script = tuple(_with_defaults(step, solution) for step in script)
-        while rng.random() < 0.5:
-            script = _resized(script, rng, room=MAX_SIZE // size(script))
+        script = _shrunk(script, rng) if rng.random() < 0.4 else _stretched(script, rng)
         if rng.random() < 0.85 or script is base:
             script = _Values(script, solution.constants, rng).varied()
         yield script
@@ -102,13 +102,25 @@ def _with_defaults(step: Step, solution: Solution) -> Step:
     return replace(step, named=left_out | step.named)
 
 
-def _resized(script: Script, rng: np.random.Generator, room: int) -> Script:
+def _shrunk(script: Script, rng: np.random.Generator) -> Script:
+    """Make all arguments small enough to be shown."""
+    for length in sorted(_lengths(script)):
+        if length > SMALL:
+            script = _resized(script, length, int(rng.integers(2, SMALL + 1)), rng)
+    return script
+
+
+def _stretched(script: Script, rng: np.random.Generator) -> Script:
+    """Change none, one or a few of the arguments' lengths."""
+    while rng.random() < 0.6 and (lengths := sorted(_lengths(script) - {0})):
+        old, room = int(rng.choice(lengths)), max(MAX_SIZE / size(script), 1)
+        new = int(rng.choice([length for length in LENGTHS if (length / old) ** 2 <= room]))
+        script = _resized(script, old, new, rng)
+    return script
+
+
+def _resized(script: Script, old: int, new: int, rng: np.random.Generator) -> Script:
     """Give all axes and lists of one length another. They keep the same entries, and so still fit."""
-    lengths = sorted(_lengths(script) - {0})
-    if not lengths:
-        return script
-    old = int(rng.choice(lengths))
-    new = int(rng.choice([length for length in LENGTHS if length**2 <= max(room, 1) * old**2]))
     entries = rng.integers(old, size=new) if rng.random() < 0.8 else np.full(new, rng.integers(old))
     counts_follow = rng.random() < 0.5
 
@@ -138,6 +150,7 @@ class _Values:
         self._script, self._rng = script, rng
         self._words = [value for value in constants if type(value) is str]
         self._numbers = [value for value in (*constants, *_arguments(script)) if type(value) in (int, float)]
+        self._is_coarse = rng.random() < 0.15  # exact ties need small whole numbers in all arrays at once
         self._has_data = bool(_lengths(script))
         self._has_floats = any(
             isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" for leaf in leaves_of(_arguments(script))
@@ -161,6 +174,8 @@ class _Values:
             return {key: self._value(entry) for key, entry in value.items()}
         if is_table(value):
             return with_columns(value, self._value)
+        if self._is_coarse and isinstance(value, np.ndarray) and value.dtype.kind == "f":
+            return self._rng.integers(-1, 3, value.shape).astype(value.dtype)
         if self._rng.random() < 0.5:
             return value
         if isinstance(value, np.ndarray) and value.size and value.dtype.kind in "biuf":
