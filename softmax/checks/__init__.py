@@ -22,13 +22,24 @@ def large_scores(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     return W, X, rng.permutation(4)[:2], 0.0
 
 
+def low_scores(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """A bias takes 3000 from every score, and in the first image 29 classes are 740 behind the true one.
+
+    Subtracting their minimum or mean overflows, while in float64 no probability is quite zero.
+    """
+    y = rng.permutation(30)[:2]
+    W = np.vstack([np.where(np.arange(30) == y[0], 0, -740), rng.permutation(30) % 4 / 4, [-3000] * 30])
+    return W, np.array([[1.0, 0, 1], [0, 1, 1]]), y, 0.0
+
+
 OVERFLOW = Mistake(
     "overflow",
-    "Your function goes wrong when the scores are large: exp overflows above 709. "
+    "Your function goes wrong when the scores are large: exp overflows above 709, and is 0 below -745. "
     "What can you do to an image's scores without changing its probabilities?",
 )
 
-SOFTMAX = Loss({"large scores": Edge(large_scores, OVERFLOW)}, fair=moderate)
+EDGES = {"large scores": Edge(large_scores, OVERFLOW), "low scores": Edge(low_scores, OVERFLOW)}
+SOFTMAX = Loss(EDGES, fair=moderate)
 TASKS = [
     loss_task("softmax_loss_naive", "naive", SOFTMAX, loops=True),
     loss_task("softmax_loss_vectorized", "vectorized", SOFTMAX, faster_than="softmax_loss_naive"),

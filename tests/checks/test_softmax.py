@@ -10,6 +10,7 @@ from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.grader import Grader
 
 SOURCE = (KIT / "solutions/softmax.py").read_text("utf-8")
+OVERFLOWS = {"loss": {"overflow"}, "gradient": {"overflow"}}
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +26,11 @@ def softmax():
         ("    N, C = =>     W, X = W.astype(np.float32), X.astype(np.float32)\n    N, C =", {}),
         ("entropy / N => round(entropy / N, 4)", {"loss": {"rounded"}}),
         ("    N, C = =>     X = X[:100]\n    N, C =", {"loss": {"fixed-shape"}, "gradient": {"fixed-shape"}}),
+        ("s - s.max()\n => s - s.min()\n", OVERFLOWS),
+        ("s - s.max()\n => s - s.mean()\n", OVERFLOWS),
+        ("s.max(axis=1, keepdims=True) => s.max()", {}),
     ],
-    ids=["float32", "rounded", "truncated"],
+    ids=["float32", "rounded", "truncated", "minimum", "mean", "the batch's maximum"],
 )
 def test_a_variant_gets_the_same_verdict_on_every_draw(softmax, change, expected):
     for seed in range(15):
