@@ -76,7 +76,8 @@ def _mistakes(trial: Trial, name: str) -> Iterator[tuple[Mistake, str]]:
 
     def fit(rate: Any = None, reg: Any = None, *, learning_rate: Any = None) -> np.ndarray:
         key = _as_pair(learning_rate if rate is None else rate, reg)
-        fitted.append(key)
+        if key not in fitted:  # so that fitting a pair again changes no later model
+            fitted.append(key)
         return _model(fitted.index(key))
 
     def evaluate(model: Any) -> float:

@@ -62,6 +62,11 @@ def large_margins(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     return with_scores([[-1, 1, 0.5, -2], [0.5, 1.5, -0.5, -1]], 1e6, rng)
 
 
+def no_violation(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """Every margin is met, as on a small batch late in training."""
+    return with_scores([[2, 0.5, -1, 0], [1, -0.5, -2, -1]], 1, rng)
+
+
 TIES = Mistake(
     "ties",
     "Your function goes wrong when scores tie, as at W = 0. "
@@ -75,10 +80,12 @@ LARGE_MARGINS = Mistake(
     "large-margins",
     "Your function goes wrong when the pixels, scores and margins are very large. None of them has a limit.",
 )
+NO_VIOLATION = Mistake("no-violation", "Your function goes wrong when every margin is met.")
 EDGES = {
     "zero": Edge(all_tied, TIES),
     "small margins": Edge(small_margins, SMALL_MARGINS),
     "large margins": Edge(large_margins, LARGE_MARGINS),
+    "no violation": Edge(no_violation, NO_VIOLATION),
 }
 
 HINGE = Loss(EDGES, fair=away_from_kinks, telling=shows_every_case)

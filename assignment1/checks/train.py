@@ -48,8 +48,8 @@ def problem(
 ) -> tuple[Any, ...]:
     """An image's first pixel is its row number, so that a batch shows where it came from."""
     X = np.column_stack([np.arange(N), rng.integers(-4, 4, (N, 2)) + 0.5])
-    W = rng.integers(1, 9, (3, 2)) * unit
-    return W, X, rng.permutation(N) % 2, float(rng.choice(rates)), steps, batch_size, rng
+    W = rng.integers(1, 9, (3, 4)) * unit
+    return W, X, rng.permutation(N) % 4, float(rng.choice(rates)), steps, batch_size, rng
 
 
 # Batches divide the images evenly, for those who go through them in epochs. The long run shows what is
@@ -61,11 +61,11 @@ PROBLEMS = {
     "more steps": partial(problem, 6, 100, 3, [0.1, 0.2, 0.3], 1.0),
     "long": partial(problem, 512, LONG, 128, [3e-7, 7e-7], 1e-4 / 1.1),
 }
-SIGNS = np.array([[1, -1], [-1, 1], [1, 1]])
+SIGNS = np.array([[1, -1, 1, -1], [-1, 1, 1, -1], [1, 1, -1, 1]])
 # What the long run's objective gives at each step. The losses fall from huge to tiny, and on the way
 # they rise and stand still. The gradients grow from the size of the lesson's.
 LOSSES = np.geomspace(np.pi * 1e5, np.pi * 1e-4, LONG // 2).repeat(2) * np.resize([1, 1, 3, 3], LONG)
-GRADIENTS = np.geomspace(1e2, 1e6, LONG)[:, None, None] * np.sin(np.arange(LONG * 6)).reshape(LONG, 3, 2)
+GRADIENTS = np.geomspace(1e2, 1e6, LONG)[:, None, None] * np.sin(np.arange(LONG * 12)).reshape(LONG, 3, 4)
 
 
 @check("train")
