@@ -222,7 +222,7 @@ def test_a_function_with_a_memory_and_a_negative_rate_raise_no_alarm(tmp_path):
     printed = audit(
         make_course(tmp_path, f"import numpy as np\n{SEARCH}", NUMBERED_MODELS), "--all", status=0
     )
-    assert "edited:" not in entry(printed, "set aside", "return {rate: fit(rate) for rate in rates.copy()}")
+    assert "edited:" not in entry(printed, "set aside", "return {rate: fit(np.sum(rate)) for rate in rates}")
     assert "edited:" in entry(printed, "set aside", "return {rate: fit(rate) for rate in np.abs(rates)}")
 
 
