@@ -150,6 +150,23 @@ def test_a_result_that_no_check_looks_at_is_a_hole(tmp_path):
     )
 
 
+def test_a_result_is_no_cache_because_another_task_has_an_equal_argument(tmp_path):
+    solution = "def both(x):\n    return 1, x * 3\n\n\ndef same(x):\n    return x\n"
+    checks = """
+@check("both")
+def first(trial):
+    yield "first", trial.code.both(np.zeros(2))[0]
+
+@check("same")
+def second(trial):
+    yield "same", trial.code.same(np.zeros(2))
+
+TASKS = [Task("both", [first]), Task("same", [second])]
+"""
+    printed = audit(make_course(tmp_path, solution, checks), "--all", status=1)
+    assert entry(printed, "survivor", "return 1, x * 2")
+
+
 ALLOWED = """\
 def slope(x):
     return x > 0

@@ -167,7 +167,7 @@ class Observer:
 
 
 def private_parts(scripts: Sequence[Script], solution: Callable[[], Local]) -> set[Part]:
-    """The later parts of results that the checks hand on to another function, such as a layer's cache."""
+    """The later parts of results that a task's checks hand on to another function, such as a cache."""
     takers: dict[Any, set[str]] = {}
     for step in (step for script in scripts for step in script if step.action == "call"):
         for arg in *step.args[1:], *step.named.values():

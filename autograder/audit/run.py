@@ -108,7 +108,7 @@ class _Audit:
             right,
             file=str(assignment.reference_file),
             tolerance=max([MIN_TOLERANCE, *(2 * each for each in assignment.rubric.tolerance.values())]),
-            private=private_parts([script for each in scripts.values() for script in each], right),
+            private={part for each in scripts.values() for part in private_parts(each, right)},
         )
         seconds = assignment.rubric.limits.wall_seconds
         self._own = {task: self._observed(each, seconds) for task, each in scripts.items()}
