@@ -242,6 +242,12 @@ def test_the_rubric_decides_which_convention_is_right(svm, tmp_path):
         assert marked(grade(grader, source).checks) == {"naive.penalty": ["dW = dW / N"]}
 
 
+def test_a_second_mistake_in_the_same_line_is_not_put_on_another(svm):
+    line = "loss = loss / N + 1 + 0.5 * reg * (W * W).sum()"
+    source = edit(VECTORIZED, f"loss = loss / N => {line}", "    loss += reg * (W * W).sum()\n => ")
+    assert marked(grade(svm, source).checks) == {"vectorized.loss": [line], "vectorized.penalty": [line]}
+
+
 def test_tensors_are_searched_too(tmp_path):
     pytest.importorskip("torch")
     judges = Judges.with_rubric(tmp_path, 'arrays = "numpy" => arrays = "torch"')

@@ -9,6 +9,7 @@ import ast
 import io
 import itertools
 import linecache
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -81,8 +82,15 @@ class Search:
 
     def apply(self, _: Any, choice: Sequence[int | None]) -> None:
         """Edit the code by this option, or none, for each mistake that was found."""
-        chosen = zip(self._repairs, choice, strict=False)
-        self._patch([options[number] for options, number in chosen if number is not None])
+        made: list[Candidate] = []
+        left_out: list[Candidate] = []
+        for options, number in zip(self._repairs, choice, strict=True):
+            # A second patch of a line has the first in it, and so goes with that.
+            if number is None or any(_overlap(options[number], each) for each in left_out):
+                left_out.append(options[0])
+            else:
+                made.append(options[number])
+        self._patch(made)
         self._turns.left = MAX_TURNS
 
     def _search(self, cases: list[Case]) -> list[list[Candidate]]:
@@ -115,13 +123,9 @@ class Search:
             if standing.is_one_off(before) and all(each.kind == "term" for each in repairs[-1]):
                 # That can be made up for anywhere, which says nothing of the cause.
                 repairs[-1] = [replace(repairs[-1][0], line=UNNAMED)]
-            best = repairs[-1][0]
-            finalists = [
-                each
-                for each, _ in ranked
-                if each not in repairs[-1]
-                and (each.function is not best.function or best.patch.keys().isdisjoint(each.patch))
-            ]
+            finalists = [each for each, other in ranked if other.marks != standing.marks]
+            if any(_overlap(each, repairs[-1][0]) for each in finalists):
+                finalists = []  # they were made for the line as it was, and the others alone could hide it
             self._patch([options[0] for options in repairs])
         if not repairs or not board.is_convincing(first, standing):
             return []
@@ -148,7 +152,7 @@ class Search:
             if gain := board.screen(probes, standing):
                 gains.append((gain, _candidate(function, edit)))
         gains.sort(key=lambda pair: (-pair[0], pair[1].cost))
-        return _varied([candidate for _, candidate in gains])
+        return _varied(gains)
 
     def _edits(
         self, function: Function, probes: Sequence[Case], board: Board, standing: Standing
@@ -284,17 +288,23 @@ def _candidate(function: Function, edit: Edit) -> Candidate:
     )
 
 
+def _overlap(first: Candidate, second: Candidate) -> bool:
+    return first.function is second.function and not first.patch.keys().isdisjoint(second.patch)
+
+
 def _is_same_line(first: Candidate, second: Candidate) -> bool:
     return first.function is second.function and first.line == second.line
 
 
-def _varied(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """The first few candidates, with no line crowding the others out."""
-    kept: list[Candidate] = []
-    for candidate in candidates:
-        if len(kept) < MAX_FINALISTS and sum(_is_same_line(candidate, other) for other in kept) < 4:
+def _varied(gains: Sequence[tuple[int, Candidate]]) -> list[Candidate]:
+    """The first few candidates, with no line and no one mistake crowding the others out."""
+    counts: Counter[tuple[Function, int, int]] = Counter()
+    kept = []
+    for gain, candidate in gains:
+        counts[key := (candidate.function, candidate.line, gain)] += 1
+        if counts[key] <= 3:
             kept.append(candidate)
-    return kept
+    return kept[:MAX_FINALISTS]
 
 
 def _worth_naming(options: list[Candidate]) -> list[Candidate]:
