@@ -83,6 +83,8 @@ def _notebook_variables(trial: Trial, variables: Collection[str], wrong: Wrong) 
     kinds = {kind for mistake in wrong.mistakes for kind in mistake.variables}
     if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
         kinds = {"missing"}
+    elif trial.check.is_scenario:  # its exercise may well keep data in a variable
+        return
     elif not ids and (not isinstance(wrong, Raised) or wrong.outcome.error in _SIZE_ERRORS):
         kinds = {"array", "count"} if isinstance(wrong, Raised) else {"array"}
     elif "wrong-return" in ids:

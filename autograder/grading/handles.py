@@ -25,7 +25,7 @@ from autograder.runner.session import Function, Stopped
 from autograder.runner.values import map_leaves, plain
 
 MAX_CALLS = 20_000  # in one check
-MAX_ATTRIBUTES = 8  # of those last read, a change in place reaches the object
+MAX_WATCHED = 8  # of the attributes and results last read, a change in place reaches the object
 _NO_CALL = sys.maxsize  # what a name of the notebook's goes back to
 
 # A function's name, and the position or keyword of one of its arguments.
@@ -78,8 +78,9 @@ class Conversation:
         self.calls: list[Call] = []
         self.mode = ""
         self.forbidden: list[str] = []
+        self.names_read: set[str] = set()
         self._results: dict[int, _Snapshot] = {}
-        self._attributes: deque[_Snapshot] = deque(maxlen=MAX_ATTRIBUTES)
+        self._watched: deque[_Snapshot] = deque(maxlen=MAX_WATCHED)
 
     def lookup(self, name: str) -> Any:
         """What a name holds."""
@@ -100,13 +101,19 @@ class Conversation:
         value = self._with_handles(value_of(call.outcome), label, since)
         if action == "call":
             self._copy_changes(call, by_place(args[1:], named))
-        self._remember(value, call.outcome, label, since, wanted=_is_container)
+        snapshots = self._remember(value, call.outcome, label, since, wanted=_is_container)
+        self._watched += [snapshot for snapshot in snapshots if is_mutable(snapshot.value)]
         return value
 
+    def label_of(self, value: Any) -> str:
+        """What a container that the code has returned is called, or "" for any other value."""
+        return self._results[id(value)].kept.label if id(value) in self._results else ""
+
     def _read(self, action: str, args: Sequence[Any], label: str) -> Any:
+        self.names_read.add(args[-1])
         call = self._ask(action, args, {})
         value = self._with_handles(value_of(call.outcome), label, call.since)
-        self._attributes += self._remember(value, call.outcome, label, call.since, wanted=is_mutable)
+        self._watched += self._remember(value, call.outcome, label, call.since, wanted=is_mutable)
         return value
 
     def _ask(self, action: str, args: Sequence[Any], named: dict[str, Any]) -> Call:
@@ -154,8 +161,8 @@ class Conversation:
         return snapshots
 
     def _send_changes(self) -> None:
-        """Pass on what the check has done to attributes, as by `model.params["W"] = W`."""
-        for snapshot in list(self._attributes):
+        """Pass on what the check has done to attributes and results, as by `model.params["W"] = W`."""
+        for snapshot in list(self._watched):
             if (content := _content(snapshot.value)) != snapshot.content:
                 value, snapshot.content = plain(snapshot.value, _passed), content
                 self.perform("overwrite", (snapshot.kept, value))

@@ -58,7 +58,9 @@ def judge(
             if isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError":
                 result = _result(task, check, rubric, "not-attempted", _unfinished(task, wrong))
             else:
-                result = _failed(task, check, rubric, in_context(wrong, trial, context or Context()), bill)
+                result = _failed(
+                    task, check, rubric, in_context(wrong, trial.begin(check), context or Context()), bill
+                )
         results[check.id] = result
     return [results[check.id] for check in task.checks]
 

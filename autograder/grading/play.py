@@ -23,7 +23,9 @@ FORM_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticErr
 class Play:
     """`values` are the (label, value) pairs, and `calls` the range of calls that led to each.
 
-    `failures` say why a part came to no end, and `broken` which rules were broken.
+    `failures` say why a part came to no end, and `broken` which rules were broken. For the review of a check,
+    `watched` are the parameters named as unchanged, `forbidden_from` is the number of calls made before the
+    last `forbid`, and `whole_results` are the labels of the results that were yielded as they came.
     """
 
     values: dict[Place, tuple[str, Any]] = field(default_factory=dict)
@@ -33,6 +35,10 @@ class Play:
     lines: dict[Place, int] = field(default_factory=dict)
     failures: dict[Place, Wrong] = field(default_factory=dict)
     broken: list[Wrong] = field(default_factory=list)
+    watched: set[str] = field(default_factory=set)
+    is_watching_nothing: bool = False
+    forbidden_from: int | None = None
+    whole_results: set[str] = field(default_factory=set)
     part: int = 0
     _count: int = 0
     _last_calls: tuple[int, int] = (0, 0)
@@ -45,6 +51,7 @@ class Play:
     def add(self, label: str, value: Any, conversation: Conversation, line: int) -> None:
         place = self._next_place(conversation)
         self.values[place], self.lines[place] = (label, snapshot_of(value)), line
+        self.whole_results.add(conversation.label_of(value))
 
     def stop(self, wrong: Wrong, conversation: Conversation) -> None:
         self.failures[self._next_place(conversation)] = wrong

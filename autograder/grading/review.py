@@ -15,9 +15,10 @@ from autograder.grading.authored import working_in
 from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Task, Undecided, Wrong
 from autograder.grading.difference import difference
+from autograder.grading.fairness import Fairness
 from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
 from autograder.grading.mistakes import Edit, split_statements
-from autograder.grading.play import Play
+from autograder.grading.play import Play, play
 from autograder.grading.tables import ANY, Table
 from autograder.grading.tasks import place_of
 from autograder.grading.trial import Trial
@@ -30,24 +31,29 @@ SEEDS = 8
 
 def review(assignment: Assignment) -> None:
     """Raise UsageError, with a file and a line, for the first slip."""
-    catalogue = Catalogue(assignment)
+    catalogue, fairness = Catalogue(assignment), Fairness(assignment)
     with working_in(assignment.folder):
         for task in assignment.tasks:
             for check in task.checks:
                 try:
-                    _review_check(catalogue, task, check)
+                    _review_check(catalogue, fairness, task, check)
                 except AuthorError as error:
                     raise UsageError(f"{_named(check)} fails on the solution: {error}") from None
         _review_mistakes(assignment, catalogue)
 
 
-def _review_check(catalogue: Catalogue, task: Task, check: Check) -> None:
+def _review_check(catalogue: Catalogue, fairness: Fairness, task: Task, check: Check) -> None:
     for seed in range(PUBLIC_SEED, PUBLIC_SEED + SEEDS):
         key = catalogue.key(task, seed)
+        trial = Trial(key.solution(), key).begin(check, None if check.is_scenario else ())
         if check.is_scenario:
-            _review_play(check, key.played(check), catalogue.key(task, seed))
+            with key.authored():
+                played = play(trial)
+            _review_play(check, played, catalogue.key(task, seed))
         else:
-            _review_plain(check, key)
+            _review_plain(trial, key)
+        if seed == PUBLIC_SEED and (objection := fairness.objection(trial)):
+            raise UsageError(objection)
 
 
 def _review_play(check: Check, played: Play, again: DrawnKey) -> None:
@@ -69,11 +75,11 @@ def _review_play(check: Check, played: Play, again: DrawnKey) -> None:
             )
 
 
-def _review_plain(check: Check, key: DrawnKey) -> None:
-    trial = Trial(key.solution(), key).begin(check, ())
+def _review_plain(trial: Trial, key: DrawnKey) -> None:
     with key.authored():
         try:
-            check.judge(trial)
+            if not isinstance(trial.check.judge(trial), str | None):
+                raise AuthorError('it returns a value. Write `yield "label", value` to have one compared')
         except (Wrong, Undecided):
             return  # grading the solved notebook says so, with the student's message
         finally:

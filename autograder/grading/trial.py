@@ -22,6 +22,7 @@ from autograder.grading.rubric import Rubric
 from autograder.runner.calling import Outcome
 from autograder.runner.forbidden import locate
 from autograder.runner.session import Function
+from autograder.runner.values import map_leaves
 
 if TYPE_CHECKING:
     from autograder.grading.tables import Table
@@ -158,19 +159,25 @@ class Trial:
         self._start_part()
 
     def error(self, function: Callable[..., Any], *args: Any, **named: Any) -> str | None:
-        """The name of the exception that a call raises, or None if it returns."""
+        """The name of the exception that a call raises, or None if it returns.
+
+        A subclass of an exception that the solution raises in this check goes by that one's name.
+        """
         try:
             function(*args, **named)
         except Raised as raised:
             if raised.outcome.error in ("NotImplementedError", "MemoryError"):
                 raise
-            return raised.outcome.error
+            names, expected = [raised.outcome.error, *raised.outcome.error_bases], self._expected_texts()
+            return next((name for name in names if name in expected), names[0])
         return None
 
     # Rules. A broken one fails the check, which still runs to its end.
 
     def unchanged(self, *parameters: str) -> None:
         """No call so far may have changed an argument in place, or one of those that are named."""
+        self.play.watched.update(parameters)
+        self.play.is_watching_nothing |= not self.conversation.calls
         with self._rule():
             if self.examiner:
                 rules.unchanged(self.conversation, parameters)
@@ -179,11 +186,13 @@ class Trial:
         """From here on, the student's code may not call these, such as "numpy.linalg.norm" or "sorted"."""
         for name in names:
             getattr(*locate(name))
+        self.play.forbidden_from = len(self.conversation.calls)
         if self.examiner:
             self.conversation.forbidden += names
 
     def loops(self, depth: int, run: Callable[[int], Any]) -> None:
         """What `run(n)` calls must have exactly this many Python loops over n, one inside the other."""
+        self.play.forbidden_from = None  # it covers these calls
         with self._rule():
             if self.examiner:
                 rules.loops(self.conversation, depth, run)
@@ -243,6 +252,15 @@ class Trial:
             case (value, list(stacks)) if all(isinstance(stack, np.ndarray) for stack in stacks):
                 return value, stacks
         return None
+
+    def _expected_texts(self) -> set[str]:
+        """The texts that the scenario yields on the solution, unless this is that play."""
+        items: list[Any] = []
+        if self.check.is_scenario and self.in_place is not None:
+            map_leaves(
+                items.append, [value for _, value in self.key.public.played(self.check).values.values()]
+            )
+        return {item for item in items if isinstance(item, str)}
 
     @contextmanager
     def _rule(self) -> Iterator[None]:

@@ -32,7 +32,7 @@ Place = Callable[[str], str | None]
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a call did. `error` is an exception's type, and `detail` its text.
+    """What a call did. `error` is an exception's type, `error_bases` are its bases, and `detail` its text.
 
     `frames` are the student's own, each as "place: source". `lines` counts how often each such
     line ran, and is empty if they were not counted or the count was disturbed; `busiest` is the
@@ -56,6 +56,7 @@ class Outcome:
     kept: dict[int, int] = field(default_factory=dict)
     after: dict[int | str, Any] = field(default_factory=dict)
     forbidden: dict[str, str] = field(default_factory=dict)
+    error_bases: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,8 @@ def failure(error: BaseException, place: Place) -> Outcome:
     steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     frames = [_quote(place, file, line) for file, line in steps if place(file)]
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-    return Outcome(error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:])
+    bases = [base.__name__ for base in type(error).__mro__[1:-1]]
+    return Outcome(error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:], error_bases=bases)
 
 
 def _quote(place: Place, file: str, line: int) -> str:

@@ -229,8 +229,10 @@ def _well_formed(fields: Any) -> bool:
             dict(kept),
             dict(),
             dict(forbidden),
+            list(bases),
         ]:
             texts = [*frames, *changed, *lines, *outside, *outside.values(), *forbidden, *forbidden.values()]
+            texts += bases
             counts = [*lines.values(), library, *kept.values()]
             return all(type(text) is str for text in texts) and all(
                 type(n) is int and 0 <= n < 2**62 for n in counts

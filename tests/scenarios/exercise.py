@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import re
 import runpy
 import textwrap
 from contextlib import chdir, closing, contextmanager
@@ -35,7 +36,8 @@ def write_exercise(root, solution, checks, *, rubric="", mistakes="", private=""
         write(root / "work" / name, text)
     tasks = load_tasks(root / "work", root / "solutions/work_checks.py")
     defined = {getattr(node, "name", ""): node for node in ast.parse(solution).body}
-    cells = []
+    # A lesson tells students which attributes to provide.
+    cells = [cell("told", "markdown", " ".join(re.findall(r"self\.([a-z]\w*)", solution)))]
     for name in (task.function for task in tasks):
         for node in ast.walk(defined[name]):
             if isinstance(node, ast.FunctionDef):

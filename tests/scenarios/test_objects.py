@@ -22,6 +22,9 @@ SOLUTION = """
         def pop(self):
             return self.items.pop() * self.params["scale"]
 
+        def history(self):
+            return list(self.items)
+
         def __len__(self):
             return len(self.items)
 
@@ -58,6 +61,7 @@ CHECKS = '''
         yield "length", len(stack)
         stack.params["scale"] = 7
         yield "top", stack.pop()
+        stack.history().append(0)
         yield "items", list(stack)
         stack.items = []
         yield "error", trial.error(stack.pop)
@@ -110,10 +114,21 @@ def work(tmp_path_factory):
             "cache.w.T => cache['w'].T.A",
             "cache.x => cache['x']",
         ],
+        [
+            "return self.items.pop() => if not self.items: raise type('Empty', (IndexError,), {})\n        "
+            "return self.items.pop()"
+        ],
         ['params["W"] = params["W"] - => params["W"] -='],
         ["return x @ w => return (x @ w).astype(np.float32).tolist()"],
     ],
-    ids=["the solution", "a closure for a cache", "a matrix in the cache", "in place", "a list"],
+    ids=[
+        "the solution",
+        "a closure for a cache",
+        "a matrix in the cache",
+        "a subclass",
+        "in place",
+        "a list",
+    ],
 )
 def test_right_code_passes(work, edits):
     assert verdicts(work.both(*edits)) == {}
@@ -130,6 +145,7 @@ def test_right_code_passes(work, edits):
             {"wrong-return"},
             "IndexError",
         ),
+        ("list(self.items) => self.items", "stack", {"wrong-return"}, "history_result = ["),
         ("def __len__ => def size", "stack", {"exception"}, "has no len()"),
         ("yield from self.items => while True: yield 1", "stack", {"time-limit"}, "never ends"),
         ('"dx": => "dX":', "backward", {"wrong-return"}, "no key 'dx'"),
@@ -172,6 +188,15 @@ def test_a_result_of_another_form_is_the_students_failure_and_not_the_graders(wo
 def test_an_object_that_equals_everything_passes_nothing(work):
     anything = "type('Anything', (), {'__eq__': lambda *_: True, '__sub__': lambda *_: 0})()"
     assert verdicts(work.both(f"return x @ w => return {anything}"))["forward"][0] == "failed"
+
+
+def test_data_that_the_code_keeps_in_a_variable_is_not_blamed_for_another_mistake(work):
+    edits = (
+        "def totals => SALES = pd.read_csv('sales.csv')\ndef totals",
+        "pd.read_csv(path) => SALES",
+        ".sum( => .max(",
+    )
+    assert verdicts(work.both(*edits)) == {"totals": ("failed", 0, set())}
 
 
 def test_zeros_are_no_attempt(work):

@@ -1,5 +1,6 @@
 """An author's slip is reported at release with its file and line, and leaves no student unscored."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -43,6 +44,27 @@ def grade(assignment, source):
 def test_a_slip_in_a_check(tmp_path, body, words):
     message = slip(tmp_path, body)
     assert words in message and "__init__.py, line 5" in message
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("trial.code.half(1); trial.unchanged()", "yields nothing"),
+        ("return trial.code.half(1)", "it returns a value"),
+        (f'{PLAIN}; trial.unchanged("X")', "no such parameter"),
+        (f"trial.unchanged(); {PLAIN}", "put it after the calls"),
+        (f'{PLAIN}; trial.forbid("sum")', "put it before the calls"),
+        ('yield "third", trial.code._third(1)', "reads `_third`, which the notebook never mentions"),
+        ('yield "error", trial.error(trial.code.half, 1, 2)', "in a way that it does not take"),
+        ('yield "out", trial.code.half(1)', "right code may have another cache"),
+    ],
+)
+def test_a_check_that_would_pass_wrong_code_or_fail_right_code(tmp_path, body, words):
+    solution = f"{SOLUTION}\n\ndef _third(x):\n    return x / 3\n"
+    if "cache" in words:
+        solution = solution.replace("    return x / 2", '    "Half, and a cache."\n    return x / 2, (x,)')
+    message = slip(tmp_path, body, solution)
+    assert words in message and re.search(r"__init__.py, line [345]", message)
 
 
 def test_a_slip_in_the_solution_gives_both_lines(tmp_path):
