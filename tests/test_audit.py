@@ -280,3 +280,12 @@ def test_a_job_that_hangs_crashes_or_writes_costs_only_itself(tmp_path):
         file.read_text,
     ]
     assert [answer for _, answer in isolated(lambda job: job(), jobs, 0.05)] == [1, *[None] * 6, "kept"]
+
+
+def test_a_solution_in_pytorch_alone_is_audited(tmp_path):
+    pytest.importorskip("torch")
+    course = make_course(
+        tmp_path, "import torch\n\n\ndef relu(x):\n    return torch.clamp(x, min=0)\n", POSITIVE_ONLY
+    )
+    edit(course / "lab/rubric.toml", "[points]", 'arrays = "torch"\n[points]')
+    assert entries(audit(course, status=1), "survivor")

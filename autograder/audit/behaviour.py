@@ -214,6 +214,8 @@ def _is_clean(step: Step, outcome: Outcome) -> bool:
 def _outcomes(script: Script, code: Local, seed: int = 0) -> list[Outcome]:
     random.seed(seed)
     np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
     return list(run_script(script, code))
 
 

@@ -27,13 +27,14 @@ class Marker:
         catalogue = Catalogue(assignment)
         catalogue.edits = []  # naming a mistake takes time, and changes no verdict
         self._place, self._examiner = cache(catalogue.place), _Untimed()
+        self._arrays = catalogue.arrays
         self._keys = {
             (task.function, seed): catalogue.key(task, seed) for task in assignment.tasks for seed in seeds
         }
 
     def local(self, names: dict[str, Any], function: str = "") -> Local:
         """The code that defines these names, ready to be called."""
-        return Local(names, names.get(function), "numpy", self._place)
+        return Local(names, names.get(function), self._arrays, self._place)
 
     def checks(self, function: str, seed: int, code: Function) -> Iterator[Check]:
         """Run the checks of one graded function. Yield each once it has passed, or else raise."""
