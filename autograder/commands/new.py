@@ -57,5 +57,8 @@ def _remarks(started: Started) -> Iterator[str]:
         yield f"Checked on the docstrings' examples, which students see, so add more: {', '.join(names)}."
     if names := [each.name for each in usable if not each.from_examples]:
         yield f"Checked on guessed inputs, so see that they are fair: {', '.join(names)}."
+    for scenario in started.scenarios:
+        for example in scenario.passed_over:
+            yield f"Passed over in {scenario.name}, as it fails or gives nothing to compare: >>> {example}"
     if started.is_new and started.outline.withheld:
         yield f"Not in the notebook: {', '.join(started.outline.withheld)}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import keyword
+import math
 import re
 import types
 import typing
@@ -24,6 +25,8 @@ _EXAMPLES = re.compile(r"N|n|num_train|n_samples")  # the sizes that count them,
 _SIZES = 4, 3, 5, 6, 7, 8, 2
 _PATH = re.compile(r"(^|_)(path|file|filename|csv|dir|folder|url)($|_)")
 _WHOLE = re.compile(r"\b(integers?|ints?|labels?|index|indices)\b", re.I)
+_FRACTION = r"(?:prob|probs|probabilit(?:y|ies)|chance|frac|fraction|proportion|quantile|dropout|momentum)"
+_BELOW_ONE, _ABOVE_ONE = "trial.rng.uniform(0.1, 0.9)", "trial.rng.uniform(1, 9)"
 _DESCRIBED: dict[type, str] = {
     np.ndarray: r"\b(array|matrix|vector|any shape)\b",
     float: r"\b(float|scalar|strength|rate)\b",
@@ -69,6 +72,7 @@ class Guesser:
                 draws += self._of_type(each.annotation, each.name)
             else:
                 draws = self._draws(each, descriptions[each.name], alone=len(parameters) == 1)
+                draws = _in_range(each, draws, is_fraction=_is_fraction(each, docstrings))
             arguments.append(Argument(each, draws if each.default is each.empty else [*draws, ""]))
         return arguments
 
@@ -87,6 +91,8 @@ class Guesser:
     def _arrays(self, name: str, shape: str, description: str) -> list[str]:
         classes = next((size for size in ("C", "K", "num_classes", "n_classes") if size in self.sizes), "3")
         real = [f"trial.rng.normal(size={shape})", f"trial.rng.uniform(0.1, 0.9, size={shape})"]
+        if re.search(rf"(^|_){_FRACTION}($|_)", name):
+            del real[0]
         whole = [f"trial.rng.integers({classes}, size={shape})"]
         is_whole = _WHOLE.search(description) or ("(" not in shape and re.match(r"(y|labels)($|_)", name))
         return whole + real if is_whole else real + whole
@@ -117,7 +123,7 @@ class Guesser:
         if origin is typing.Literal:
             return [f"{list(parts)!r}[trial.rng.integers({len(parts)})]"]
         if _is_array(kind):
-            return [draw for shape in ("(9, 4)", "9") for draw in self._arrays(name, shape, str(kind))]
+            return [draw for shape in ("(7, 4)", "9") for draw in self._arrays(name, shape, str(kind))]
         if getattr(kind, "__name__", "") == "DataFrame":
             rows = ".sample(frac=0.8, random_state=trial.rng.integers(1000)).reset_index(drop=True)"
             return [
@@ -137,7 +143,7 @@ class Guesser:
             return self._lists(parts[0] if parts else int, name)
         scalars: dict[Any, list[str]] = {
             int: ["int(trial.rng.integers(1, 13))", "int(trial.rng.integers(1, 4))"],
-            float: ["trial.rng.uniform(0.1, 0.9)", "trial.rng.uniform(1, 9)"],
+            float: [_BELOW_ONE, _ABOVE_ONE],
             bool: ["bool(trial.rng.integers(2))"],
             str: [f"str({WORD}))", f'" ".join({WORD}, size=8))'],
         }
@@ -151,6 +157,38 @@ class Guesser:
         if kind is str:
             return [f"{WORD}, size=8).tolist()"]
         return [f"[{item} for _ in range(8)]" for item in self._of_type(kind, name)]
+
+
+def _in_range(parameter: Parameter, draws: list[str], *, is_fraction: bool) -> list[str]:
+    """A number's draws, kept near its default, and between 0 and 1 if it is a fraction."""
+    default = parameter.default
+    if type(default) not in (int, float):
+        return [each for each in draws if not (is_fraction and each == _ABOVE_ONE)]
+    if not draws or not math.isfinite(default):
+        return []
+    if is_fraction and default in (0, 1) and parameter.annotation is not int:
+        return [_BELOW_ONE]
+    if type(default) is int and _BELOW_ONE not in draws:
+        near = f"int(trial.rng.integers({default - default // 2}, {default + default // 2}))"
+        return [near, *draws] if default > 3 else draws
+    low, high = sorted([default / 2, default * 1.5])
+    if 0 < default < 1:
+        low, high = max(low, 2 * default - 1), min(high, (1 + default) / 2)
+    near = f"trial.rng.uniform({low:.12g}, {high:.12g})"
+    if re.fullmatch("eps|epsilon", parameter.name) and 0 < default < 1:
+        return [_BELOW_ONE, near]  # near its default, leaving it out would change too little to be seen
+    return [near if default else _BELOW_ONE]
+
+
+def _is_fraction(parameter: Parameter, docstrings: Sequence[str]) -> bool:
+    """Whether its name, or what a docstring says of it, makes it a probability or a fraction."""
+    name = parameter.name
+    return bool(
+        re.search(rf"(^|_){_FRACTION}($|_)", name)
+        or (name in ("p", "q") and type(parameter.default) is not int)
+        or re.search(rf"\b{_FRACTION}\b", _description(name, docstrings), re.I)
+        or re.search(rf"\b{_FRACTION} `?{name}\b", "\n".join(docstrings), re.I)
+    )
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature:

@@ -14,10 +14,13 @@ from autograder.scaffold.stubs import names_in
 MAX_LABEL_CHARACTERS = 60
 
 
-def example_lines(docstrings: list[str], name: str, shown: Collection[str]) -> Iterator[str]:
-    """A statement for each example. Where one shows a result that comes from `name`, it is yielded.
+def example_lines(
+    docstrings: list[str], name: str, shown: Collection[str], *, has_result: bool
+) -> Iterator[tuple[str, str]]:
+    """Each example, and a statement for it. Where one shows a result that comes from `name`, it is yielded.
 
-    `shown` are the names of the notebook, which a check finds in `trial.code`.
+    `shown` are the names of the notebook, which a check finds in `trial.code`. If `name` is a function
+    that `has_result`, a call of it is yielded even where the example shows none.
     """
     derived = {name}
     variables: set[str] = set()
@@ -35,9 +38,10 @@ def example_lines(docstrings: list[str], name: str, shown: Collection[str]) -> I
                 ]:
                     label = json.dumps(ast.unparse(value)[:MAX_LABEL_CHARACTERS], ensure_ascii=False)
                     code = ast.unparse(_InCode(shown).visit(value))
-                    yield f"yield {label}, {code}" if is_derived and example.want else code
+                    is_shown = is_derived and (example.want or (has_result and name in names_in(tree)))
+                    yield example.source.strip(), f"yield {label}, {code}" if is_shown else code
                 case _:
-                    yield ast.unparse(_InCode(shown).visit(tree))
+                    yield example.source.strip(), ast.unparse(_InCode(shown).visit(tree))
 
 
 def _examples(docstrings: list[str]) -> Iterator[doctest.Example]:

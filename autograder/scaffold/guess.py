@@ -28,6 +28,9 @@ from autograder.scaffold.stubs import Function, is_visible, is_written
 MAX_GUESSES = 48  # for one call
 ROUNDS = 5, 60  # the second is for a result such as True or False, which is often the same
 
+RANDOM = "the solution draws random numbers of its own, so right code would give other results"
+CONSTANT = "on guessed inputs the solution's results are all zero, empty or the same"
+
 # How a check uses the methods that Python calls by itself.
 _SPECIAL = {
     "__call__": "{self}({arguments})",
@@ -51,51 +54,100 @@ class _Search:
         self._name, self._outline = name, outline
         self._values: dict[str, Any] = assignment.reference
         self._rehearsal, self._guesser = Rehearsal(assignment, name), Guesser(files)
+        self._helpers = {file.stem for file in assignment.folder.glob("*.py")} - dict(outline.imports).keys()
+        self._why = ""  # what was wrong with a guess that ran
 
     def run(self) -> Scenario:
-        node, examples = self._outline.definitions[self._name], self._examples()
+        node = self._outline.definitions[self._name]
+        examples, passed_over = self._examples()
         if isinstance(node, ast.ClassDef):
-            return self._for_class(node, examples)
-        return Scenario(self._name, examples, from_examples=True) if examples else self._for_function(node)
+            scenario = self._for_class(node, examples)
+        elif examples:
+            scenario = Scenario(self._name, examples, from_examples=True)
+        else:
+            scenario = self._for_function(node)
+        return replace(scenario, why=self._why, passed_over=passed_over)
 
     def _play(self, lines: Sequence[str]) -> Outcome | None:
         # The last line makes it a scenario, also while it has no `yield` of its own yet.
         scenario = Scenario(self._name, [*self._sizes(lines), *lines, "yield from ()"])
         return self._rehearsal.play("\n".join([AUTHORING, *scenario.imports(self._outline), scenario.source]))
 
+    def _guess(self, lines: Sequence[str]) -> Outcome | None:
+        """Play guessed calls. They are of no use if the solution draws random numbers of its own in them."""
+        outcome = self._play(lines)
+        if outcome and outcome.is_random:
+            self._why = RANDOM
+            return None
+        return outcome
+
+    def _used_sizes(self, lines: Sequence[str]) -> dict[str, int]:
+        words = re.findall(r"\w+", "\n".join(lines))
+        return {name: size for name, size in self._guesser.sizes.items() if name in words}
+
     def _sizes(self, lines: Sequence[str]) -> list[str]:
         """The line that sets the dimensions, if these lines use any."""
-        words = re.findall(r"\w+", "\n".join(lines))
-        sizes = {name: str(size) for name, size in self._guesser.sizes.items() if name in words}
-        return [f"{', '.join(sizes)} = {', '.join(sizes.values())}"] if sizes else []
+        sizes = self._used_sizes(lines)
+        return [f"{', '.join(sizes)} = {', '.join(map(str, sizes.values()))}"] if sizes else []
 
-    def _examples(self) -> list[str]:
-        """The examples that run, if they give something to compare. The module's own come second."""
-        parts = [part for part in ast.walk(self._outline.definitions[self._name]) if is_visible(part)]
+    def _small_first(self, lines: Sequence[str], rounds: int) -> list[str]:
+        """A loop over these lines whose first case is small enough for a failure to show, if that runs."""
+        if not (sizes := self._used_sizes(lines)):
+            return []
+        small = [2 + sorted(sizes, key=sizes.__getitem__).index(name) for name in sizes]
+        first, rest = (tuple(each) if len(each) > 1 else each[0] for each in (small, [*sizes.values()]))
+        cases = f"[{first}, {rest}]" if rounds == 1 else f"[{first}] + {rounds} * [{rest}]"
+        loop = [f"for {', '.join(sizes)} in {cases}:", indent("\n".join(lines), "    ")]
+        return loop if self._guess(loop) else []
+
+    def _examples(self) -> tuple[list[str], list[str]]:
+        """The lines of the examples that run, if they give something to compare, and the examples left out.
+
+        The module's own come second.
+        """
+        node = self._outline.definitions[self._name]
+        own = [ast.get_docstring(part) or "" for part in ast.walk(node) if is_visible(part)]
         shown = [part.name for part in self._outline.parts]
-        for docstrings in [ast.get_docstring(part) or "" for part in parts], [self._outline.docstring]:
-            lines: list[str] = []
-            has_values = False
-            for line in example_lines(docstrings, self._name, shown):
-                if outcome := self._play([*lines, line]):
+        has_result = not (
+            isinstance(node, ast.ClassDef)
+            or not returns_value(node)
+            or results_with_cache(node)
+            or is_generator(node)
+        )
+        passed_over = []
+        for docstrings in own, [self._outline.docstring]:
+            examples = list(example_lines(docstrings, self._name, shown, has_result=has_result))
+            modules = re.findall(r"(?<![\w.])(\w+)\.", "\n".join(source for source, _ in examples))
+            lines = [f"import {name}" for name in sorted(self._helpers.intersection(modules))]
+            has_values, failed = False, []
+            for source, line in examples:
+                if (outcome := self._play([*lines, line])) and outcome.is_repeatable:
                     lines.append(line)
                     has_values = outcome.has_values
+                else:
+                    failed.append(source)
+            if docstrings is own:
+                passed_over = failed if has_values else [source for source, _ in examples]
             if has_values:
-                return lines
-        return []
+                return lines, passed_over
+        return [], passed_over
 
     def _for_function(self, node: Function) -> Scenario:
         forward = self._forward(node)
         for lines, needs_change in self._function_calls(node, forward):
             for rounds in ROUNDS:
                 repeated = [f"for _ in range({rounds}):", indent("\n".join(lines), "    ")]
-                outcome = self._play(repeated)
+                outcome = self._guess(repeated)
+                if self._why == RANDOM:  # a guess that avoids the random part would leave it unchecked
+                    return self._unguessed(node, forward)
                 if not outcome or not outcome.has_values or (needs_change and not outcome.changes_arguments):
                     break
-                if not _is_drawn(lines):
+                if not _is_drawn(lines) and not outcome.is_blank and not self._why:
                     return Scenario(self._name, lines, needs=forward)
-                if outcome.varies_within:
-                    return Scenario(self._name, [*self._sizes(lines), *repeated], needs=forward)
+                if outcome.varies_within and not outcome.is_blank:
+                    lines = self._small_first(lines, rounds) or [*self._sizes(lines), *repeated]
+                    return Scenario(self._name, lines, needs=forward)
+                self._why = CONSTANT
         return self._unguessed(node, forward)
 
     def _unguessed(self, node: Function, forward: str) -> Scenario:
@@ -159,16 +211,19 @@ class _Search:
             return Scenario(self._name, examples, from_examples=True)
 
         lines, left = self._uses(node, variable, methods)
-        outcome = self._play(lines) if lines else None
-        if not (outcome and outcome.has_values and (outcome.varies or not _is_drawn(lines))):
+        outcome = self._guess(lines) if lines else None
+        if not (outcome and outcome.has_values):
             lines, left = [], methods
+        elif outcome.is_blank or (_is_drawn(lines) and not outcome.varies):
+            lines, left, self._why = [], methods, self._why or CONSTANT
         gaps = [] if lines else [f"{variable} = trial.code.{node.name}({self._blanks(cls)})"]
         for method in [each for each in left if each in lacking]:
             use = _use(variable, method, self._blanks(_unbound(cls, method)))
             gaps.append(f'yield "{method.name}", {use}' if returns_value(method) else use)
         if not examples and not lines and not any(gap.startswith("yield") for gap in gaps):
             gaps.append(f'yield "state", {variable}.some_attribute')
-        return Scenario(self._name, [*examples, *self._sizes(lines), *lines], gaps, from_examples=not lines)
+        lines = self._small_first(lines, 1) or [*self._sizes(lines), *lines]
+        return Scenario(self._name, [*examples, *lines], gaps, from_examples=not lines)
 
     def _uses(
         self, node: ast.ClassDef, variable: str, methods: list[Function]
@@ -182,14 +237,14 @@ class _Search:
             [*setup, f"{variable} = trial.code.{node.name}({passed})"]
             for setup, passed in _calls(self._arguments(cls, *constructors, node))
         )
-        lines = next((each for each in made if self._play(each)), None)
+        lines = next((each for each in made if self._guess(each)), None)
         if lines is None:
             return [], methods
 
         def extend(method: Function) -> bool:
             calls = _calls(self._arguments(_unbound(cls, method), method, node))
             guesses = (_method_lines(variable, method, setup, passed) for setup, passed in calls)
-            more = next((each for each in guesses if self._play([*lines, *each])), [])
+            more = next((each for each in guesses if self._guess([*lines, *each])), [])
             lines.extend(more)
             return bool(more)
 

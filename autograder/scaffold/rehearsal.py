@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import io
+import pickle
+import random
+import sys
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +27,7 @@ from autograder.runner.values import map_leaves
 
 # An input on which the solution fails only now and then would leave some student without a score.
 MIN_SEEDS, MAX_SEEDS = 12, 300
+REPEATS = 4  # the seeds that are played twice
 ENOUGH_SECONDS = 0.3
 MAX_SECONDS = 20  # for all the guesses at one name
 
@@ -33,12 +37,17 @@ class Outcome:
     """What a check yields on the solution. It `has_values` if any is other than None.
 
     Some label `varies` from seed to seed. It `varies_within` if it does so in the play of each seed too.
+    It `is_blank` if all is zero or empty. It `is_repeatable` if a seed always gives the same, and it
+    `is_random` if not, or if it draws from a global random stream.
     """
 
     has_values: bool
     varies: bool
     varies_within: bool
     changes_arguments: bool
+    is_blank: bool
+    is_repeatable: bool
+    is_random: bool
 
 
 class Rehearsal:
@@ -50,10 +59,11 @@ class Rehearsal:
         self._deadline = time.process_time() + MAX_SECONDS
 
     def play(self, source: str) -> Outcome | None:
-        """None unless the check in `source` yields plain values without NaN, and the same each time."""
+        """None unless the check in `source` yields plain values without NaN."""
         if time.process_time() > self._deadline:
             return None
-        folder = self._assignment.folder
+        random.random(), np.random.random()  # or a solution that seeds them could leave them as they were
+        folder, streams = self._assignment.folder, _stream_states()
         with (
             running_as(folder / "checks" / "__init__.py", folder) as run,
             redirect_stdout(io.StringIO()),
@@ -65,28 +75,58 @@ class Rehearsal:
                 plays = list(self._plays(check))
             except (AuthorError, SyntaxError):
                 return None
+        has_drawn = any(state != _stream_states().get(name) for name, state in streams.items())
         if not all(_is_sound(value) for play in plays for _, value in play.values.values()):
             return None
         seen: list[dict[str, set[bytes]]] = [defaultdict(set) for _ in plays]
         for play, values in zip(plays, seen, strict=True):
             for label, value in play.values.values():
-                values[label].add(wire.dumps(value))
-        if seen[0] != seen[1]:
-            return None
+                values[label].add(wire.dumps(map_leaves(_unsigned_zero, value)))
+        is_repeatable = seen[:REPEATS] == seen[REPEATS : 2 * REPEATS]
         return Outcome(
             has_values=any(value is not None for _, value in plays[0].values.values()),
             varies=any(values != seen[0] for values in seen),
             varies_within=all(any(len(each) > 1 for each in values.values()) for values in seen[:MIN_SEEDS]),
             changes_arguments=bool(plays[0].in_place),
+            is_blank=all(_is_blank(value) for play in plays for _, value in play.values.values()),
+            is_repeatable=is_repeatable,
+            is_random=has_drawn or not is_repeatable,
         )
 
     def _plays(self, check: Check) -> Iterator[Play]:
-        """The first seed twice, and then as many more as there is time for."""
+        """The first seeds twice, and then as many more as there is time for."""
         task, enough = Task(self._name, [check]), time.process_time() + ENOUGH_SECONDS
-        for seed in [0, *range(MAX_SEEDS)]:
+        for seed in [*range(REPEATS), *range(MAX_SEEDS)]:
             if seed >= MIN_SEEDS and time.process_time() > enough:
                 return
             yield self._catalogue.key(task, seed).played(check)
+
+
+def _stream_states() -> dict[str, bytes]:
+    """The state of each global random stream that is loaded."""
+    states = {"random": random.getstate(), "numpy": np.random.get_state()}
+    if torch := sys.modules.get("torch"):
+        states["torch"] = torch.get_rng_state().numpy()
+    return {name: pickle.dumps(state) for name, state in states.items()}
+
+
+def _unsigned_zero(leaf: Any) -> Any:
+    """`x * 0` has the signs of x, and would seem to vary."""
+    is_float = isinstance(leaf, float) or (isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f")
+    return leaf + 0.0 if is_float else leaf
+
+
+def _is_blank(value: Any) -> bool:
+    leaves: list[Any] = []
+    map_leaves(leaves.append, value)
+    arrays = [np.asarray(leaf) for leaf in leaves if leaf is not None]
+    return not any(
+        each.any() if each.dtype.kind in "biufc" else any(map(_is_full, each.flat)) for each in arrays
+    )
+
+
+def _is_full(item: Any) -> bool:
+    return not isinstance(item, Sized) or len(item) > 0
 
 
 def _is_sound(value: Any) -> bool:

@@ -17,13 +17,18 @@ _LIBRARIES = [("np", "import numpy as np"), ("pd", "import pandas as pd")]
 
 @dataclass(frozen=True)
 class Scenario:
-    """A check's body. `gaps` are the calls that the author has to fill in, and `needs` a graded name."""
+    """A check's body. `gaps` are the calls that the author has to fill in, and `needs` a graded name.
+
+    `why` says what was wrong with the guesses, and `passed_over` are the docstring's examples that it lacks.
+    """
 
     name: str
     lines: Sequence[str] = ()
     gaps: Sequence[str] = ()
     needs: str = ""
     from_examples: bool = False
+    why: str = ""
+    passed_over: Sequence[str] = ()
 
     @property
     def id(self) -> str:
@@ -36,7 +41,8 @@ class Scenario:
     @property
     def source(self) -> str:
         needs = f', needs="{Scenario(self.needs).id}"' if self.needs else ""
-        gaps = [f"{gap}  # {FILL_IN}, then delete this comment" for gap in self.gaps]
+        why = f": {self.why}" if self.why else ""
+        gaps = [f"{gap}  # {FILL_IN}, then delete this comment{why}" for gap in self.gaps]
         body = "\n".join([f'"""The results of {self.name}"""', *self.lines, *gaps])
         return f'@check("{self.id}"{needs})\ndef {self.function}(trial):\n{indent(body, "    ")}\n'
 

@@ -2,14 +2,18 @@
 
 import json
 import re
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from support import autograder, edit, run, snapshot, write
 
 from autograder.course.release import verify
+from autograder.course.slips import faults
 from autograder.grading.assignment import Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.runner.proof import can_confine
+from autograder.scaffold.arguments import Guesser
 from autograder.scaffold.start import start_assignment
 
 # Each is (a solution, a mistake in it as "old => new").
@@ -206,3 +210,65 @@ def test_a_wrong_start_is_explained_and_writes_nothing(tmp_path, name, solution,
     write(tmp_path / "solutions/work.py", solution)
     assert said in autograder("new", name, cwd=tmp_path, status=2)
     assert list(snapshot(tmp_path)) == ["solutions/work.py"]
+
+
+def first_check(root, solution):
+    return start(root, f"import random\nimport numpy as np\n{solution}").scenarios[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        ("x * (np.random.rand(*x.shape) >= p) / (1 - p)", "random numbers"),
+        ("x * (np.random.default_rng().random(x.shape) >= p)", "random numbers"),
+        ("x + (random.random() > 2)", "random numbers"),
+        ("np.random.seed(0) or x * np.random.rand()", "random numbers"),
+        ("x * 0", "all zero"),
+        ("np.zeros(int(10 * p))", "all zero"),
+        ("x[x > 99]", "all zero"),
+        ("np.abs(x * 0) + 1", "the same"),
+    ],
+)
+def test_a_guess_that_would_mean_nothing_is_refused_with_its_reason(tmp_path, body, why):
+    scenario = first_check(tmp_path, f'def f(x, p=0.5):\n    """x (N, D)"""\n    return {body}')
+    assert not scenario.lines
+    (fault,) = faults(Assignment.load(tmp_path, "work"))
+    assert why in fault
+
+
+@pytest.mark.parametrize(
+    ("parameter", "low", "high"),
+    [
+        ("a=0.5", 0, 1),
+        ("a=0.999", 0.99, 1),
+        ("a=1e-3", 1e-4, 1e-2),
+        ("a=200.0", 99, 301),
+        ("a=100", 49, 151),
+        ("keep_prob=1.0", 0, 1),
+        ("fraction: float", 0, 1),
+        ("b: float", 0, 1),
+    ],
+)
+def test_a_number_is_drawn_in_its_range(parameter, low, high):
+    names = {"trial": SimpleNamespace(rng=np.random.default_rng(0))}
+    exec(f"def f({parameter}): pass", names)
+    (argument,) = Guesser([]).arguments(names["f"], ["Drops it with probability b."])
+    draws = argument.draws[:1] if parameter == "a=100" else filter(None, argument.draws)
+    drawn = [eval(draw, names) for draw in draws for _ in range(50)]
+    assert low < min(drawn) < max(drawn) < high
+
+
+def test_the_first_case_is_small_enough_to_be_shown(tmp_path):
+    solution = 'def f(x):\n    """x (N, D)"""\n    return x + 1'
+    assert first_check(tmp_path, solution).lines[0] == "for N, D in [(3, 2)] + 5 * [(9, 4)]:"
+
+
+@pytest.mark.parametrize("head", ["", "import utils\n"])
+def test_an_example_may_call_a_helper_and_one_that_fails_is_named(tmp_path, head):
+    write(tmp_path / "work/utils.py", "def load():\n    return [3, 1]")
+    examples = '"""\n    >>> f(utils.load())\n    >>> f(absent)\n    """'
+    write(tmp_path / "solutions/work.py", f"{head}def f(rows):\n    {examples}\n    return sorted(rows)")
+    said = autograder("new", "work", cwd=tmp_path)
+    assert re.findall("Passed over.*>>> (.*)", said) == ["f(absent)"]
+    assert ", trial.code.f(utils.load())" in (tmp_path / "work/checks/__init__.py").read_text()
+    verify(Assignment.load(tmp_path, "work"))

@@ -19,7 +19,8 @@ def faults(assignment: Assignment) -> Iterator[str]:
     for file in sorted((assignment.folder / "checks").glob("*.py")):
         for number, line in enumerate(file.read_bytes().splitlines(), 1):
             if f"# {FILL_IN},".encode() in line:
-                yield f"{file}, line {number}: fill in this call, and delete its `# {FILL_IN}` comment"
+                why = line.partition(b"delete this comment")[2].decode(errors="replace")
+                yield f"{file}, line {number}: fill in this call, and delete its `# {FILL_IN}` comment{why}"
     yield from leaks(assignment)
 
 
