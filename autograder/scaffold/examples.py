@@ -28,6 +28,7 @@ def example_lines(
         with suppress(SyntaxError):
             tree = parse_tree(example.source)
             is_derived = not derived.isdisjoint(names_in(tree))
+            is_shown = is_derived and (example.want or (has_result and name in names_in(tree)))
             stored = {part.id for part in ast.walk(tree) if isinstance(part, ast.Name) and _is_stored(part)}
             variables |= stored
             if is_derived:  # a call may also change its arguments
@@ -38,7 +39,6 @@ def example_lines(
                 ]:
                     label = json.dumps(ast.unparse(value)[:MAX_LABEL_CHARACTERS], ensure_ascii=False)
                     code = ast.unparse(_InCode(shown).visit(value))
-                    is_shown = is_derived and (example.want or (has_result and name in names_in(tree)))
                     yield example.source.strip(), f"yield {label}, {code}" if is_shown else code
                 case _:
                     yield example.source.strip(), ast.unparse(_InCode(shown).visit(tree))
