@@ -100,11 +100,26 @@ def _from_lesson(statements: Sequence[Statement], name: str, practice: Practice)
     """Only where the student's own code touches the lesson's, since one such name leads to many."""
     lesson = [each for each in statements if each.compact in practice.template.lesson]
     read = {read for each in statements if each not in lesson for read in each.reads}
-    if names := read & {bound for each in lesson if each.kind not in IMPORTS for bound in each.binds}:
+    names = read & {bound for each in lesson if each.kind not in IMPORTS for bound in each.binds}
+    stubs = [each for cell in practice.template.statements.values() for each in cell if each.stub]
+    in_stubs = {read for each in stubs for read in each.reads}
+    data = [each for each in lesson if not _is_given(each, in_stubs)]
+    if names := {each for each in names if any(lesson[number] in data for number in trace(lesson, each)[0])}:
         yield (
             f"{name} needs {_listed(names)} from a cell of the lesson. The grader does not run the lesson "
             "as you did, so take data from the function's arguments."
         )
+
+
+def _is_given(statement: Statement, in_stubs: Collection[str]) -> bool:
+    """Whether a statement of the lesson is there for students' code: a definition, or a constant."""
+    if statement.kind not in (ast.Assign, ast.AnnAssign):
+        return statement.kind in (*DEFINITIONS, *IMPORTS)
+    # A call that makes `X` or `W` is likelier to load data.
+    shortest = 3 if statement.may_be_slow else 1
+    return bool(statement.binds) and all(
+        name in in_stubs or (name.isupper() and len(name) >= shortest) for name in statement.binds
+    )
 
 
 def _from_outside(runs: Sequence[_Run], name: str) -> Iterator[str]:
