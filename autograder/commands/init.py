@@ -1,11 +1,13 @@
 """`autograder init`: a course that is ready for nbgrader."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 
 from autograder.course.create import DEFAULT, init_course
 from autograder.course.layout import our_assignments
-from autograder.course.slips import flaws
+from autograder.course.slips import flaws, remarks
+from autograder.errors import UsageError
 from autograder.grading.assignment import KIT, Assignment
 
 
@@ -21,12 +23,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     builtin = our_assignments(KIT)
     renamed = args.assignment not in (None, *builtin, *our_assignments(args.folder))
-    root, names = init_course(args.folder, args.assignment)
+    try:
+        root, names = init_course(args.folder, args.assignment)
+    except UsageError:
+        for each in our_assignments(args.folder):  # a remark may explain the failure
+            with suppress(UsageError):
+                _print_slips(Assignment.load(args.folder.resolve(), each))
+        raise
     if renamed:
         print(f"{args.assignment} is a copy of {DEFAULT}. The built-in assignments are {', '.join(builtin)}.")
     for each in names:
-        for flaw in dict.fromkeys(flaws(Assignment.load(root, each))):
-            print(f"Mend this before you release {each}: {flaw}")
+        _print_slips(Assignment.load(root, each))
     name = args.assignment or names[0]
     option = "" if name == "assignment1" else f" --assignment {name}"
     steps = {
@@ -38,3 +45,10 @@ def run(args: argparse.Namespace) -> int:
     for command, purpose in steps.items():
         print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
     return 0
+
+
+def _print_slips(assignment: Assignment) -> None:
+    for flaw in dict.fromkeys(flaws(assignment)):
+        print(f"Mend this before you release {assignment.name}: {flaw}")
+    for remark in remarks(assignment):
+        print(remark)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autograder.course.create import init_course
 from autograder.course.layout import CONFIG_FILE
-from autograder.course.slips import faults, flaws
+from autograder.course.slips import faults, flaws, remarks
 from autograder.grading.assignment import Assignment
 from autograder.scaffold.start import Started, start_assignment
 
@@ -30,6 +30,8 @@ def run(args: argparse.Namespace) -> int:
     if not todo:
         assignment = Assignment.load(root, name)
         todo = list(dict.fromkeys([*faults(assignment), *flaws(assignment)]))
+        for remark in remarks(assignment):
+            print(remark)
     is_entered = started.is_new and not todo
     if is_entered or not (root / CONFIG_FILE).is_file():
         init_course(root, only=[name] if is_entered else [])

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 from autograder.course.notebooks import solved_notebook, student_notebook
-from autograder.course.slips import faults, flaws, refuse
+from autograder.course.slips import faults, flaws, refuse, remarks
 from autograder.errors import GraderError, UsageError
 from autograder.files import replacing, write_whole
 from autograder.grading.assignment import RUBRIC, Assignment
@@ -29,7 +29,12 @@ def assignment_here(name: str) -> Assignment:
 
 
 def verify(assignment: Assignment) -> None:
-    """Refuse unless the notebook gives nothing away, the reference earns all and the stubs nothing."""
+    """Refuse unless the notebook gives nothing away, the reference earns all and the stubs nothing.
+
+    Remarks are printed first, since one may explain a refusal.
+    """
+    for remark in remarks(assignment):
+        print(remark, flush=True)
     where, template = assignment.notebook, assignment.template
     if shown := [cell.place for cell in template.cells if cell.saved.get("outputs")]:
         raise UsageError(f"{where} holds saved outputs ({', '.join(shown)}): clear all outputs and save it")

@@ -6,9 +6,9 @@ import re
 import shutil
 
 import pytest
-from support import autograder, code, edit, markdown, write
+from support import autograder, code, edit, markdown, run, write
 
-from autograder.course.slips import faults, flaws
+from autograder.course.slips import faults, flaws, remarks
 from autograder.grading.assignment import KIT, Assignment
 from autograder.scaffold.start import start_assignment
 
@@ -172,3 +172,69 @@ def test_init_and_gradescope_say_the_same(root, empty_gradebook):
     add(RENAMED)(root)
     autograder("init", ".", cwd=root, status=2)
     assert "def mine" not in (root / "release" / NOTEBOOK).read_text()
+
+
+EXTRA = 'from autograder.authoring import check\n@check("{}")\ndef extra(trial):\n    yield "one", 1\n'
+
+
+def spare(name):
+    return lambda root: write(root / "solutions" / name, "")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (
+            begin(CHECKS, EXTRA.format("spread.big")),
+            "__init__.py, line 2: the check spread.big is in no task",
+        ),
+        (
+            begin(CHECKS, EXTRA.format("spread.values")),
+            "__init__.py, line 2: the check spread.values is in no",
+        ),
+        (
+            lambda root: write(root / "work/checks/old.py", EXTRA.format("old")),
+            "old.py, line 2: the check old",
+        ),
+        (
+            spare("work_mistake.toml"),
+            "work_mistake.toml is never read. Did you mean to call it work_mistakes.toml",
+        ),
+        (spare("work_mistakes.toml.txt"), "call it work_mistakes.toml"),
+        (spare("wrok_mistakes.toml"), "call it work_mistakes.toml"),
+        (spare("work-check.py"), "call it work_checks.py"),
+        (spare("checks.py"), "call it work_checks.py"),
+        (spare("Work.md"), "call it work.md"),
+        (spare("work_answers.md"), "call it work.md"),
+        (hand_out("a.csv", b"a;b\r\n1,5;2\r\n"), "a.csv, line 1: its columns are separated by semicolons"),
+        (hand_out("a.csv", "a,b\nSüd,1".encode("cp1252")), "a.csv, line 2: it is not UTF-8"),
+    ],
+)
+def test_what_may_be_meant_gets_a_remark_and_stops_nothing(root, change, said):
+    change(root)
+    assignment = Assignment.load(root, "work")
+    (remark,) = remarks(assignment)
+    assert said in remark
+    assert [*faults(assignment), *flaws(assignment)] == []
+
+
+def test_sound_files_get_no_remark(root):
+    for name in "work.md", "work.audit.md", "work2.py", "work2_mistakes.toml", "README.md", "work_utils.py":
+        spare(name)(root)
+    hand_out("a.csv", '"a;b;c",d\nSüd,1'.encode())(root)
+    for assignment in Assignment.load(root, "work"), Assignment.load(KIT, "assignment1"):
+        assert list(remarks(assignment)) == []
+
+
+def test_a_byte_order_mark_in_a_data_file_stops_a_release(root):
+    hand_out("a.csv", "a,b".encode("utf-8-sig"))(root)
+    (flaw,) = flaws(Assignment.load(root, "work"))
+    assert "a.csv, line 1: it begins with a byte order mark" in flaw
+
+
+@pytest.mark.parametrize("command", ["init .", "release --assignment work --out out.zip"])
+def test_a_data_file_on_which_the_solution_fails_is_named(root, empty_gradebook, command):
+    shutil.copy(empty_gradebook, root)
+    hand_out("a.csv", "a\nSüd".encode("cp1252"))(root)
+    edit(root / REFERENCE, "return x + 1", "return x + len(open('a.csv', encoding='utf-8').read())")
+    assert "a.csv, line 2: it is not UTF-8" in run("autograder", *command.split(), cwd=root, status=2).stdout

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from autograder.course.slips.cells import cell_slips
+from autograder.course.slips.encodings import foreign_files, marked_files
 from autograder.course.slips.leaks import leaks
 from autograder.course.slips.needs import unmet_needs
+from autograder.course.slips.unused import misnamed_files, unlisted_checks
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 
@@ -28,6 +30,13 @@ def flaws(assignment: Assignment) -> Iterator[str]:
     """The slips that would trouble students. They stop a release, but not a course that is under way."""
     yield from cell_slips(assignment)
     yield from unmet_needs(assignment)
+    yield from marked_files(assignment)
+
+
+def remarks(assignment: Assignment) -> Iterator[str]:
+    """What looks like a slip, and may be meant. It stops nothing, and may explain why a solution fails."""
+    for find in foreign_files, unlisted_checks, misnamed_files:
+        yield from (f"Note: {each}" for each in find(assignment))
 
 
 def refuse(slips: Iterable[str]) -> None:
