@@ -127,6 +127,8 @@ def is_rounded(returned: Sequence[Any], expected: Sequence[Any], tolerance: floa
     """
     found, wanted = (np.concatenate([np.ravel(item) for item in items]) for items in (returned, expected))
     error = size(found - wanted)
+    if not found.any():  # they were never filled in
+        return False
     return error > 1e-12 and any(
         error < 10.0**-decimals and size(found - found.round(decimals)) < 1e-12
         for decimals in range(6)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from autograder.grading.checks import shared_arrays
 from autograder.grading.suspects import Subject, with_suspects
 from autograder.grading.trial import Trial
 from autograder.intake.files import read_upload
@@ -40,7 +39,6 @@ def find_suspects(
         settings = Settings(
             arrays=rubric.arrays,
             memory_mb=rubric.limits.memory_mb,
-            shared=shared_arrays([practice.tasks[name]], practice.data),
             fenced=True,
         )
         with Session(Unconfined(settings), rubric.limits) as session:

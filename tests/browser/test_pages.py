@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 
+from checks.students import VECTORIZED, edit
 from playwright.sync_api import expect
 from support import CASES, cell, code, configure, gradebook, markdown, nbgrader, notebook, submit, write
 
@@ -16,7 +17,7 @@ SCRIPT = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 def test_a_check_in_jupyterlab_shows_the_diagnosis(course, page, jupyter, tmp_path):
     home = tmp_path / "student"
     shutil.copytree(course / "release/assignment1", home)
-    document = notebook(WRONG)
+    document = notebook({"svm_loss_vectorized": edit(VECTORIZED, "-G.sum(1) => G.sum(1)").strip()})
     document["cells"] = [
         cell(document, id) for id in ("imports", "svm_loss_vectorized_code", "svm_loss_vectorized")
     ]
@@ -28,7 +29,8 @@ def test_a_check_in_jupyterlab_shows_the_diagnosis(course, page, jupyter, tmp_pa
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
     output = page.locator(".jp-OutputArea-output", has_text="vectorized.gradient")
     expect(output).to_contain_text("vectorized.gradient 0/3")
-    expect(output).to_contain_text(re.compile("true class.*once", re.S | re.I))
+    expect(output).to_contain_text(re.compile("true class.*same way", re.S | re.I))
+    expect(output.locator("mark")).to_have_text("G[rows, y] = G.sum(1)")
     expect(output.locator("table")).to_have_count(2)
     # This is the picture in docs/.
     page.locator(".jp-CodeCell", has=output).screenshot(

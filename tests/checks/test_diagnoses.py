@@ -123,6 +123,12 @@ def test_the_example_is_one_that_the_diagnosis_is_true_of(judges):
         assert gradient.mistakes == ("true-class-weight",) and "W = [[0, 0, 0, 0]" not in gradient.evidence
 
 
+def test_a_small_gradient_that_is_left_at_zero_is_not_called_rounded(softmax):
+    source = edit(case("softmax_overflow_cost"), "np.outer(X[n], p) => 0")
+    for seed in range(10):
+        assert softmax.official(reseeded(source, seed))[1].mistakes == ("gradient-missing",)
+
+
 def test_a_loss_and_a_gradient_of_different_conventions_are_told_so(tmp_path):
     judges = Judges.with_rubric(tmp_path, "penalty = false => penalty = true")
     with closing(judges.grader):
