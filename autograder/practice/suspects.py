@@ -39,6 +39,7 @@ def find_suspects(
         settings = Settings(
             arrays=rubric.arrays,
             memory_mb=rubric.limits.memory_mb,
+            preload=workspace.libraries,  # a first import takes longer than any statement may
             fenced=True,
         )
         with Session(Unconfined(settings), rubric.limits) as session:

@@ -63,7 +63,8 @@ def test_every_door_gives_the_same_score_and_diagnoses(course, bundle_zip, tmp_p
     for door, verdicts in doors.items():
         for check, (score, text) in zip(result.checks, verdicts, strict=True):
             assert score == check.score, (door, check.id)
-            assert " ".join(check.message.split()) in " ".join(text.split()), (door, check.id)
+            for part in check.diagnosis, check.evidence:  # a suspect line may stand between them
+                assert " ".join(part.split()) in " ".join(text.split()), (door, check.id)
 
 
 def test_a_students_text_stays_text_in_every_output(course, bundle_zip, tmp_path):

@@ -65,6 +65,7 @@ def root(term):
     (term.root / "datasets" / SAMPLE).unlink()
     (term.root / "datasets").rmdir()
     write_checks(term.root)
+    edit(term.root / "assignment1/work.ipynb", '"check(', '"from autograder.practice import check\\ncheck(')
     return term.root
 
 
