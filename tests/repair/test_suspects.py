@@ -150,6 +150,44 @@ def test_the_faulty_line_is_found_in_the_grade_and_in_practice(work, change, che
     assert marked(work.grade(change)) == marked(work.practice(change)) == {check: [line]}
 
 
+def with_helper(helper):
+    """The edits that have `lengths` leave the squaring to a helper."""
+    return f"def lengths(rows): => {helper}\ndef lengths(rows):", "(rows * rows) => square(rows)"
+
+
+ENTRYWISE = "\nsquare = np.vectorize(one)"
+MEMO = "seen = {}\ndef one(x):\n    if x not in seen:\n        seen[x] = 4 * x * x\n    return seen[x]"
+
+
+@pytest.mark.parametrize(
+    ("helper", "line"),
+    [
+        ("square = lambda x: x * 2", 0),
+        ("same, square = lambda x: x, lambda x: x * 2", 0),
+        ("import functools\n@functools.cache\ndef one(x):\n    return x * 2" + ENTRYWISE, 3),
+        ("def make(f):\n    return lambda x: f(x * x)\nsquare = make(np.sqrt)", 1),
+    ],
+    ids=["lambda", "two lambdas", "cache", "closure"],
+)
+def test_a_helper_that_is_no_plain_def_is_searched(work, helper, line):
+    assert helper.split("\n")[line].strip() in marked(work.grade(*with_helper(helper)))["total"]
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        MEMO + ENTRYWISE,
+        "from functools import partial\nsquare = partial(lambda k, x: k * x * x, 4)",
+        "def make(k):\n    return lambda x: k * x * x\nsquare = make(4)",
+        "def square(x):\n" + "    x = +x\n" * 200 + "    return 4 * x * x",
+    ],
+    ids=["home-made cache", "partial", "closure", "too long"],
+)
+def test_a_fault_that_no_edit_reaches_is_not_put_on_its_callers(work, helper):
+    results = work.grade(*with_helper(helper))
+    assert results["total"].status == "failed" and not marked(results)
+
+
 def test_two_mistakes_each_go_to_their_own_check(work):
     results = work.grade("total += size => total = size", "mean(axis=0) => max(axis=0)")
     assert marked(results) == {

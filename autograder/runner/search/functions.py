@@ -9,8 +9,7 @@ import linecache
 import sys
 import textwrap
 import tracemalloc
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -20,6 +19,7 @@ from autograder.repair.listing import CHOICE, Listing
 from autograder.repair.scope import TURN, Form, Scope
 from autograder.repair.source import Definition
 from autograder.runner.calling import Place
+from autograder.runner.search.hidden import encloses_setting
 
 # Only Linux limits the child's memory. Elsewhere a loop that doubles a list has to be stopped here.
 HAS_MEMORY_LIMIT = sys.platform == "linux"
@@ -27,6 +27,7 @@ MAX_BYTES = 100 << 20
 MAX_FUNCTIONS = 12
 MAX_STATEMENTS = 200  # in one function
 
+_LAMBDA = "<lambda>"
 _NONE = Form("NoneType")
 _NOTE, _LIBRARY = "_note_value", "_array_library"
 
@@ -65,6 +66,7 @@ class Tracer:
         self._place, self._max_lines = place, max_lines
         self._is_own: dict[str, bool] = {}
         self.codes: dict[CodeType, None] = {}
+        self.reached: set[tuple[str, int]] = set()  # the files and lines, inside functions
         self.own_lines = self.library_calls = 0
 
     def run(self, call: Callable[[], Any]) -> Any:
@@ -87,18 +89,22 @@ class Tracer:
 
     def _count(self, frame: FrameType, event: str, arg: object) -> Any:
         self.own_lines += 1
+        if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+            self.reached.add((frame.f_code.co_filename, frame.f_lineno))
         if self.own_lines > self._max_lines:
             raise Endless
         return self._count
 
 
 class Function:
-    """One `def` of the student's. `original` is its listing, and `listing` has the patches so far."""
+    """A student's `def` or lambda. `original` is its listing, and `listing` has the patches so far."""
 
     def __init__(self, code: CodeType, objects: list[FunctionType], arrays: str, turns: Turns) -> None:
         self.file, self._code, self._objects = code.co_filename, code, objects
         self.names = objects[0].__globals__
-        self.original = self.listing = Listing.of(_definition(code))
+        lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(self.file)]
+        read = _lambda if code.co_name == _LAMBDA else _definition
+        self.original = self.listing = Listing.of(read(code, lines))
         library = sys.modules[arrays]
         self.library = next((name for name, value in self.names.items() if value is library), _LIBRARY)
         self.names |= {self.library: library, TURN: turns.take, CHOICE: 0}
@@ -110,6 +116,8 @@ class Function:
         owners = self._code.co_qualname.split(".")[:-1]
         if owners:
             free = ", ".join(name for name in self._code.co_freevars if name != "__class__")
+            if free:  # its closure has to stay the same, even if an edit drops the last use of a variable
+                text = text.replace("\n", f"\n    nonlocal {free}\n", 1)
             owner = owners[-1] if owners[-1].isidentifier() else "_"
             text = f"def _({free}):\n class _{owner}:\n{textwrap.indent(text, '  ')}"
         code = compile(text, self.file, "exec", dont_inherit=True)
@@ -164,25 +172,44 @@ class Function:
 
 
 def find_functions(codes: Iterable[CodeType], arrays: str, turns: Turns) -> list[Function]:
-    """The functions that have these codes. One inside another is edited as a part of that."""
-    named = [code for code in codes if code.co_name.isidentifier() and code.co_flags & inspect.CO_OPTIMIZED]
-    inner = {id(each) for code in named for each in code.co_consts if isinstance(each, CodeType)}
-    outer = [code for code in named if id(code) not in inner][:MAX_FUNCTIONS]
+    """The functions and lambdas that have these codes. One inside another is edited as a part of that.
+
+    There are none unless all can be edited, since the others would be blamed for a fault in that one.
+    """
+    called = [code for code in codes if code.co_flags & inspect.CO_OPTIMIZED]
+    inner = {id(each) for code in called for each in code.co_consts if isinstance(each, CodeType)}
+    named = [code for code in called if code.co_name.isidentifier() or code.co_name == _LAMBDA]
+    outer = [code for code in named if id(code) not in inner]
+    if len(outer) > MAX_FUNCTIONS:
+        return []
     holders = [each for each in gc.get_referrers(*outer) if isinstance(each, FunctionType)]
-    functions = []
-    for code in outer:
-        # Its text may be gone, or too long, and then it is only called.
-        with suppress(SyntaxError, ValueError, IndexError):
-            functions.append(
-                Function(code, [each for each in holders if each.__code__ is code], arrays, turns)
-            )
-    return functions
+    if any(map(encloses_setting, holders)):
+        return []
+    try:
+        return [
+            Function(code, [each for each in holders if each.__code__ is code], arrays, turns)
+            for code in outer
+        ]
+    except (SyntaxError, ValueError, IndexError):  # its text is gone, or too long
+        return []
 
 
-def _definition(code: CodeType) -> Definition:
+def _lambda(code: CodeType, lines: Sequence[str]) -> Definition:
+    """A lambda as the `def` that does the same, with its file's line numbers."""
+    nodes = [node for node in ast.walk(ast.parse("".join(lines))) if isinstance(node, ast.Lambda)]
+    nodes = [node for node in nodes if node.lineno == code.co_firstlineno]
+    if len(nodes) > 1:
+        starts = {(line, column) for line, _, column, _ in code.co_positions()}
+        nodes = [node for node in nodes if (node.body.lineno, node.body.col_offset) in starts]
+    (node,) = nodes
+    definition: Any = ast.parse("def _(): pass").body[0]
+    definition.args, definition.body = node.args, [ast.copy_location(ast.Return(node.body), node.body)]
+    return ast.copy_location(definition, node)
+
+
+def _definition(code: CodeType, lines: Sequence[str]) -> Definition:
     """The syntax tree of a function, with its file's line numbers."""
-    lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(code.co_filename)]
-    block = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+    block = "".join(inspect.getblock([*lines[code.co_firstlineno - 1 :]]))
     is_indented = block[0].isspace()
     node: Any = ast.parse("if True:\n" + block if is_indented else block).body[0]
     node = node.body[0] if is_indented else node

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from autograder.runner.search import BLOCK, UNNAMED, terms
 from autograder.runner.search.board import Board, Standing
 from autograder.runner.search.cases import Case, Marks, Step
 from autograder.runner.search.functions import Function, Tracer, Turns, find_functions
+from autograder.runner.search.hidden import find_caches, names_partial
 from autograder.runner.search.marks import RIGHT, Goal
 
 BUDGET = 800_000  # in the weights of cases, which are about microseconds
@@ -60,6 +62,7 @@ class Search:
         self._functions: list[Function] = []
         self._repairs: list[list[Candidate]] = []
         self._runs = self._spent = 0
+        self._caches = find_caches(place)
 
     def find(
         self,
@@ -76,7 +79,7 @@ class Search:
             for steps in wire.read(io.BytesIO(recorded), callback=wire.Callback)
         ]
         with np.errstate(all="ignore"):
-            self._repairs = self._search(cases)
+            self._repairs = [] if isinstance(function, partial) else self._search(cases)
         self._patch([])
         return [[self._quote(option) for option in options] for options in self._repairs]
 
@@ -91,19 +94,25 @@ class Search:
             else:
                 made.append(options[number])
         self._patch(made)
+        self._clear_caches()
         self._turns.left = MAX_TURNS
 
     def _search(self, cases: list[Case]) -> list[list[Candidate]]:
         tracer, marks = Tracer(self._place, MAX_LINES), {}
         line_weight = 8 if self._arrays == "torch" else 1
         for case in cases:
+            self._clear_caches()
             marks[case] = tracer.run(case.run)
             # Code that stops early runs few lines, so the case's own size counts too.
             lines = max(tracer.own_lines, case.size // 2, 20 * case.calls)
             case.weight = 10 + line_weight * lines + tracer.library_calls
         if all(mark == RIGHT for each in marks.values() for mark in each.marks):
             return []
+        if self._remembers(cases, tracer):
+            return []
         self._functions = find_functions(tracer.codes, self._arrays, self._turns)
+        if not self._functions or names_partial(tracer.codes, [each.names for each in self._functions]):
+            return []
         board = Board(marks, self._run)
         first = standing = board.standing()
         repairs: list[list[Candidate]] = []
@@ -130,6 +139,20 @@ class Search:
         if not repairs or not board.is_convincing(first, standing):
             return []
         return [self._options(repairs, number, board, standing) for number in range(len(repairs))]
+
+    def _remembers(self, cases: Sequence[Case], first: Tracer) -> bool:
+        """Whether some line runs only the first time, as behind a home-made cache. No edit of it tells."""
+        second = Tracer(self._place, MAX_LINES)
+        for case in cases:
+            self._clear_caches()
+            second.run(case.run)
+            if first.reached <= second.reached:
+                return False
+        return True
+
+    def _clear_caches(self) -> None:
+        for cache in self._caches:
+            cache.cache_clear()
 
     def _screen(
         self, probes: Sequence[Case], board: Board, standing: Standing, *, is_cursory: bool
@@ -227,6 +250,7 @@ class Search:
             self._announce(number)
         if number in self._skipped:
             return case.failure()
+        self._clear_caches()
         return self._turns.run(lambda: case.run(wanted), 500 + min(4 * case.weight, MAX_LINES))
 
     def _quote(self, candidate: Candidate) -> tuple[str, int, str]:
