@@ -21,22 +21,29 @@ class Line(NamedTuple):
     text: str
 
 
+class Origin(NamedTuple):
+    """The student's lines of one statement: its first, and each expression's by its start and end column."""
+
+    first: int
+    parts: dict[tuple[int, int], int]
+
+
 # New lines, each by the number that it had at first.
 Patch = Mapping[int, Line]
 
 
 class Listing:
-    """`origins` gives the line of the student's for each (line, column) that a node had at first."""
+    """`origins` gives the student's lines for each line that it had at first."""
 
-    def __init__(self, lines: Patch, origins: Mapping[tuple[int, int], int], edited: frozenset[int]) -> None:
+    def __init__(self, lines: Patch, origins: Mapping[int, Origin], edited: frozenset[int]) -> None:
         self._lines, self._origins, self._edited = lines, origins, edited
         self._numbers = sorted(lines, key=lines.__getitem__)
         self._texts = [lines[number].text for number in self._numbers]
         self.text = "".join(self._texts)
 
     @classmethod
-    def of(cls, function: Definition) -> Listing:
-        """Lay a function out. It and each of its loops gain a call that counts their turns."""
+    def of(cls, function: Definition, file: Sequence[str]) -> Listing:
+        """Lay out a function from the lines of a `file`. It and its loops gain a call that counts turns."""
         function.decorator_list = []
         for node in ast.walk(function):
             if isinstance(node, Definition | ast.ClassDef) and ast.get_docstring(node) is not None:
@@ -45,11 +52,14 @@ class Listing:
                 turn = ast.Expr(ast.Call(ast.Name(TURN, ast.Load()), [], []))
                 node.body.insert(0, ast.copy_location(turn, node))
         text = ast.unparse(ast.fix_missing_locations(function))
-        origins: dict[tuple[int, int], int] = {}
-        for old, new in zip(ast.walk(function), ast.walk(ast.parse(text).body[0]), strict=True):
+        source = Source(text)
+        origins: dict[int, Origin] = {}
+        for old, new in zip(ast.walk(function), ast.walk(source.tree.body[0]), strict=True):
             if isinstance(old, ast.stmt | ast.expr) and isinstance(new, ast.stmt | ast.expr):
-                origins.setdefault((new.lineno, new.col_offset), old.lineno)
-                origins.setdefault((new.lineno, -1), old.lineno)
+                origin = origins.setdefault(new.lineno, Origin(old.lineno, {}))
+                if isinstance(old, ast.expr):
+                    (start, end), margin = source.span(new), source.starts[new.lineno - 1]
+                    origin.parts[start - margin, end - margin] = _own_line(old, file)
         lines = {number: Line(number, f"{line}\n") for number, line in enumerate(text.split("\n"), 1)}
         return cls(lines, origins, frozenset())
 
@@ -60,13 +70,15 @@ class Listing:
     def patched(self, patch: Patch) -> Listing:
         return Listing({**self._lines, **patch}, self._origins, self._edited | {*patch})
 
-    def origin(self, edit: Edit) -> int:
-        """The student's line that an edit changes."""
-        number = self._numbers[edit.lines[0] - 1]
-        column = -1 if number in self._edited else edit.start - self.source.starts[edit.lines[0] - 1]
-        if edit.kind in MOVES or (number, column) not in self._origins:
-            column = -1
-        return self._origins[number, column]
+    def origin(self, edit: Edit) -> int | None:
+        """The student's line that an edit changes, or None if an earlier edit has made that unclear."""
+        number, margin = self._numbers[edit.lines[0] - 1], self.source.starts[edit.lines[0] - 1]
+        first, parts = self._origins[number]
+        if edit.kind in MOVES:
+            return first
+        if number in self._edited:
+            return first if set(parts.values()) <= {first} else None
+        return parts.get((edit.start - margin, edit.end - margin), first)
 
     def patch(self, edit: Edit) -> Patch:
         """An edit of this listing's text, as a change that can be combined with others."""
@@ -118,6 +130,23 @@ class Listing:
     def _edited_line(self, edit: Edit) -> str:
         start, end = self.source.starts[edit.lines[0] - 1 : edit.lines[0] + 1]
         return self.text[start : edit.start] + edit.text + self.text[edit.end : end]
+
+
+def _own_line(node: ast.expr, file: Sequence[str]) -> int:
+    """The line of what an expression itself does: that of its operator, its method or its index."""
+    match node:
+        case ast.BinOp(left, _, right) | ast.Compare(left, _, [right, *_]) | ast.BoolOp(_, [left, right, *_]):
+            last = left.end_lineno or left.lineno
+            for number in range(last, right.lineno):
+                rest = file[number - 1].encode()[left.end_col_offset if number == last else 0 :]
+                if rest.partition(b"#")[0].strip(b") \t\\\r\n"):
+                    return number
+            return right.lineno
+        case ast.Call(part) | ast.Subscript(part):
+            return part.end_lineno or node.lineno
+        case ast.Attribute():
+            return node.end_lineno or node.lineno
+    return node.lineno
 
 
 def _branches(statements: Sequence[str], first: int, indent: str) -> str:

@@ -45,7 +45,7 @@ def zoo(self, a, /, b=2, *rest, c, **more):
 
 
 def holds_for(function, form, misshapen):
-    listing = Listing.of(function)
+    listing = Listing.of(function, ZOO.splitlines())
     scope = Scope(listing.source, *next(listing.source.functions()), "np")
     scope.forms = dict.fromkeys([*scope.nodes, *scope.parameters], form)
     scope.misshapen = misshapen
@@ -65,6 +65,27 @@ def holds_for(function, form, misshapen):
 @pytest.mark.parametrize("form", [Form("int"), Form("float", (2, 2)), Form("str")], ids=str)
 def test_a_patch_is_its_edit_and_every_text_parses(form, misshapen):
     assert len(holds_for(ast.parse(ZOO).body[0], form, misshapen)) > 10
+
+
+@pytest.mark.parametrize(
+    ("expression", "edited", "line"),
+    [
+        ("(a\n * b)", "a / b", 3),
+        ("(a *\n b)", "a / b", 2),
+        ("((é\n )  # a * b\n *\n b)", "é / b", 4),
+        ("a \\\n < b", "a > b", 3),
+        ("(a\n .sum()\n .round())", "a.mean().round()", 3),
+        ("(a\n .sum()\n .round())", "a.sum(axis=0).round()", 3),
+        ("(2\n * b)", "3 * b", 2),
+    ],
+)
+def test_an_edit_belongs_to_the_line_of_what_it_changes(expression, edited, line):
+    text = f"def f():\n    return {expression}"
+    listing = Listing.of(ast.parse(text).body[0], text.splitlines())
+    edits = edits_in(Scope(listing.source, *next(listing.source.functions()), "np"))
+    edit = next(edit for edit in edits if edit.apply(listing.text).endswith(f"return {edited}\n"))
+    assert listing.origin(edit) == line
+    assert listing.patched(listing.patch(edit)).origin(edit) is None
 
 
 def test_a_loop_that_doubles_a_list_is_stopped_where_the_system_limits_no_memory(monkeypatch):

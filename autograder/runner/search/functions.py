@@ -104,7 +104,7 @@ class Function:
         self.names = objects[0].__globals__
         lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(self.file)]
         read = _lambda if code.co_name == _LAMBDA else _definition
-        self.original = self.listing = Listing.of(read(code, lines))
+        self.original = self.listing = Listing.of(read(code, lines), lines)
         library = sys.modules[arrays]
         self.library = next((name for name, value in self.names.items() if value is library), _LIBRARY)
         self.names |= {self.library: library, TURN: turns.take, CHOICE: 0}

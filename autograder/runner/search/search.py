@@ -305,7 +305,7 @@ def _candidate(function: Function, edit: Edit) -> Candidate:
     return Candidate(
         function=function,
         patch=listing.patch(edit),
-        line=listing.origin(edit),
+        line=listing.origin(edit) or UNNAMED,
         kind=edit.kind,
         cost=edit.cost,
         is_handing_on=(edit.start, edit.end) in variables and edit.kind != "name",
@@ -318,6 +318,12 @@ def _overlap(first: Candidate, second: Candidate) -> bool:
 
 def _is_same_line(first: Candidate, second: Candidate) -> bool:
     return first.function is second.function and first.line == second.line
+
+
+def _is_likelier_part(first: Candidate, second: Candidate) -> bool:
+    """Whether the first is a likelier edit than the second, on another line of the same statement."""
+    is_same_statement = first.function is second.function and first.patch.keys() == second.patch.keys()
+    return is_same_statement and first.line != second.line and first.cost < second.cost
 
 
 def _varied(gains: Sequence[tuple[int, Candidate]]) -> list[Candidate]:
@@ -336,5 +342,7 @@ def _worth_naming(options: list[Candidate]) -> list[Candidate]:
     small = [option for option in options if option.kind != terms.KIND]
     options = small or options
     options = [option for option in options if not option.is_handing_on] or options
+    # Of the lines of one statement, those that need the likeliest edit.
+    options = [option for option in options if not any(_is_likelier_part(other, option) for other in options)]
     # What is missing belongs after all that is there.
     return options if small else [max(options, key=lambda option: option.line)]
