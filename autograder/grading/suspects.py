@@ -39,12 +39,16 @@ Choice = tuple[int | None, ...]
 
 @dataclass(frozen=True)
 class Subject:
-    """The code to search: `statements` gives the (place, line, source) of those that define some names."""
+    """The code to search: `statements` gives the (place, line, source) of those that define some names.
+
+    Where cells were joined, `locate` turns a place and a line of that code into the student's own.
+    """
 
     workspace: Workspace
     statements: Callable[[Sequence[str]], Sequence[tuple[str, int, str]]]
     others: Sequence[CheckResult] = ()
     context: Context | None = None
+    locate: Callable[[str, int], tuple[str, int]] = lambda place, line: (place, line)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ def with_suspects(
     results = []
     for check in checks:
         suspects = {suspect for finding in kept for suspect in finding.suspects.get(check.id, ())}
+        suspects = {Suspect(*subject.locate(each.place, each.line), each.source) for each in suspects}
         ordered = sorted(suspects, key=lambda each: (len(each.place), each.place, each.line))
         results.append(replace(check, suspects=tuple(ordered)))
     return results

@@ -259,7 +259,10 @@ def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTr
             if not step.statement.stub
         ]
 
-    subject = Subject(program.workspace, statements, version.others, version.context)
+    def locate(place: str, line: int) -> tuple[str, int]:
+        return next((step.locate(line) for step in program.steps if step.place == place), (place, line))
+
+    subject = Subject(program.workspace, statements, version.others, version.context, locate)
     own = replace(trial(task, program.seed), source=partial(program.source_of, task.function))
     return with_suspects(version.checks, trial=own, session=session, subject=subject)
 

@@ -35,7 +35,8 @@ _WRITEFILE = re.compile(r"\s*+%%(?:writefile|file) ++(-a ++|--append ++)?(.+)\n"
 class Found(NamedTuple):
     """A statement, and the cells that it was read from.
 
-    `text` is their code, joined. It is `salvaged` if that as a whole does not parse.
+    `text` is their code, joined. It is `salvaged` if that as a whole does not parse. If there are
+    several cells, `starts` has the place of each, and the line of `text` at which it starts.
     """
 
     statement: Statement
@@ -43,6 +44,12 @@ class Found(NamedTuple):
     place: str
     text: str
     salvaged: bool = False
+    starts: tuple[tuple[str, int], ...] = ()
+
+    def locate(self, line: int) -> tuple[str, int]:
+        """The cell that a line of `text` stands in, and its number there."""
+        place, start = next((each for each in reversed(self.starts) if each[1] <= line), (self.place, 1))
+        return place, line - start + 1
 
     @property
     def is_prose(self) -> bool:
@@ -76,7 +83,9 @@ def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement
             yield from (Found(statement, (cell,), place, code) for statement in ours[code])
             first += 1
             continue
-        text, count = _join([piece.code for piece in pieces[first : first + MAX_PIECES]])
+        text, lines = _join([piece.code for piece in pieces[first : first + MAX_PIECES]])
+        count = len(lines)
+        starts = tuple((pieces[first + number].place, line) for number, line in enumerate(lines))
         used = tuple(piece.cell for piece in pieces[first : first + count])
         place = " + ".join(piece.place for piece in pieces[first : first + count])
         whole = parse(text)
@@ -84,7 +93,10 @@ def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement
         if whole is None and cell.kind != "code":  # "max = 0" among sentences is no assignment
             statements = tuple(s for s in statements if s.kind in (*DEFINITIONS, *IMPORTS) and not s.error)
         shown = cell.source if count == 1 and cell.kind == "code" else text
-        yield from (Found(statement, used, place, shown, salvaged=whole is None) for statement in statements)
+        yield from (
+            Found(statement, used, place, shown, salvaged=whole is None, starts=starts)
+            for statement in statements
+        )
         first += count
 
 
@@ -109,10 +121,10 @@ def _pieces(cells: Sequence[Cell]) -> Iterator[_Piece]:
             yield _Piece(cell, cell.place + label, code)
 
 
-def _join(codes: Sequence[str]) -> tuple[str, int]:
-    """The first cell with those that continue a function or class of it, and how many cells that makes."""
+def _join(codes: Sequence[str]) -> tuple[str, list[int]]:
+    """The first cell with those that continue a function or class of it, and the line where each starts."""
     whole, count = codes[0], 1
-    text = whole
+    text, starts = whole, [1]
     for number, more in enumerate(codes[1:] if "def " in text or "class " in text else (), 2):
         # A cut after a line's indentation leaves that behind in the first cell.
         cut_in_line = bool(_OPEN_LINE.search(text[-100:])) and not _INDENTED.match(more)
@@ -121,11 +133,12 @@ def _join(codes: Sequence[str]) -> tuple[str, int]:
         before = _sound(text)
         ways = [text + more] if cut_in_line else [f"{text}\n{more}", text + more]
         text = next((way for way in ways if _sound(way)), ways[0])
+        starts.append(text.count("\n") - more.count("\n") + 1)
         if after := _sound(text):
             if before and before[-1] in after:  # the function is as it was
                 break
             whole, count = text, number
-    return whole, count
+    return whole, starts[:count]
 
 
 def _may_continue(text: str, more: str, *, cut_in_line: bool) -> bool:

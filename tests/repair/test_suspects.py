@@ -150,6 +150,11 @@ def test_the_faulty_line_is_found_in_the_grade_and_in_practice(work, change, che
     assert marked(work.grade(change)) == marked(work.practice(change)) == {check: [line]}
 
 
+def test_a_fault_on_a_continuation_line_is_put_on_that_line(work):
+    found = marked(work.grade("rows.mean(axis=0) => (rows.sum(axis=0)\n        * len(rows))"))
+    assert found == {"centre": ["* len(rows))"]}
+
+
 def with_helper(helper):
     """The edits that have `lengths` leave the squaring to a helper."""
     return f"def lengths(rows): => {helper}\ndef lengths(rows):", "(rows * rows) => square(rows)"
@@ -327,6 +332,16 @@ def test_a_saved_notebook_gets_the_grades_cell_and_line(svm, tmp_path):
     for result in svm.grade(read_upload(file))[0], grade_saved(file.parent):
         found = [(each.place, each.line) for check in result.checks for each in check.suspects]
         assert found == [(f"cell {number}", 3)]
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+def test_a_function_split_over_cells_gets_the_line_of_the_cell_that_has_it(svm, tmp_path, end):
+    wrong = notebook({"predict": f"def predict(W, X):\n    scores = X @ W{end}"})
+    number = wrong["cells"].index(cell(wrong, "predict_code")) + 1
+    wrong["cells"].insert(number, nbformat.v4.new_code_cell("    # The best class\n    return scores.max(1)"))
+    result, _ = svm.grade(read_upload(write(tmp_path / "svm.ipynb", wrong)))
+    found = [(each.place, each.line) for check in result.checks for each in check.suspects]
+    assert found == [(f"cell {number + 1}", 2)]
 
 
 def test_a_kernel_shows_the_verdict_first_and_is_left_as_it_was(tmp_path):
