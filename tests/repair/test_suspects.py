@@ -171,10 +171,11 @@ MEMO = "seen = {}\ndef one(x):\n    if x not in seen:\n        seen[x] = 4 * x *
         ("same, square = lambda x: x, lambda x: x * 2", 0),
         ("import functools\n@functools.cache\ndef one(x):\n    return x * 2" + ENTRYWISE, 3),
         ("def make(f):\n    return lambda x: f(x * x)\nsquare = make(np.sqrt)", 1),
+        ("K = 1\ndef square(x, k=1):\n    return k * K * (x + x)", 2),
     ],
-    ids=["lambda", "two lambdas", "cache", "closure"],
+    ids=["lambda", "two lambdas", "cache", "closure", "right settings"],
 )
-def test_a_helper_that_is_no_plain_def_is_searched(work, helper, line):
+def test_every_kind_of_helper_is_searched(work, helper, line):
     assert helper.split("\n")[line].strip() in marked(work.grade(*with_helper(helper)))["total"]
 
 
@@ -185,8 +186,11 @@ def test_a_helper_that_is_no_plain_def_is_searched(work, helper, line):
         "from functools import partial\nsquare = partial(lambda k, x: k * x * x, 4)",
         "def make(k):\n    return lambda x: k * x * x\nsquare = make(4)",
         "def square(x):\n" + "    x = +x\n" * 200 + "    return 4 * x * x",
+        "K = 4\ndef square(x):\n    return K * x * x",
+        "def square(x, k=4):\n    return k * x * x",
+        "def square(x, *, k=4):\n    return k * x * x",
     ],
-    ids=["home-made cache", "partial", "closure", "too long"],
+    ids=["home-made cache", "partial", "closure", "too long", "global", "default", "keyword default"],
 )
 def test_a_fault_that_no_edit_reaches_is_not_put_on_its_callers(work, helper):
     results = work.grade(*with_helper(helper))

@@ -100,7 +100,7 @@ class Function:
     """A student's `def` or lambda. `original` is its listing, and `listing` has the patches so far."""
 
     def __init__(self, code: CodeType, objects: list[FunctionType], arrays: str, turns: Turns) -> None:
-        self.file, self._code, self._objects = code.co_filename, code, objects
+        self.file, self._code, self.objects = code.co_filename, code, objects
         self.names = objects[0].__globals__
         lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(self.file)]
         read = _lambda if code.co_name == _LAMBDA else _definition
@@ -126,7 +126,7 @@ class Function:
         return code
 
     def install(self, code: CodeType) -> None:
-        for function in self._objects:
+        for function in self.objects:
             function.__code__ = code
 
     def restore(self) -> None:

@@ -27,7 +27,7 @@ from autograder.runner.search import BLOCK, UNNAMED, terms
 from autograder.runner.search.board import Board, Standing
 from autograder.runner.search.cases import Case, Marks, Step
 from autograder.runner.search.functions import Function, Tracer, Turns, find_functions
-from autograder.runner.search.hidden import find_caches, names_partial
+from autograder.runner.search.hidden import find_caches, names_partial, other_settings
 from autograder.runner.search.marks import RIGHT, Goal
 
 BUDGET = 800_000  # in the weights of cases, which are about microseconds
@@ -138,7 +138,16 @@ class Search:
             self._patch([options[0] for options in repairs])
         if not repairs or not board.is_convincing(first, standing):
             return []
-        return [self._options(repairs, number, board, standing) for number in range(len(repairs))]
+        found = [self._options(repairs, number, board, standing) for number in range(len(repairs))]
+        return [] if self._suspects_setting(board, first) else found
+
+    def _suspects_setting(self, board: Board, first: Standing) -> bool:
+        """Whether another default or global number helps. The lines that use it may then be right."""
+        self._patch([])
+        nodes = [node for each in self._functions for node in ast.walk(each.original.source.tree)]
+        names = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
+        settings = other_settings([each for function in self._functions for each in function.objects], names)
+        return sum(board.improvement(first) is not None for _ in settings) > 0
 
     def _remembers(self, cases: Sequence[Case], first: Tracer) -> bool:
         """Whether some line runs only the first time, as behind a home-made cache. No edit of it tells."""
