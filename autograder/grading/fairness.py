@@ -24,10 +24,19 @@ class Fairness:
     def __init__(self, assignment: Assignment) -> None:
         nodes = list(ast.walk(parse_tree(assignment.reference_file.read_text("utf-8-sig"))))
         definitions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-        self._docstrings = {node.name: ast.get_docstring(node) or "" for node in definitions}
+        self._cache_makers = {
+            node.name
+            for node in definitions
+            if isinstance(node, ast.FunctionDef)
+            and re.search(r"\bcache\b", ast.get_docstring(node) or "")
+            and "cache" not in ast.unparse(node.args)
+        }
         self._parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
-        defined = {*self._docstrings, *(getattr(node, "attr", getattr(node, "id", "")) for node in stored)}
+        defined = {
+            *(node.name for node in definitions),
+            *(getattr(node, "attr", getattr(node, "id", "")) for node in stored),
+        }
         template = assignment.template
         texts = [cell.source for cell in template.cells] + [
             data.decode("latin-1") for data in template.files.values()
@@ -79,7 +88,7 @@ class Fairness:
                     "Name that function's check in `needs` instead"
                 ),
             )
-        has_cache = type(outcome.value) is tuple and re.search(r"\bcache\b", self._docstrings.get(name, ""))
+        has_cache = type(outcome.value) is tuple and name in self._cache_makers
         if has_cache and f"{name}_result" in trial.play.whole_results:
             yield (
                 rf"yield.*{name}",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,9 @@ Place = tuple[int, int]
 
 # What a check's own code raises when it gets a value of another form than the solution's.
 FORM_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, AssertionError)
+
+# The modules of ours that only carry a check's values, and so fail on a wrong form as the check itself does.
+_CARRIERS = "judge", "play", "trial", "rules", "handles", "objects", "compare", "display", "canonical"
 
 
 @dataclass
@@ -89,7 +93,7 @@ def as_wrong(error: Exception, conversation: Conversation) -> Wrong:
         raise error  # neither is a mistake at an edge
     if isinstance(error, Wrong):
         return error
-    if not isinstance(error, FORM_ERRORS):
+    if not isinstance(error, FORM_ERRORS) or _is_ours(error):
         raise error
     if isinstance(error, AssertionError):
         return Wrong(Mistake("", str(error) or "Your result is wrong."))
@@ -97,3 +101,11 @@ def as_wrong(error: Exception, conversation: Conversation) -> Wrong:
     calls = [call for call in conversation.calls if call.action == "call"]
     last = f" The last was {describe(calls[-1].outcome.value)}, from `{calls[-1].name}`." if calls else ""
     return Wrong(Mistake("wrong-return", f"A result of your code {cause}.{last}"))
+
+
+def _is_ours(error: Exception) -> bool:
+    """Whether an exception passed through the grader's own reasoning, for which no student may pay."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return any(
+        name.startswith("autograder.") and name.rpartition(".")[2] not in _CARRIERS for name in modules
+    )

@@ -52,7 +52,10 @@ class Layout:
             self._paths.setdefault(leaf.place, []).append(leaf.path)
 
     def sketch(self, values: Mapping[Place, tuple[str, Any]]) -> Sketch:
-        forms, sums = np.full(len(self.leaves), _ABSENT), np.zeros((len(self.leaves), len(_FREQUENCIES)))
+        forms, sums = (
+            np.full(len(self.leaves), _ABSENT, np.int64),
+            np.zeros((len(self.leaves), len(_FREQUENCIES))),
+        )
         start = 0
         for place, paths in self._paths.items():
             if place in values:

@@ -12,6 +12,7 @@ from autograder.grading import race
 from autograder.grading.assignment import KIT, Assignment
 from autograder.grading.grader import Grader
 from autograder.grading.pool import Options, grade_paths
+from autograder.intake.files import Upload
 
 UNTIMED = "min_speedup = 2.0 => min_speedup = 0.0"
 
@@ -127,6 +128,13 @@ def test_a_small_gradient_that_is_left_at_zero_is_not_called_rounded(softmax):
     source = edit(case("softmax_overflow_cost"), "np.outer(X[n], p) => 0")
     for seed in range(10):
         assert softmax.official(reseeded(source, seed))[1].mistakes == ("gradient-missing",)
+
+
+def test_a_fault_in_the_diagnosis_is_the_graders_and_costs_no_points(judges, monkeypatch):
+    monkeypatch.setattr("autograder.grading.tables._weights", {}.__getitem__)
+    source = "import numpy as np" + edit(VECTORIZED, "[rows, y] = 0 => [margins == 1] = 0")
+    result, _ = judges.grader.grade(Upload("svm.py", {"svm.py": source.encode()}))
+    assert (result.status, result.score) == ("grader-error", None)
 
 
 def test_a_loss_and_a_gradient_of_different_conventions_are_told_so(tmp_path):

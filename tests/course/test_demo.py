@@ -13,7 +13,7 @@ def test_the_demo_grades_its_class_ends_on_the_report_and_can_run_again(tmp_path
         "right-but-damaged": 20,
         "wrong-penalty": 19,
         "wrong-true-class": 15,
-        "wrong-twice": 14,
+        "wrong-twice": 16,
         "wrong-uphill": 18,
         "slow": 18,
         "crashing": 19,

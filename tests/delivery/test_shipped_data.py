@@ -111,7 +111,7 @@ def test_a_public_checks_file_must_be_under_handout(root):
     write(root / "assignment1/grades.csv", "5")
     write_checks(root, "trial.file('grades.csv').read_text()")
     said = autograder("release", "--out", "handout.zip", cwd=root, status=2)
-    assert "read grades.csv" in said and "`handout`" in said
+    assert "line 7: it needs grades.csv" in said and "`handout`" in said
     assert not (root / "handout.zip").exists()
 
 

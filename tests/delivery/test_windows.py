@@ -21,7 +21,7 @@ HELPER = 'def best(scores):\r\n    "Größte 分数"\r\n    return scores.argmax
 USES_HELPER = "from tools.größe import best\n\ndef predict(W, X):\n    return best(X @ W)"
 WRONG = {
     "vectorized.gradient": "gradient-not-averaged",
-    "vectorized.speed": "blocked",
+    "vectorized.speed": "python-loop",
     "predict": "not-attempted",
 }
 
@@ -105,8 +105,8 @@ def test_check_and_check_saved_in_a_kernel(folder):
     write(folder / "cells.json", json.dumps(["".join(source) for source in cells]))
 
     sent = json.loads(python("-c", IN_A_KERNEL, cwd=folder).splitlines()[-1])
-    (shown,) = (output["data"] for output in sent if "data" in output)
-    assert "N times too large" in shown["text/html"]
+    shown, updated = (output["data"]["text/html"] for output in sent if "data" in output)
+    assert "N times too large" in shown and "<mark" in updated
     reports = json.loads("".join(output["text"] for output in sent if output.get("name") == "stdout"))
     causes = {name: lost(checks) for name, checks in reports.items()}
     # Without a CPU clock, a time limit on a busy machine decides nothing.
