@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+from jupyter_client.manager import run_kernel
 
 from autograder.grading.assignment import Assignment
 from benchmarks import stock
@@ -228,16 +229,30 @@ class Bench:
         shutil.rmtree(self.course / "feedback")
 
     def part_check(self) -> None:
-        code = [
-            self.ours.assignment.solution.read_text(),
-            "from time import perf_counter as now\nfrom autograder.practice import check",
-        ]
-        for task in self.ours.assignment.tasks:
-            code.append(f"t = now(); assert check({task.function}).passed; print(now() - t)")
-        folder = self.course / "solved"
-        (folder / "timing.py").write_text("\n".join(code))
-        seconds = [float(line) for line in run(folder, "python", "timing.py").output.split()]
-        row("`check(...)`, slowest of the six", max(seconds), "each its first call", "0.2 s")
+        """In a real kernel, from running the cell to its verdict, for right and for wrong functions."""
+        right = self.ours.assignment.solution.read_text()
+        wrong = right.replace("-G.sum(axis=1)", "-1").replace("hinge += margin", "hinge += margin**3")
+        kernel: Any
+        with run_kernel(cwd=str(self.course / "solved")) as kernel:
+            kernel.execute_interactive("import lesson\nfrom autograder.practice import check")
+            for kind, source in ("right", right), ("wrong", wrong):
+                kernel.execute_interactive(source)
+                names = [task.function for task in self.ours.assignment.tasks]
+                seconds = max(time_to_verdict(kernel, f"check({name})") for name in names)
+                row(f"`check(...)` in a kernel, {kind}, slowest of the six", seconds, "", "0.2 s")
+
+
+def time_to_verdict(kernel: Any, cell: str) -> float:
+    """The seconds until a cell shows its first result."""
+    shown = []
+
+    def note(message: dict[str, Any]) -> None:
+        if message["msg_type"] in ("execute_result", "display_data"):
+            shown.append(time.perf_counter())
+
+    start = time.perf_counter()
+    kernel.execute_interactive(cell, output_hook=note)
+    return shown[0] - start
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ def play(session, folder):
     shown = []
 
     def keep(message):
-        if message["msg_type"] in ("execute_result", "error"):
+        if message["msg_type"] in ("execute_result", "display_data", "error"):
             shown[-1][1] = message["content"].get("data", {}).get("text/plain") or str(message["content"])
 
     with run_kernel(cwd=str(folder)) as kernel:
