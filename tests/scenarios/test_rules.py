@@ -1,5 +1,7 @@
 """The rules about loops, speed and forbidden calls, stand-ins, and private checks."""
 
+import gzip
+
 import pytest
 from scenarios.exercise import exercise, verdicts
 
@@ -57,7 +59,7 @@ PRIVATE = '''
     @check("long")
     def long(trial):
         """A secret title"""
-        yield "length", trial.code.length(np.arange(1000.0))
+        yield "secret length", trial.code.length(np.arange(1000.0))
 
     TASKS = [Task("length", [long])]
 '''
@@ -140,6 +142,7 @@ def test_a_private_check_runs_only_in_the_grade_and_is_not_handed_out(work):
     assert verdicts(work.practice(edit)) == UNSEEN
     assert "2 points in private checks" in repr(work.reports(edit)[2])
     assert not [file for file in work.handout.rglob("*.*") if b"secret" in file.read_bytes()]
+    assert b"secret" not in gzip.decompress((work.handout / "practice.bin").read_bytes())
 
 
 def test_gradescope_shows_a_private_check_only_once_grades_are_published(work):
