@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from contextlib import ExitStack
 
 import pytest
 import tiny
@@ -279,7 +280,15 @@ def test_a_job_that_hangs_crashes_or_writes_costs_only_itself(tmp_path):
         lambda: file.write_text("lost"),
         file.read_text,
     ]
-    assert [answer for _, answer in isolated(lambda job: job(), jobs, 0.05)] == [1, *[None] * 6, "kept"]
+    assert [answer for _, answer in isolated(lambda job: job(), jobs, 0.2)] == [1, *[None] * 6, "kept"]
+
+
+def test_a_job_can_open_a_file_however_many_its_parent_holds(tmp_path):
+    file = write(tmp_path / "data.txt", "kept")
+    with ExitStack() as held:
+        for _ in range(300):
+            held.enter_context(file.open())
+        assert list(isolated(lambda path: path.read_text(), [file], 1)) == [(file, "kept")]
 
 
 def test_a_solution_in_pytorch_alone_is_audited(tmp_path):

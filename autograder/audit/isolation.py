@@ -125,7 +125,7 @@ def _restrict(scratch: str) -> None:
     for stream in 0, 1, 2:
         os.dup2(nothing, stream)
     sys.stdout = sys.stderr = os.fdopen(nothing, "w")
-    restrict_resources(MEMORY_MB)
+    restrict_resources(MEMORY_MB, inherited_files=len(os.listdir("/proc/self/fd")))
     tempfile.tempdir = scratch
     fence = Fence(scratch, readable=[os.sep])
 

@@ -38,13 +38,13 @@ def prctl(option: int, first: int, second: int = 0) -> int:
     return libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0)))
 
 
-def restrict_resources(memory_mb: int) -> None:
+def restrict_resources(memory_mb: int, inherited_files: int = 0) -> None:
     with open("/proc/self/statm", "rb") as statm:
         loaded = int(statm.read().split()[0]) * resource.getpagesize()
     for kind, limit in (
         (resource.RLIMIT_AS, loaded + (memory_mb << 20)),
         (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
-        (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
+        (resource.RLIMIT_NOFILE, inherited_files + MAX_OPEN_FILES),
         (resource.RLIMIT_CORE, 0),
     ):
         with suppress(ValueError):  # the machine's own limit is already lower
