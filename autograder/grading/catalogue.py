@@ -110,7 +110,7 @@ class Catalogue:
         """The edits that change what a check's scenario yields, each with its sketch."""
         if check.id not in self._singles:
             expected = self.public_key(task).played(check)
-            right = Table.of([], {(): Layout(expected).sketch(expected.values)})
+            right = Layout(expected).table(expected.values)
             numbers = [(number,) for number, edit in enumerate(self.edits) if edit.is_for(check.id)]
             self._singles[check.id] = {
                 edits: sketch

@@ -63,7 +63,7 @@ def is_explained(trial: Trial, value: Any, run: Callable[[Function], Any]) -> bo
         if solution := key and key.solution():
             predicted = Play({(0, 1): ("result", run(solution))})
             layout = Layout(predicted)
-            table = Table.of([], {(): layout.sketch(predicted.values)})
+            table = layout.table(predicted.values)
             factors = table.factors(layout.sketch({(0, 1): ("result", value)}))
             if not np.isnan(factors).any() and factors.all():
                 return True
@@ -75,7 +75,7 @@ def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:
     layout = Layout(
         trial.key.public.played(trial.check) if key is trial.key.public else trial.key.played(trial.check)
     )
-    table = Table.of([], {(): layout.sketch(key.played(trial.check).values)})
+    table = layout.table(key.played(trial.check).values)
     found = _explanations(table, table.factors(layout.sketch(played.values)), layout, played.edges)
     return next((mistakes for _, mistakes in found), None)
 

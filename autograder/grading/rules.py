@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # The name of a function, or else a function of `code` and the arguments, which uses a class.
 Use = str | Callable[..., Any]
 
+_HINT = "Time each line with `%timeit`: one may build a very large array, or go through it entry by entry."
+
 
 def unchanged(conversation: Conversation, parameters: Collection[str]) -> None:
     """Fail if a call has changed an argument that the solution leaves alone, or one of `parameters`."""
@@ -81,23 +83,20 @@ def faster(trial: Trial, fast: Use, slow: Use, draw: Callable[[np.random.Generat
         return is_explained(trial, value, lambda solution: _timed(fast, solution, args)[1])
 
     race = Race(trial.key.task.function, draw, agrees, fast=partial(_timed, fast), slow=partial(_timed, slow))
+    slow_text = f"Your function is not {threshold:g} times as fast as the instructor's slow version."
+    require_speedup(trial, race, on="the large input that is timed,", too_slow=slow_text)
+
+
+def require_speedup(trial: Trial, race: Race, *, on: str, too_slow: str) -> None:
+    """Fail unless the race is won by the rubric's factor. `on` and `too_slow` word the failure."""
     try:
         speedup = trial.speedup(race)
     except Stopped as stopped:
         if stopped.mistake != "time-limit":
             raise
-        raise Wrong(
-            Mistake("too-slow", f"On the large input that is timed, your function {stopped}.")
-        ) from None
-    if speedup < threshold:
-        raise too_slow(
-            f"Your function is not {threshold:g} times as fast as the instructor's slow version.", speedup
-        )
-
-
-def too_slow(seen: str, speedup: float) -> Wrong:
-    hint = "Time each line with `%timeit`: one may build a very large array, or go through it entry by entry."
-    return Wrong(Mistake("too-slow", f"{seen} {hint}"), evidence=f"measured speed-up = {speedup:.2f}")
+        raise Wrong(Mistake("too-slow", f"On {on} your function {stopped}.")) from None
+    if speedup < trial.rubric.min_speedup:
+        raise Wrong(Mistake("too-slow", f"{too_slow} {_HINT}"), evidence=f"measured speed-up = {speedup:.2f}")
 
 
 def _timed(use: Use, function: Function, args: Args) -> tuple[float, Any]:

@@ -69,6 +69,10 @@ class Layout:
             start += len(paths)
         return Sketch(forms, sums)
 
+    def table(self, values: Mapping[Place, tuple[str, Any]]) -> Table:
+        """A table whose one row, of no edits, predicts these values."""
+        return Table.of([], {(): self.sketch(values)})
+
 
 @dataclass(frozen=True)
 class Table:

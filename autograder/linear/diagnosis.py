@@ -17,7 +17,7 @@ import numpy as np
 from autograder.grading.checks import Check, Mistake, Wrong
 from autograder.grading.compare import close, size
 from autograder.grading.race import Args
-from autograder.grading.tables import FIT, Layout, Table, agree
+from autograder.grading.tables import FIT, Layout, agree
 from autograder.grading.trial import Trial
 from autograder.linear.answers import PARTS, fixed_shape, part_of, sizes
 from autograder.linear.part import Part
@@ -104,7 +104,7 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
         return len(hypothesis.mistakes) + left, left
 
     best = None
-    for table in chain([Table.of([], {(): layout.sketch(right.values)})], public.trial.key.tables(check)):
+    for table in chain([layout.table(right.values)], public.trial.key.tables(check)):
         factors = table.factors(sketch)
         for row in _plausible(factors[:, : len(_FITTED)], shapes):
             found = _fit(

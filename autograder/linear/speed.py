@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from autograder.cifar10.batch import Images
-from autograder.grading.checks import Mistake, Wrong, value_of
+from autograder.grading.checks import value_of
 from autograder.grading.compare import close
 from autograder.grading.race import Args, Race, Yardstick, timed
-from autograder.grading.rules import too_slow
+from autograder.grading.rules import require_speedup
 from autograder.grading.tables import FIT
 from autograder.grading.trial import Trial
 from autograder.linear.answers import PARTS, part_of
@@ -20,7 +20,7 @@ from autograder.linear.diagnosis import best_hypothesis
 from autograder.linear.loops import forbid_loops
 from autograder.linear.part import Part, l2, stray_strength
 from autograder.linear.problems import Loss, real
-from autograder.runner.session import Function, Stopped
+from autograder.runner.session import Function
 
 SMALL_BATCH = 25
 
@@ -36,15 +36,8 @@ def judge_speed(loss: Loss, baseline: str, trial: Trial) -> None:
         fast=partial(_timed_on_copies, trial.key.task.function) if changes_arguments else timed,
         yardstick=Yardstick("a plain double loop", _double_loop, partial(_from_small_batches, trial)),
     )
-    try:
-        speedup = trial.speedup(race)
-    except Stopped as stopped:
-        if stopped.mistake != "time-limit":
-            raise
-        raise Wrong(Mistake("too-slow", f"On 500 images your function {stopped}.")) from None
-    if speedup < threshold:
-        seen = f"on 500 images it is not {threshold:g} times as fast as a plain double loop"
-        raise too_slow(f"Your function has no Python loop, but {seen}.", speedup)
+    seen = f"on 500 images it is not {threshold:g} times as fast as a plain double loop"
+    require_speedup(trial, race, on="500 images", too_slow=f"Your function has no Python loop, but {seen}.")
 
 
 def _timed_on_copies(name: str, function: Function, args: Args) -> tuple[float, Any]:
