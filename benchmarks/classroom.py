@@ -15,7 +15,8 @@ import nbformat
 from nbclient import NotebookClient
 
 from autograder.course.notebooks import solved_functions, solved_notebook
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 
 CASES = KIT / "tests" / "cases"
 STYLES = {

@@ -30,11 +30,12 @@ import pandas as pd
 
 from autograder.course.notebooks import solved_notebook
 from autograder.errors import Unreadable
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.catalogue import Catalogue
 from autograder.grading.difference import difference
 from autograder.grading.display import show
 from autograder.grading.judge import judge
+from autograder.grading.kit import KIT
 from autograder.grading.leaves import leaves, split_leaf
 from autograder.grading.race import Args
 from autograder.grading.trial import Trial

@@ -16,8 +16,9 @@ from typing import Any
 from unittest.mock import patch
 
 from autograder.grading import suspects
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT
 from autograder.intake.files import read_upload
 from autograder.results import CheckResult
 

@@ -16,7 +16,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from autograder.cifar10.batch import SAMPLE, first_batch
 from autograder.course.notebooks import solved_functions
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 
 SETUP = """
 import time

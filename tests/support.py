@@ -13,7 +13,8 @@ from functools import cache
 from pathlib import Path
 
 from autograder.course.notebooks import filled_notebook, model_answers, solved_functions
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 
 BIN = Path(sys.executable).parent
 CASES = Path(__file__).parent / "cases"

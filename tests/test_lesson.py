@@ -13,6 +13,10 @@ from nbclient import NotebookClient
 from numpy.testing import assert_allclose, assert_array_equal
 from support import reference
 
+from autograder.lesson.linear import evaluate
+from autograder.lesson.plots import accuracy_table
+from autograder.lesson.slopes import measure_slopes
+
 ROOT = Path(__file__).parents[1]
 ASSIGNMENT = ROOT / "assignment1"
 lesson = SimpleNamespace(**runpy.run_path(str(ASSIGNMENT / "lesson.py")))
@@ -23,7 +27,8 @@ WITHOUT_PYTORCH = "import sys; sys.modules['torch'] = None"
 PRINT_BEST_CELL = """
 def show_grid(*grid, show=lesson.show_grid):
     show(*grid)
-    table = lesson.accuracy_table(*grid)
+    from autograder.lesson.plots import accuracy_table
+    table = accuracy_table(*grid)
     edge = max(table[[0, -1]].max(), table[:, [0, -1]].max())
     print("the best cell is inside:", table.max() > edge)
 lesson.show_grid = show_grid
@@ -38,8 +43,12 @@ def weights(margin):
     return np.array([[2, 0, -1], [0, 1, 1], [0, margin, 0]], dtype=float)
 
 
+def slopes_of(loss_function, W, X, y, reg, h):
+    return measure_slopes(lambda W: evaluate(loss_function, W, X, y, reg), W, h)
+
+
 def verdicts(loss_function, margin, reg, h=1e-5):
-    slopes = lesson.measure_slopes(loss_function, weights(margin), X, y, reg, h=h)
+    slopes = slopes_of(loss_function, weights(margin), X, y, reg, h=h)
     return np.reshape([slope.verdict for slope in slopes], (3, 3))
 
 
@@ -74,7 +83,7 @@ def test_right_code_is_not_accused_at_any_h(h):
     rng = np.random.default_rng(0)
     pixels = rng.normal(scale=1e-4, size=(300, 10)), rng.normal(scale=60, size=(20, 300)), np.arange(20) % 10
     for problem in (weights(4e-6), X, y, 0), (weights(0.5), X, y, 2.0), (*pixels, 5e3):
-        slopes = lesson.measure_slopes(svm.svm_loss_naive, *problem, h=h)
+        slopes = slopes_of(svm.svm_loss_naive, *problem, h=h)
         assert "differs" not in {slope.verdict for slope in slopes}
 
 
@@ -123,8 +132,8 @@ def test_the_slope_in_a_separate_bias_is_the_one_worked_by_hand():
 def test_the_heat_map_takes_a_dictionary_in_any_order_or_a_table():
     rates, regs, table = [1, 2], [10, 20, 30], [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6]]
     by_pair = {(rate, reg): table[i][j] for j, reg in enumerate(regs) for i, rate in enumerate(rates)}
-    assert_array_equal(lesson.accuracy_table(by_pair, rates, regs), table)
-    assert_array_equal(lesson.accuracy_table(np.array(table), rates, regs), table)
+    assert_array_equal(accuracy_table(by_pair, rates, regs), table)
+    assert_array_equal(accuracy_table(np.array(table), rates, regs), table)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

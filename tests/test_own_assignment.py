@@ -11,8 +11,9 @@ from support import run, submit, write
 
 from autograder.course.notebooks import filled_notebook, solved_functions, solved_notebook, student_notebook
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT
 from autograder.intake.files import Upload
 
 
@@ -24,7 +25,7 @@ def test_the_engine_names_no_assignment():
 
 
 def test_the_example_is_short():
-    assert sum(len(file.read_text().splitlines()) for file in KIT.glob("softmax/checks/*.py")) < 80
+    assert sum(len(file.read_text().splitlines()) for file in KIT.glob("extras/softmax/checks/*.py")) < 80
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from autograder.errors import GraderError
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import solution_folders
 from autograder.runner.processes import Settings
 from autograder.runner.proof import open_confined
 
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     for package in "numpy", "nbgrader", "torch", "distributed":
         found = next(iter(importlib.metadata.distributions(name=package)), None)
         print(package, found.version if found else "is not installed")
-    solutions = [str(path) for root in (KIT, Path.cwd()) if (path := root / "solutions").is_dir()]
+    solutions = [str(path) for path in solution_folders(Path.cwd()) if path.is_dir()]
     try:
         with closing(open_confined(Settings("numpy", 1024, private=tuple(solutions)))) as runner:
             if runner.confinement == "landlock":

@@ -8,7 +8,8 @@ from autograder.course.create import DEFAULT, init_course
 from autograder.course.layout import our_assignments
 from autograder.course.slips import flaws, remarks
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import builtin_assignments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,12 +17,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--assignment",
         metavar="NAME",
-        help="add the built-in assignment of this name, or else assignment1 under this name",
+        help=f"add a built-in assignment: {', '.join(builtin_assignments())}. "
+        f"Any other name gives a copy of {DEFAULT}",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    builtin = our_assignments(KIT)
+    builtin = builtin_assignments()
     renamed = args.assignment not in (None, *builtin, *our_assignments(args.folder))
     try:
         root, names = init_course(args.folder, args.assignment)

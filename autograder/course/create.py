@@ -19,7 +19,8 @@ from autograder.course.layout import CONFIG_FILE, Course, load_config, our_assig
 from autograder.course.refresh import replace_files, update_checks
 from autograder.errors import UsageError
 from autograder.files import write_whole
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import builtin_assignments
 from autograder.grading.packing import missing_datasets
 
 DEFAULT = "assignment1"
@@ -96,7 +97,8 @@ def _refresh(root: Path, names: Collection[str], tell: Callable[[str], None]) ->
 
 def _add_assignment(directory: CourseDirectory, name: str) -> None:
     root = Path(directory.root)
-    builtin = KIT / (name if name in our_assignments(KIT) else DEFAULT)
+    builtin = builtin_assignments().get(name) or builtin_assignments()[DEFAULT]
+    solutions = builtin.parent / "solutions"
     present = name in our_assignments(root)
     source = Path(directory.format_path(directory.source_directory, ".", name))
     for taken in () if present else (root / name, source):
@@ -107,7 +109,7 @@ def _add_assignment(directory: CourseDirectory, name: str) -> None:
     for notebook in (root / name if present else builtin).glob("*.ipynb"):
         # The files of a solution belong together: an instructor's own gets none of ours beside it.
         if not (root / "solutions" / f"{notebook.stem}.py").exists():
-            files = [*KIT.glob(f"solutions/{notebook.stem}_*"), *KIT.glob(f"solutions/{notebook.stem}.*")]
+            files = [*solutions.glob(f"{notebook.stem}_*"), *solutions.glob(f"{notebook.stem}.*")]
             for file in sorted(files, key=lambda file: file.name == f"{notebook.stem}.py"):
                 if not (root / "solutions" / file.name).exists():
                     write_whole(root / "solutions" / file.name, file.read_bytes())

@@ -11,7 +11,8 @@ from pathlib import Path
 from autograder.course.notebooks import student_notebook
 from autograder.errors import UsageError
 from autograder.files import visible_files
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import RUBRIC
 from autograder.grading.packages import requirements
 from autograder.grading.packing import student_datasets
 from autograder.practice import stored
@@ -20,7 +21,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATES = PACKAGE / "course" / "templates"
 
 # Where an assignment's checks and lesson enter this package, and what is started by name.
-AUTHORING = "authoring/*.py", "cifar10/*.py", "runner/child.py", "runner/search/*.py"
+AUTHORING = "authoring/*.py", "cifar10/*.py", "lesson/*.py", "runner/child.py", "runner/search/*.py"
 _PRACTICE = *AUTHORING, "practice/*.py", "outputs/pytest.py"
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from autograder.errors import Unreadable
 from autograder.files import visible_files
-from autograder.grading.assignment import RUBRIC
 from autograder.grading.helpers import with_helpers
+from autograder.grading.kit import RUBRIC
 from autograder.grading.old_checks import Replacements
 from autograder.grading.packing import solution_owners
 from autograder.intake.notebook import read_notebook

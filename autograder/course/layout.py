@@ -22,7 +22,7 @@ from traitlets.config import Config
 
 from autograder.errors import GraderError, UsageError
 from autograder.files import DRAFT_SUFFIX
-from autograder.grading.assignment import RUBRIC
+from autograder.grading.kit import RUBRIC
 
 CONFIG_FILE = "nbgrader_config.py"
 CLOSE_CALLS = ".close-calls"  # speed-ups that were near the threshold

@@ -13,7 +13,7 @@ from autograder.course.standings import load_for_reading
 from autograder.course.upgrade import Upgrade, course_replacements, with_digests
 from autograder.errors import UsageError
 from autograder.files import write_whole
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT
 from autograder.grading.old_checks import Replacements, edited_files
 
 _VERBS = {(True, True): "Replaced", (False, True): "Added", (True, False): "Removed"}

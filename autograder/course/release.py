@@ -12,7 +12,8 @@ from autograder.course.notebooks import solved_notebook, student_notebook
 from autograder.course.slips import faults, flaws, refuse, remarks
 from autograder.errors import GraderError, UsageError
 from autograder.files import replacing, write_whole
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import RUBRIC
 from autograder.grading.pool import Options, grade_paths
 from autograder.grading.review import review
 from autograder.outputs.text import checks_text

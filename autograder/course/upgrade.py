@@ -19,8 +19,9 @@ from autograder.course.layout import RESULT_FILE, Course, our_assignments
 from autograder.course.records import Record, read_arrival, read_record
 from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.files import write_whole
-from autograder.grading.assignment import KIT, RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Check, Task
+from autograder.grading.kit import KIT, RUBRIC
 from autograder.grading.old_checks import Replacements, find_replacements
 from autograder.intake.files import read_upload
 from autograder.intake.notebook import Cell, read_notebook

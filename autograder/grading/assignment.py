@@ -13,18 +13,13 @@ from autograder.grading.authored import load_file
 from autograder.grading.checks import Task
 from autograder.grading.data import Data
 from autograder.grading.helpers import with_helpers
+from autograder.grading.kit import KIT, RUBRIC, builtin_assignments
 from autograder.grading.old_checks import Replacements, find_replacements
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.grading.tasks import load_tasks, require_known_costs
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
 from autograder.results import total
-
-RUBRIC = "rubric.toml"
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# The built-in course: inside the installed package, or around it in a checkout.
-KIT = _PACKAGE / "kit" if (_PACKAGE / "kit").is_dir() else _PACKAGE.parent
 
 
 def find_course(course: Path | None, name: str) -> Path:
@@ -62,6 +57,8 @@ class Assignment:
     ) -> Assignment:
         """`notebook` is needed only where the folder holds several. Given `tasks`, no checks are loaded."""
         root = root.resolve()
+        if root == KIT and not (root / name / RUBRIC).is_file() and name in builtin_assignments():
+            root = builtin_assignments()[name].parent
         folder = root / name
         if not (folder / RUBRIC).is_file():
             raise UsageError(f"there is no assignment {name!r} in {root}: {name}/{RUBRIC} is missing")

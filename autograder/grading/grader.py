@@ -10,11 +10,12 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from autograder.errors import GraderError, Unreadable
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.authored import describe_fault, working_in
 from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Task, shared_arrays
 from autograder.grading.close_calls import CloseCalls
+from autograder.grading.kit import solution_folders
 from autograder.grading.packages import enforced, require_installed
 from autograder.grading.speed import Stopwatch
 from autograder.grading.trial import Trial
@@ -47,7 +48,7 @@ class Grader:
         self._search = search
         self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
-        self._private = (*(str(root / "solutions") for root in {assignment.root, KIT}), *private)
+        self._private = (*map(str, solution_folders(assignment.root)), *private)
         if any(check.private for task in assignment.tasks for check in task.checks):
             # What those checks read may be as secret as they are.
             self._private += (str(assignment.folder), str(assignment.root / "datasets"))

@@ -9,10 +9,12 @@ import codecs
 import hashlib
 import re
 import tomllib
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from autograder.grading.helpers import with_helpers
+from autograder.grading.kit import builtin_assignments
 
 # For a file of a course, the kit's file that takes its place, or None if it is to go.
 Replacements = dict[Path, Path | None]
@@ -28,26 +30,31 @@ def old_digests(kit: Path) -> dict[str, dict[str, list[str]]]:
 def find_replacements(folder: Path, kit: Path) -> Replacements:
     """What brings an assignment up to date, in an order in which any remainder can be found again."""
     replacements: Replacements = {}
-    for name in old_digests(kit):
-        if old := _old_files(folder, kit / name):
-            replacements |= _replacing(old, folder, kit / name)
+    for builtin, old in _old_checks(folder, kit):
+        replacements |= _replacing(old, folder, builtin)
     return replacements
 
 
 def edited_files(folder: Path, kit: Path) -> dict[Path, Path]:
     """In a folder with old built-in checks, the edited files that the kit has a version of, with that."""
     pairs: dict[Path, Path] = {}
-    for builtin in (kit / name for name in old_digests(kit)):
-        if old := _old_files(folder, builtin):
-            pairs |= {folder / "checks" / file.name: file for file in sorted(builtin.glob("checks/*.py"))}
-            pairs |= _solutions(folder, builtin)
-            pairs = {file: ours for file, ours in pairs.items() if file not in old}
+    for builtin, old in _old_checks(folder, kit):
+        pairs |= {folder / "checks" / file.name: file for file in sorted(builtin.glob("checks/*.py"))}
+        pairs |= _solutions(folder, builtin)
+        pairs = {file: ours for file, ours in pairs.items() if file not in old}
     return {file: ours for file, ours in pairs.items() if file.is_file() and _digest(file) != _digest(ours)}
 
 
-def _old_files(folder: Path, builtin: Path) -> list[Path]:
+def _old_checks(folder: Path, kit: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each built-in assignment of whose earlier checks the folder holds some, with those files."""
+    for name, builtin in builtin_assignments(kit).items():
+        if old := _old_files(folder, builtin, old_digests(kit).get(name, {})):
+            yield builtin, old
+
+
+def _old_files(folder: Path, builtin: Path, earlier: dict[str, list[str]]) -> list[Path]:
     old = []
-    for name, digests in old_digests(builtin.parent)[builtin.name].items():
+    for name, digests in earlier.items():
         file, today = folder / "checks" / name, builtin / "checks" / name
         digest = _digest(file) if file.is_file() else None
         if digest in digests and not (today.is_file() and digest == _digest(today)):

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from autograder.errors import UsageError
 from autograder.files import visible_files
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.helpers import with_helpers
+from autograder.grading.kit import RUBRIC
 from autograder.grading.old_checks import Replacements
 from autograder.grading.usage import find_usage
 from autograder.intake.files import is_script

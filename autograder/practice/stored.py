@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import UsageError
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.authored import working_in
 from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Task, Undecided
 from autograder.grading.data import Data
+from autograder.grading.kit import RUBRIC
 from autograder.grading.packages import promised
 from autograder.grading.rubric import Rubric, read_rubric
 from autograder.grading.tasks import load_tasks

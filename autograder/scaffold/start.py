@@ -12,9 +12,10 @@ from autograder.course.slips.needs import data_files, named_files
 from autograder.course.slips.sources import Source, file_sources
 from autograder.errors import Unreadable, UsageError
 from autograder.files import write_whole
-from autograder.grading.assignment import KIT, RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.authored import is_installed
 from autograder.grading.helpers import read_imports, with_helpers
+from autograder.grading.kit import KIT, RUBRIC
 from autograder.grading.rubric import flatten, read_rubric
 from autograder.grading.tasks import load_tasks
 from autograder.intake.template import Template

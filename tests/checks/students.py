@@ -10,8 +10,9 @@ from pathlib import Path
 
 from support import write
 
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT, builtin_assignments
 from autograder.intake.files import Upload
 from autograder.practice import stored
 
@@ -119,9 +120,12 @@ class Judges:
     @classmethod
     def with_rubric(cls, root, *edits, name="assignment1", solution=()):
         for folder in name, "solutions":
-            shutil.copytree(KIT / folder, root / folder)
+            shutil.copytree(builtin_assignments()[name].parent / folder, root / folder)
         (root / "datasets").symlink_to(KIT / "datasets")
-        for file, changes in (root / name / "rubric.toml", edits), (root / "solutions/svm.py", solution):
+        for file, changes in (
+            (root / name / "rubric.toml", edits),
+            (root / "solutions" / Assignment.load(KIT, name).reference_file.name, solution),
+        ):
             file.write_text(edit(file.read_text("utf-8"), *changes), "utf-8")
         assignment = Assignment.load(root, name)
         write(root / name / stored.FILE, stored.build(assignment))  # so that practice is a student's

@@ -9,8 +9,9 @@ from delivery.shipping import need
 from support import CASES, write
 
 from autograder.grading import race
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT
 from autograder.grading.pool import Options, grade_paths
 from autograder.intake.files import Upload
 

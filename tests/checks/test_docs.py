@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "checks.md").read_text("utf-8")
 FOLDERS = (
     "assignment1/checks",
-    "softmax/checks",
+    "extras/softmax/checks",
     "autograder/linear",
     "autograder/grading",
     "autograder/runner",

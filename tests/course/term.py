@@ -14,7 +14,7 @@ from support import autograder, formgrader, gradebook, write
 from autograder.cifar10.batch import SAMPLE
 from autograder.course.autograde import Autograde
 from autograder.course.layout import Course
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT
 
 DUE = "2027-03-01 12:00:00 UTC"
 IDS = {"ann_1": 1, "bo_2": 2, "cy_3": 3}

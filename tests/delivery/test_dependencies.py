@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT
 
 PROJECT = tomllib.loads((KIT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
@@ -36,7 +36,7 @@ def undeclared(sources, requirements):
 @pytest.mark.parametrize(
     ("folders", "extras"),
     [
-        (["autograder", "assignment1", "softmax", "solutions"], ["cluster", "torch"]),
+        (["autograder", "assignment1", "extras", "solutions"], ["cluster", "torch"]),
         (["benchmarks", "tests"], list(EXTRAS)),
     ],
     ids=["product", "tests"],

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 import pytest
 
 from autograder.course.handout import handout_files
-from autograder.course.layout import our_assignments
 from autograder.course.notebooks import model_answers
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT, builtin_assignments, solution_folders
 from autograder.intake.template import squeeze
 
 OURS = "practice.bin", "test_practice.py", "requirements.txt", "rubric.toml"
@@ -26,7 +26,7 @@ STEPS = {
 }
 
 
-@pytest.fixture(scope="module", params=our_assignments(KIT))
+@pytest.fixture(scope="module", params=builtin_assignments())
 def shipped(request):
     assignment = Assignment.load(KIT, request.param)
     files = handout_files(assignment)
@@ -62,7 +62,7 @@ def test_no_step_of_a_solution_ships(shipped):
 
 
 def test_the_signs_of_those_steps_are_found_in_the_solutions():
-    solutions = "".join(file.read_text() for file in (KIT / "solutions").glob("*.py"))
+    solutions = "".join(file.read_text() for each in solution_folders(KIT) for file in each.glob("*.py"))
     assert [step for step, sign in STEPS.items() if not re.search(sign, solutions)] == []
 
 

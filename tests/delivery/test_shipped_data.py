@@ -13,7 +13,8 @@ from autograder.cifar10.batch import SAMPLE
 from autograder.course.gradescope import bundle_files
 from autograder.course.handout import handout_files
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 
 CHECKS = """\
 from autograder.authoring import Images, Task, check

@@ -8,7 +8,7 @@ from delivery.shipping import call, need, new_python, run_steps, wrong
 from support import BIN, write
 
 from autograder.course.handout import TEMPLATES
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT
 
 PRACTICE = ".github/workflows/practice-assignment1.yml"
 OWN = KIT / ".github/workflows/ci.yml"

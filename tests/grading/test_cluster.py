@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 from support import BIN, CASES, edit, notebook, run, submit, write
 
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 from autograder.grading.pool import Options, grade_all
 
 if importlib.util.find_spec("distributed") is None and os.environ.get("CI") != "true":

@@ -7,10 +7,11 @@ from support import builtin, write
 from autograder.authoring import Images, Task
 from autograder.cifar10.batch import SAMPLE
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import shared_arrays
 from autograder.grading.data import Data
+from autograder.grading.kit import KIT
 
 
 def key_of(task, data):

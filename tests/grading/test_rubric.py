@@ -2,7 +2,8 @@ import pytest
 from support import write
 
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 
 
 def load(tmp_path, text):

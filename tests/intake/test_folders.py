@@ -13,8 +13,9 @@ from support import builtin, code, notebook, reference, write
 
 from autograder.course.notebooks import solved_functions, solved_notebook
 from autograder.course.release import verify
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT
 from autograder.intake.files import read_upload
 from autograder.practice.hand_in import choose
 
@@ -101,7 +102,7 @@ WITH_DATA = {
             "svm.ipynb": using("from mine import AXIS"),
             "mine.py": "# coding: gbk\nAXIS = len('轴')".encode("gbk"),
         },
-        {"svm.ipynb": using("AXIS = int(lesson.AGREEMENT > 0)"), "lesson.py": "AGREEMENT = 0"},
+        {"svm.ipynb": using("AXIS = int(len(lesson.CLASSES) > 0)"), "lesson.py": "CLASSES = ()"},
         {"svm.ipynb": using("import random\nAXIS = random.choice([1])"), "random.py": "choice = len"},
         {"losses.py": script(NAMES[:2]), "training.py": script(NAMES[2:])},
         {

@@ -9,7 +9,8 @@ from support import code, markdown, write
 
 from autograder.course.notebooks import solved_notebook, student_notebook
 from autograder.errors import UsageError
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 from autograder.intake.notebook import read_notebook
 
 

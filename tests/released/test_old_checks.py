@@ -12,7 +12,7 @@ from support import CASES, autograder, edit, nbgrader, snapshot, write
 from autograder.course import refresh
 from autograder.course.create import init_course
 from autograder.grading import old_checks
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT, builtin_assignments
 from autograder.grading.old_checks import find_replacements
 
 
@@ -46,7 +46,7 @@ def test_init_replaces_them_and_nothing_else(old):
     after = snapshot(old)
     assert holding_slips(after) == []
     for name in "assignment1", "softmax":
-        assert checks(old / name) == checks(old / "release" / name) == checks(KIT / name)
+        assert checks(old / name) == checks(old / "release" / name) == checks(builtin_assignments()[name])
     own = ("assignment1/", "softmax/", "solutions/")
     kept = [name for name in before if name.startswith(own) and "/checks/" not in name]
     assert [name for name in kept if before[name] != after[name]] == []
@@ -141,7 +141,7 @@ def test_edited_slips_are_kept_and_named_and_their_grades_still_export(old, monk
         assert "(hinge.py, line 14)" in said and "solutions/NAME_mistakes.toml" in said
     assert "Kept assignment1/checks/hinge.py" in said
     assert checks(old / "assignment1") == checks(KIT / "assignment1") | {"hinge.py": mine}
-    assert checks(old / "release/softmax") == checks(KIT / "softmax")
+    assert checks(old / "release/softmax") == checks(KIT / "extras/softmax")
     assert export(old)[0] == exported_then(old)
     autograder("report", cwd=old)
 

@@ -313,7 +313,8 @@ def test_practice_searches_only_where_examples_are_shown(tmp_path):
 def test_right_work_imports_none_of_it(tmp_path):
     code = """
 import sys
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 from autograder.grading.grader import Grader
 from autograder.intake.files import Upload
 from autograder.runner import wire

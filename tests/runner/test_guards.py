@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from autograder.errors import GraderError
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT
 from autograder.runner.processes import Settings
 from autograder.runner.proof import open_runner
 from autograder.runner.session import Limits, Session, Stopped

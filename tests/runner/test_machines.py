@@ -15,7 +15,7 @@ from runner.machine import CONTAINER, LANDLOCK_BLOCKED, NO_CLOSE_RANGE, NO_LANDL
 from runner.test_guards import DEEDS, furnish, install_engine, state
 from support import BIN, notebook, scores, write
 
-from autograder.grading.assignment import KIT
+from autograder.grading.kit import KIT
 
 CONDA = KIT / ".venv/conda/bin"  # .ci/run makes it
 ROOT = os.geteuid() == 0

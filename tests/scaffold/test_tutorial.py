@@ -1,7 +1,8 @@
 from authoring import follow, practise, scores
 
 from autograder.course.notebooks import solved_notebook
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
+from autograder.grading.kit import KIT
 
 
 def test_the_page_leads_to_a_graded_class(tmp_path):

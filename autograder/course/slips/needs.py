@@ -9,9 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from autograder.course.slips.sources import Source, file_sources, public_sources, shown_cells
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.authored import describe_fault, running_as
 from autograder.grading.helpers import Import, read_imports, with_helpers
+from autograder.grading.kit import RUBRIC
 from autograder.grading.packages import promised
 from autograder.grading.rubric import where_is
 from autograder.intake.code import written_files

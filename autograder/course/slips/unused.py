@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from autograder.course.slips.sources import file_sources, public_sources
-from autograder.grading.assignment import RUBRIC, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.helpers import with_helpers
+from autograder.grading.kit import RUBRIC
 from autograder.grading.tasks import place_of
 
 _ENDINGS = "_mistakes.toml", "_checks.py", ".md"

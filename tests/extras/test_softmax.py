@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 from checks.students import Judges, edit, failures, reseeded
 
-from autograder.grading.assignment import KIT, Assignment
+from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT
 
-SOURCE = (KIT / "solutions/softmax.py").read_text("utf-8")
+SOURCE = (KIT / "extras/solutions/softmax.py").read_text("utf-8")
 OVERFLOWS = {"loss": {"overflow"}, "gradient": {"overflow"}}
 
 
