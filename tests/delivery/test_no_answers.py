@@ -14,7 +14,18 @@ from autograder.grading.kit import KIT, builtin_assignments, solution_folders
 from autograder.intake.template import squeeze
 
 OURS = "practice.bin", "test_practice.py", "requirements.txt", "rubric.toml"
-PACKAGES = {"authoring", "cifar10", "grading", "intake", "linear", "outputs", "practice", "repair", "runner"}
+PACKAGES = {
+    "authoring",
+    "cifar10",
+    "grading",
+    "intake",
+    "lesson",
+    "linear",
+    "outputs",
+    "practice",
+    "repair",
+    "runner",
+}
 # The steps that the exercises ask for, however the variables are named.
 STEPS = {
     "the true classes' scores": r"arange\((len\(y\)|N)\), y|take_along_axis",
