@@ -48,6 +48,5 @@ def fit(
 
 def accuracy(scores: Any, y: Any) -> float:
     """The share of the rows of `scores` (N, C) in which the true class is ahead of all others."""
-    scores = np.asarray(scores)
-    true = np.take_along_axis(scores, np.asarray(y)[:, None], axis=1)
-    return float(np.mean((scores < true).sum(axis=1) == scores.shape[1] - 1))
+    rows = zip(np.asarray(scores), np.asarray(y), strict=True)
+    return float(np.mean([np.count_nonzero(row >= row[label]) == 1 for row, label in rows]))

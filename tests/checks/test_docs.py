@@ -35,9 +35,8 @@ def ids_in(node):
 def test_the_table_holds_just_the_mistakes_that_can_be_reported():
     trees = [ast.parse(file.read_bytes()) for folder in FOLDERS for file in (ROOT / folder).glob("*.py")]
     reported = {id for tree in trees for node in ast.walk(tree) for id in ids_in(node)}
-    reported |= {
-        id for file in ROOT.glob("solutions/*_mistakes.toml") for id in tomllib.loads(file.read_text())
-    }
+    files = ROOT / "solutions/svm_mistakes.toml", ROOT / "extras/solutions/softmax_mistakes.toml"
+    reported |= {id for file in files for id in tomllib.loads(file.read_text())}
     reported |= set(MISTAKES)
     rows = re.findall(r"^\|[^|]*\|([^|]*)\|", PAGE.partition("## Mistake ids")[2], re.M)
     assert set(re.findall(r"`(.+?)`", "".join(rows))) == reported
