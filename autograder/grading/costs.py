@@ -8,7 +8,8 @@ from autograder.results import total
 
 # The engine's own mistakes that may have a cost.
 NAMED = (
-    "mutates-input", "python-loop", "no-loop", "too-slow", "forbidden-call", "sign", "scale", "missing",
+    "mutates-input", "python-loop", "no-loop", "too-slow", "forbidden-call", "autograd",
+    "sign", "scale", "missing",
 )  # fmt: skip
 # With any of these a check has not run to its end, so nothing is known that could earn points.
 UNFINISHED = (

@@ -15,7 +15,7 @@ from autograder.grading.handles import Call
 from autograder.grading.trial import Trial
 from autograder.intake.syntax import parse_tree
 
-_RULES = {"unchanged", "forbid", "loops", "faster"}
+_RULES = {"unchanged", "no_autograd", "forbid", "loops", "faster"}
 
 
 class Fairness:
@@ -74,20 +74,12 @@ class Fairness:
         if play.forbidden_from == len(trial.conversation.calls):
             yield "forbid", "has a `forbid` that covers no call: put it before the calls"
         for call in calls:
-            yield from self._call_objections(check, call, trial)
+            yield from self._call_objections(call, trial)
 
-    def _call_objections(self, check: Check, call: Call, trial: Trial) -> Iterator[tuple[str, str]]:
+    def _call_objections(self, call: Call, trial: Trial) -> Iterator[tuple[str, str]]:
         name, outcome = call.name, call.outcome
         if outcome.error == "TypeError" and not outcome.frames:
             yield rf"error\(.*{name}", f"calls `{name}` in a way that it does not take: {outcome.detail}"
-        if name in check.stand_ins:
-            yield (
-                rf"\.{name}\b",
-                (
-                    f"calls its stand-in `{name}` itself, whose result right code may not take. "
-                    "Name that function's check in `needs` instead"
-                ),
-            )
         has_cache = type(outcome.value) is tuple and name in self._cache_makers
         if has_cache and f"{name}_result" in trial.play.whole_results:
             yield (

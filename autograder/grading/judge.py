@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from autograder.grading.play import FORM_ERRORS, as_wrong
 from autograder.grading.rubric import Rubric
 from autograder.grading.rules import forbidden_calls
 from autograder.grading.scenario import judge_scenario
+from autograder.grading.stand_ins import with_stand_ins
 from autograder.grading.trial import Trial
 from autograder.results import CheckResult
 from autograder.runner.session import Stopped
@@ -67,10 +68,14 @@ def judge(
 
 def run_check(check: Check, trial: Trial, others: Sequence[CheckResult] = ()) -> str:
     """Give a check's remark if it passes, or else raise Wrong with all that it found."""
+    return with_stand_ins(partial(_run_once, check, trial), trial.begin(check), others)
+
+
+def _run_once(check: Check, trial: Trial) -> str:
     trial = trial.begin(check, trial.key.played(check).in_place if check.is_scenario else ())
     failures: list[Wrong] = []
     remark = None
-    with np.errstate(all="ignore"), _stand_ins(trial, others) as replaced:
+    with np.errstate(all="ignore"):
         try:
             if check.is_scenario:
                 judge_scenario(trial)
@@ -81,8 +86,7 @@ def run_check(check: Check, trial: Trial, others: Sequence[CheckResult] = ()) ->
         failures += [*trial.play.broken, *forbidden_calls(trial.conversation)]
         if failures:
             raise _merged(failures)
-    note = f"It was judged with a right {' and '.join(replaced)} in place of yours." if replaced else ""
-    return " ".join(filter(None, [remark, note]))
+    return remark or ""
 
 
 def _run_plain(check: Check, trial: Trial) -> str | None:
@@ -96,29 +100,6 @@ def _run_plain(check: Check, trial: Trial) -> str | None:
     if not isinstance(remark, str | None):
         raise TypeError(f"{check.id} returns {remark!r}: a check yields values, or fails by raising Wrong")
     return remark
-
-
-@contextmanager
-def _stand_ins(trial: Trial, others: Sequence[CheckResult]) -> Iterator[list[str]]:
-    """Put the solution's functions in place of the student's that have failed, and yield their names."""
-    failed = {result.function for result in others if result.status not in ("passed", "undecided")}
-    names = [name for name in trial.check.stand_ins if name in failed]
-    stand_ins = {name: trial.examiner and trial.examiner.stand_in(name) for name in names}
-    if not all(stand_ins.values()):
-        try:
-            yield []
-        except Wrong:
-            text = f"This leans on your {' and '.join(names)}."
-            raise Undecided(f"{text} The grade judges it with a right one in its place.") from None
-        return
-    for name, stand_in in stand_ins.items():
-        trial.conversation.perform("replace", (name, stand_in))
-    try:
-        yield names
-    finally:
-        if names:
-            with suppress(Stopped):
-                trial.conversation.perform("restore", ())
 
 
 def _merged(failures: Sequence[Wrong]) -> Wrong:

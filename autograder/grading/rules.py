@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # The name of a function, or else a function of `code` and the arguments, which uses a class.
 Use = str | Callable[..., Any]
 
+AUTOGRAD = Mistake("autograd", "Your gradient comes from autograd. The task is to derive it yourself.")
+
 _HINT = "Time each line with `%timeit`: one may build a very large array, or go through it entry by entry."
 
 
@@ -38,6 +40,12 @@ def unchanged(conversation: Conversation, parameters: Collection[str]) -> None:
             if names := [name for name in names if name in parameters or not parameters]:
                 evidence = transcript(conversation.calls, number, number + 1)
                 raise Wrong(*mutations([Outcome(changed=names)]), evidence=evidence)
+
+
+def no_autograd(conversation: Conversation) -> None:
+    """Fail if PyTorch has differentiated something during a call."""
+    if any(call.outcome.autograd for call in conversation.calls):
+        raise Wrong(AUTOGRAD)
 
 
 def forbidden_calls(conversation: Conversation) -> Iterator[Wrong]:

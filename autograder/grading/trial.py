@@ -182,6 +182,12 @@ class Trial:
             if self.examiner:
                 rules.unchanged(self.conversation, parameters)
 
+    def no_autograd(self) -> None:
+        """No call so far may have had PyTorch differentiate something."""
+        with self._rule():
+            if self.examiner:
+                rules.no_autograd(self.conversation)
+
     def forbid(self, *names: str) -> None:
         """From here on, the student's code may not call these, such as "numpy.linalg.norm" or "sorted"."""
         for name in names:

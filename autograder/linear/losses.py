@@ -11,6 +11,7 @@ from autograder.cifar10.batch import Images
 from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Wrong
 from autograder.grading.compare import mutations, size
 from autograder.grading.display import BY_HAND, example
+from autograder.grading.rules import AUTOGRAD
 from autograder.grading.trial import Trial
 from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, rounds
 from autograder.linear.diagnosis import SLIGHT, Probe, diagnose
@@ -27,8 +28,6 @@ MISTAKES = (
     *PENALTY_MISTAKES,
     *("half-penalty", "rounded", "fixed-shape", "true-class-weight", "other-class-weight"),
 )
-
-_AUTOGRAD = Mistake("autograd", "Your gradient comes from autograd. The task is to derive it yourself.")
 
 
 def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loops: bool = False) -> Task:
@@ -69,7 +68,7 @@ def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     _require_attempt(trial)
     outcomes = [trial.outcome(problem) for problem in part.asked]
     if name == "gradient" and any(outcome.autograd for outcome in outcomes):
-        raise Wrong(_AUTOGRAD)
+        raise Wrong(AUTOGRAD)
 
     failed = list(filter(part.is_wrong, part.asked))
     if failed and (stray := stray_strength(trial, name)):

@@ -26,6 +26,8 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 # All the operations that need nothing of a host's own.
 ACTIONS = OPERATORS | {"getattr": getattr, "iter": iter, "overwrite": overwrite}
 
+_UNBOUND = object()
+
 
 class Host:
     """Holds the `names` that the code has defined, and the objects that a check has handles for."""
@@ -56,7 +58,10 @@ class Host:
         """Give the code back its own functions, in place of any stand-ins."""
         while self._replaced:
             names, name, own = self._replaced.pop()
-            names[name] = own
+            if own is _UNBOUND:
+                names.pop(name, None)
+            else:
+                names[name] = own
 
     def _lookup(self, name: str) -> Any:
         if name not in self._names:
@@ -67,9 +72,19 @@ class Host:
         """Put a stand-in in a function's place, also in each module of the student's that has imported it."""
         files = [(getattr(module, "__file__", None), module) for module in list(sys.modules.values())]
         modules = [vars(module) for file, module in files if isinstance(file, str) and self._place(file)]
-        for names in self._names, *(each for each in modules if name in each):
-            self._replaced.append((names, name, names.get(name)))
-            names[name] = stand_in
+        holders = [self._names, *(names for names in modules if name in names)]
+        owns = [names[name] for names in holders if callable(names.get(name))]
+        places = [(names, name) for names in holders]
+        # As after `from layers import affine_forward as affine`.
+        places += [
+            (names, alias)
+            for names in (self._names, *modules)
+            for alias, value in names.items()
+            if any(value is own for own in owns)
+        ]
+        for names, key in places:
+            self._replaced.append((names, key, names.get(key, _UNBOUND)))
+            names[key] = stand_in
 
 
 class Local:
