@@ -107,7 +107,11 @@ def judge_submission(
     for task in tasks:
         version = best[task.function]
         is_wrong = version.defined and any(check.status == "failed" for check in version.checks)
-        checks += _with_suspects(task, version, session, trial) if search and is_wrong else version.checks
+        own = _with_suspects(task, version, session, trial) if search and is_wrong else version.checks
+        checks += [
+            replace(check, message=version.program.relocate(check.message)) if check.message else check
+            for check in own
+        ]
     return checks, replace(submission, definitions=definitions, notes=[*submission.notes, *notes])
 
 

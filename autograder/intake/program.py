@@ -6,6 +6,7 @@ import ast
 import builtins
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -56,6 +57,14 @@ class Program:
                 text = json.dumps([*map(without_spacing, json.loads(data))]).encode()
             parts += [name.rpartition("/")[2].encode(errors="replace"), text]
         return int.from_bytes(hashlib.sha256(b"\0".join(parts)).digest()[:8])
+
+    def relocate(self, message: str) -> str:
+        """The message with each line of joined cells named by its own cell, and its number there."""
+        for place, step in {step.place: step for step in self.steps if len(step.starts) > 1}.items():
+            for line in set(re.findall(rf"{re.escape(place)}, line (\d{{1,6}})\b", message)):
+                cell, number = step.locate(int(line))
+                message = re.sub(rf"{re.escape(place)}, line {line}\b", f"{cell}, line {number}", message)
+        return message
 
     def source_of(self, name: str) -> str:
         """The statements and modules that a name may depend on, without their comments and spacing."""

@@ -173,3 +173,13 @@ def test_threads_can_parse_at_once():
             assert list(threads.map(parse_at, range(8))) == [2000] * 8
     finally:
         gc.callbacks.remove(pause)
+
+
+def test_an_error_in_a_split_function_names_its_own_cell_and_line():
+    nb = notebook({"predict": "def predict(W, X):\n    scores = X @ W"})
+    at = nb["cells"].index(cell(nb, "predict_code")) + 1
+    nb["cells"].insert(at, code("    best = scores.argmax(1)\n    return bset"))
+    with closing(Grader(builtin(), search=False)) as grader:
+        result, _ = grader.grade(upload(nb))
+    (failed,) = (check for check in result.checks if check.status == "failed")
+    assert f"\ncell {at + 1}, line 2: return bset" in failed.message.replace("\n  ", "\n")
