@@ -102,6 +102,8 @@ class Task:
     shared: bool = False
     # Rubric keys of the assignment's own, with their defaults.
     settings: Mapping[str, Any] = field(default_factory=dict)
+    # The costs of mistakes for which the rubric gives none.
+    costs: Mapping[str, float] = field(default_factory=dict)
     # The ids of mistakes that these checks name, where the assignment's own files do not spell them.
     mistakes: Collection[str] = ()
     # The problems that came with private checks, and are not handed out.

@@ -62,6 +62,7 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
     values: dict[str, Any] = (
         own
         | DEFAULTS
+        | {f"costs.{id}": cost for task in tasks for id, cost in task.costs.items()}
         | dict.fromkeys([*(f"points.{id}" for id in checks), *(f"written.{id}" for id in questions)])
     )
     for file in files:

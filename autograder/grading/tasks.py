@@ -40,7 +40,8 @@ def require_known_costs(
     rubric: Rubric, rubric_files: Sequence[Path], tasks: Sequence[Task], authored: Iterable[Path]
 ) -> None:
     """Refuse a cost for a mistake that no check can name, such as a misspelt one."""
-    if not rubric.costs:
+    given = [id for id in rubric.costs if not any(id in task.costs for task in tasks)]
+    if not given:
         return
     text = "\n".join(file.read_text("utf-8-sig") for file in authored if file.is_file())
     known = {
@@ -48,7 +49,7 @@ def require_known_costs(
         *(id for task in tasks for id in task.mistakes),
         *re.findall(r"""["'\[]([\w.-]+)["'\]]""", text),
     }
-    for id in rubric.costs:
+    for id in given:
         where = next(_where(file, id) for file in reversed(rubric_files) if id in file.read_text("utf-8-sig"))
         if id in UNFINISHED:
             raise UsageError(f"{where}: {id} cannot have a cost, since it stops a check before its end")
@@ -72,6 +73,7 @@ def _joined(public: Task | None, private: Task, file: Path) -> Task:
         problems={**public.problems, **private.problems},
         source=public.source if public.problems else private.source,
         settings={**public.settings, **private.settings},
+        costs={**public.costs, **private.costs},
         private_problems=[name for name in private.problems if name not in public.problems],
     )
 

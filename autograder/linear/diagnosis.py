@@ -99,8 +99,9 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
     sketch, shapes = layout.sketch(values), [_sizes(public.trial.problem(name)) for name in names]
 
     def count(hypothesis: Hypothesis) -> tuple[int, int]:
-        """Its mistakes, with one for each edge that it leaves and one for the rest; then those alone."""
-        left = len({name if name in part.loss.edges else "" for name in hypothesis.unexplained})
+        """Its mistakes, with those of the edges that it leaves and one for the rest; then those alone."""
+        left = len(part.loss.edge_mistakes(hypothesis.unexplained))
+        left += any(name not in part.loss.edges for name in hypothesis.unexplained)
         return len(hypothesis.mistakes) + left, left
 
     best = None
@@ -185,7 +186,7 @@ def _unexplained(part: Part, hypothesis: Hypothesis, failed: Sequence[str]) -> l
 
 def _blame(part: Part, unexplained: Sequence[str]) -> list[Mistake]:
     """What is behind the problems that are wrong for another cause than the ordinary ones."""
-    edges = [part.loss.edges[name].mistake for name in unexplained if name in part.loss.edges]
+    edges = part.loss.edge_mistakes(unexplained)
     ordinary = [name for name in unexplained if name not in part.loss.edges]
     if not ordinary:
         return edges

@@ -51,6 +51,7 @@ def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loo
         source=Images,
         shared=bool(faster_than),
         settings=SETTINGS,
+        costs={edge.mistake.id: edge.cost for edge in loss.edges.values() if edge.cost is not None},
         mistakes=MISTAKES,
         conventions=conventions,
     )

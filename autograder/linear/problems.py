@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -21,10 +21,16 @@ MAX_TRIES = 2000
 
 @dataclass(frozen=True)
 class Edge:
-    """A special problem, and the mistake of code that is right on ordinary ones."""
+    """A special problem, and the mistake of code that is right on ordinary ones.
+
+    `unless` is another edge's mistake that fails here too, and is then named alone. `cost` holds where the
+    rubric gives the mistake none, as one from before this edge does.
+    """
 
     draw: Problem
     mistake: Mistake
+    unless: Mistake | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,12 @@ class Loss:
     edges: Mapping[str, Edge] = field(default_factory=dict)
     fair: Rule = lambda scores, y: True
     telling: Rule = lambda scores, y: True
+
+    def edge_mistakes(self, failed: Iterable[str]) -> list[Mistake]:
+        """The mistakes that the edges among these failed problems show, each once."""
+        edges = [self.edges[name] for name in failed if name in self.edges]
+        shown = dict.fromkeys(edge.mistake for edge in edges)
+        return list(dict.fromkeys(edge.mistake for edge in edges if edge.unless not in shown))
 
 
 PROBES = ("probe", "second probe")  # ordinary problems with many digits
