@@ -116,11 +116,20 @@ def arrange(
         _SOUNDS_LIKE_ANSWERS.search(cell.source) for cell in strays if not template.by_id.keys() & cell.ids
     )
     mislaid = bool(strays) or any(len(parts) > 1 for parts in layout.answers.values())
+    absent = []
     for id in template.questions:
         # Text that could be its answer is somewhere else, so a person has to look: this is no zero.
         if not layout.answers.get(id) and (elsewhere or (mislaid and id not in present)):
             layout.answers[id] = [Cell("", "markdown", NOT_FOUND)]
-            notes.append(f"The answer to {id} is not in its place; look among the other cells and files.")
+            if layout.asked and id not in layout.asked:
+                absent.append(id)
+            else:
+                notes.append(f"The answer to {id} is not in its place; look among the other cells and files.")
+    if absent:
+        notes.append(
+            f"The notebook lacks the question{'s' if absent[1:] else ''} {', '.join(absent)}, as one from an "
+            "earlier handout may. Any answer would be among the other cells and files."
+        )
     return layout
 
 
