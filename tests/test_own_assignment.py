@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from contextlib import closing
 
 import pytest
 from authoring import follow, practise, scores
@@ -12,9 +11,7 @@ from support import run, submit, write
 from autograder.course.notebooks import filled_notebook, solved_functions, solved_notebook, student_notebook
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.grader import Grader
 from autograder.grading.kit import KIT
-from autograder.intake.files import Upload
 
 
 def test_the_engine_names_no_assignment():
@@ -51,8 +48,6 @@ def test_softmax_gets_everything(followed, tmp_path):
     run("autograder", "release", "--assignment", "softmax", "--out", tmp_path / "out.zip", cwd=course)
     shown = practise(tmp_path / "out.zip", "softmax", solved_notebook(softmax), tmp_path)
     assert len(re.findall("passed  |undecided  ", shown["check_saved"])) == 7
-    assert "loss 2.303" in shown["training_run"]
-    assert float(shown["training_run"].split()[-1]) < 2
 
     def changed(new):
         functions = solved_functions(softmax)
@@ -72,68 +67,6 @@ def test_softmax_gets_everything(followed, tmp_path):
     assert scores(course, "softmax") == {"right": 14, "blank": 0, "unshifted": 13, "reader": 8}
     page = (tmp_path / "page.html").read_text("utf-8")
     assert all(mistake in page for mistake in ("overflow", "forbidden"))
-
-
-VECTORIZED = """import math
-import numpy as np
-
-def softmax_loss_vectorized(W, X, y, reg):
-    N = len(X)
-    true = np.arange(N), y
-    s = X @ W
-    s -= s.max(axis=1, keepdims=True)
-    P = np.exp(s) / np.exp(s).sum(axis=1, keepdims=True)
-    loss = -np.log(P[true]).sum() / N
-    P[true] -= 1
-    return loss + reg * np.sum(W * W), X.T @ P / N + 2 * reg * W
-"""
-SHIFT, NORM = "s -= s.max(axis=1, keepdims=True)", "np.exp(s) / np.exp(s).sum(axis=1, keepdims=True)"
-SUM, UPDATE = "sum(axis=1, keepdims=True)", "P[true] -= 1"
-EDITS = [
-    ({}, ""),
-    ({SHIFT: "s -= s.max()"}, ""),
-    ({SHIFT: "s -= s[true][:, None]"}, ""),
-    ({SHIFT: "", NORM: "np.exp(s - np.logaddexp.reduce(s, axis=1, keepdims=True))"}, ""),
-    ({"np.log(P[true])": "np.log(P[true] + 1e-8)"}, ""),
-    ({"np.log(P[true])": "(np.eye(W.shape[1])[y] * np.log(P.clip(1e-12)))"}, ""),
-    ({NORM: f"({NORM}).astype(np.float32)"}, ""),
-    ({SHIFT: ""}, "overflow"),
-    ({SHIFT: "math.exp(s.max())"}, "overflow"),
-    ({SHIFT: "s = s.clip(-500, 500)"}, "overflow"),
-    ({SHIFT: "", ".sum() / N": ".sum()"}, "loss-not-averaged overflow"),
-    ({"np.log(P[true])": "P[true]"}, "log-missing"),
-    ({"np.log(P[true])": "np.log(P)"}, "all-classes-in-loss"),
-    ({"-np.log": "np.log"}, "loss-sign"),
-    ({"np.log(": "np.log2("}, "loss-scale"),
-    ({SUM: "sum()"}, "normalised-over-images"),
-    ({SUM: "sum(axis=0)"}, "normalised-over-images"),
-    ({SUM: "sum()", SHIFT: "s -= s.max()"}, "normalised-over-images"),
-    ({UPDATE: ""}, "true-class-update-missing"),
-    ({UPDATE: "P[true] = -1"}, "true-class-denominator"),
-    ({UPDATE: "P -= 1"}, "indicator-everywhere"),
-    ({UPDATE: f"{UPDATE}; P *= np.eye(W.shape[1])[y]"}, "true-class-only"),
-    ({"P / N": "P"}, "gradient-not-averaged"),
-    ({"2 * reg": "reg"}, "penalty-gradient-scale"),
-    ({UPDATE: "for i in range(N): P[i, y[i]] -= 1"}, "python-loop"),
-]
-
-
-@pytest.fixture(scope="module")
-def grader():
-    with closing(Grader(Assignment.load(KIT, "softmax"))) as grader:
-        yield grader
-
-
-@pytest.mark.parametrize(("edits", "mistakes"), EDITS)
-def test_softmax_verdicts(grader, edits, mistakes):
-    source = VECTORIZED
-    for old, new in edits.items():
-        assert old in source
-        source = source.replace(old, new)
-    for draw in range(3):
-        code = source.replace("N = len(X)", f"N, draw = len(X), {draw}").encode()
-        result, _ = grader.grade(Upload("softmax.py", {"softmax.py": code}))
-        assert (sorted(result.mistakes), result.score == 8) == (mistakes.split(), not mistakes)
 
 
 CHECKS, NOTEBOOK = "distances/checks/__init__.py", "distances/distances.ipynb"

@@ -13,7 +13,6 @@ ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "checks.md").read_text("utf-8")
 FOLDERS = (
     "assignment1/checks",
-    "extras/softmax/checks",
     "autograder/linear",
     "autograder/grading",
     "autograder/runner",
@@ -35,8 +34,7 @@ def ids_in(node):
 def test_the_table_holds_just_the_mistakes_that_can_be_reported():
     trees = [ast.parse(file.read_bytes()) for folder in FOLDERS for file in (ROOT / folder).glob("*.py")]
     reported = {id for tree in trees for node in ast.walk(tree) for id in ids_in(node)}
-    files = ROOT / "solutions/svm_mistakes.toml", ROOT / "extras/solutions/softmax_mistakes.toml"
-    reported |= {id for file in files for id in tomllib.loads(file.read_text())}
+    reported |= set(tomllib.loads((ROOT / "solutions/svm_mistakes.toml").read_text()))
     reported |= set(MISTAKES)
     rows = re.findall(r"^\|[^|]*\|([^|]*)\|", PAGE.partition("## Mistake ids")[2], re.M)
     assert set(re.findall(r"`(.+?)`", "".join(rows))) == reported

@@ -32,13 +32,29 @@ def low_scores(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
     return W, np.array([[1.0, 0, 1], [0, 1, 1]]), y, 0.0
 
 
+def distant_images(rng: np.random.Generator, _: Images) -> tuple[Any, ...]:
+    """One image's scores are near 1000 and the next one's near -1000, so that no one shift suits both."""
+    W = np.vstack([rng.permutation(4) / 4, rng.permutation(4) / 4, [1000] * 4])
+    return W, np.array([[1.0, 0, 1], [0, 1, -1]]), rng.permutation(4)[:2], 0.0
+
+
 OVERFLOW = Mistake(
     "overflow",
     "Your function goes wrong when the scores are large: exp overflows above 709, and is 0 below -745. "
     "What can you do to an image's scores without changing its probabilities?",
 )
+SHARED_SHIFT = Mistake(
+    "shared-shift",
+    "Your function goes wrong when one image's scores lie far below another's. Do you shift several images "
+    "by the same number? That can prevent overflow, but it leaves exp at 0 for every score of the low image, "
+    "whose probabilities are then 0 / 0.",
+)
 
-EDGES = {"large scores": Edge(large_scores, OVERFLOW), "low scores": Edge(low_scores, OVERFLOW)}
+EDGES = {
+    "large scores": Edge(large_scores, OVERFLOW),
+    "low scores": Edge(low_scores, OVERFLOW),
+    "distant images": Edge(distant_images, SHARED_SHIFT, unless=OVERFLOW, cost=1),
+}
 SOFTMAX = Loss(EDGES, fair=moderate)
 TASKS = [
     loss_task("softmax_loss_naive", "naive", SOFTMAX, loops=True),
