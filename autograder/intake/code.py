@@ -20,6 +20,7 @@ MAX_PIECES = 8
 _INDENTED = re.compile(r"(?>(?:[ \t]*+(?:#.*)?\n)*)[ \t]++[^\s#]")
 _OPEN_LINE = re.compile(r"\n[ \t]+\Z")
 _NEW_FUNCTION = re.compile(r"(?>(?:(?:import |from |#).*\n|[ \t]*+\n)*)(?:def|class) ")
+_CHECK_CELL = re.compile(r"check\(\w+\)\s*\Z")
 _NEW_METHOD = re.compile(
     r"(?>(?:[ \t]*+(?:[#@].*)?\n)*)[ \t]*+def \w++\(\s*+(?:self|cls)\b|\s*+@staticmethod\b"
 )
@@ -145,7 +146,7 @@ def _may_continue(text: str, more: str, *, cut_in_line: bool) -> bool:
     """Whether the cell `more` can be the rest of the last function or class in `text`."""
     is_indented = cut_in_line or bool(_INDENTED.match(more))
     is_method = is_indented and bool(_NEW_METHOD.match(more))
-    if _NEW_FUNCTION.match(more) and not is_method:
+    if _CHECK_CELL.match(more) or (_NEW_FUNCTION.match(more) and not is_method):
         return False
     before = _sound(text)
     if not before:
