@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import copy
 import json
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from autograder.errors import UsageError
@@ -14,6 +15,7 @@ from autograder.grading.assignment import Assignment
 from autograder.intake.names import Names
 from autograder.intake.roles import BLANK_ANSWER, checking_cells, defining_cells
 from autograder.intake.statements import parse
+from autograder.intake.syntax import parse_tree
 from autograder.outputs.notebook import cell_points, handout_cells
 
 Notebook = dict[str, Any]
@@ -100,15 +102,37 @@ def model_answers(assignment: Assignment) -> dict[str, str]:
 def _solution_parts(assignment: Assignment) -> dict[str, list[str]]:
     graded = assignment.template.functions
     assert assignment.reference  # says what is wrong with a file that cannot be loaded
-    found = _parts(assignment.reference_file, graded) | _parts(assignment.solution, graded)
+    found: dict[str, list[str]] = {}
+    for file in assignment.reference_file, assignment.solution:
+        found |= _parts(
+            _methods_apart(file.read_text("utf-8-sig"), assignment.template.owners.values()), graded
+        )
     if lacking := [name for name in graded if name not in found]:
         raise UsageError(f"{assignment.reference_file} has no `def` or `class` for {', '.join(lacking)}")
     return {name: found[name] for name in graded}
 
 
-def _parts(file: Path, graded: Sequence[str]) -> dict[str, list[str]]:
-    """For each graded name that a file defines, the text of the statements behind it."""
-    text = file.read_text("utf-8-sig")
+def _methods_apart(text: str, owners: Collection[str]) -> str:
+    """A module with each of these classes, which the notebook gives, replaced by its methods as in cells."""
+    lines = text.split("\n")
+    for node in reversed(parse_tree(text).body):
+        if isinstance(node, ast.ClassDef) and node.name in owners:
+            methods = [
+                f"@method_of({node.name})\n" + textwrap.dedent("\n".join(lines[_span(method)]))
+                for method in node.body
+                if isinstance(method, ast.FunctionDef)
+            ]
+            lines[_span(node)] = methods
+    return "\n".join(lines)
+
+
+def _span(node: ast.FunctionDef | ast.ClassDef) -> slice:
+    """The lines of a definition, with its decorators."""
+    return slice(min(each.lineno for each in [node, *node.decorator_list]) - 1, node.end_lineno)
+
+
+def _parts(text: str, graded: Sequence[str]) -> dict[str, list[str]]:
+    """For each graded name that a module defines, the text of the statements behind it."""
     lines = text.split("\n")
     body = [
         each for each in parse(text) or () if not each.compact.startswith(("from__future__", "if__name__=="))

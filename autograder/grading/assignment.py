@@ -10,7 +10,7 @@ from typing import Any
 
 from autograder.errors import Unreadable, UsageError
 from autograder.grading.authored import load_file
-from autograder.grading.checks import Task
+from autograder.grading.checks import Task, method_owners
 from autograder.grading.data import Data
 from autograder.grading.helpers import with_helpers
 from autograder.grading.kit import KIT, RUBRIC, builtin_assignments
@@ -20,6 +20,7 @@ from autograder.grading.tasks import load_tasks, require_known_costs
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
 from autograder.results import total
+from autograder.runner.methods import with_methods
 
 
 def find_course(course: Path | None, name: str) -> Path:
@@ -73,7 +74,7 @@ class Assignment:
             cells = read_notebook(notebooks[0].name, notebooks[0].read_bytes())
         except Unreadable as error:
             raise UsageError(str(error)) from None
-        template = Template(notebooks[0].name, cells, [task.function for task in tasks])
+        template = Template(notebooks[0].name, cells, [task.function for task in tasks], method_owners(tasks))
         files = [folder / RUBRIC, *([rubric_file] if rubric_file else [])]
         rubric = read_rubric(files, tasks, list(template.questions))
         template.read_files(folder, rubric.handout)
@@ -150,7 +151,7 @@ class Assignment:
                 f"{self.reference_file} is missing: it has the name of {self.notebook.name}, and holds "
                 f"the right {', '.join(task.function for task in self.tasks)}"
             )
-        names = load_file(self.reference_file, self.folder)
-        if missing := [task.function for task in self.tasks if task.function not in names]:
+        names = with_methods(load_file(self.reference_file, self.folder), self.template.owners)
+        if missing := [task.function for task in self.tasks if names.get(task.function) is None]:
             raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
         return names

@@ -21,6 +21,7 @@ from autograder.grading.keys import PUBLIC_SEED, AuthorError, DrawnKey
 from autograder.grading.mistakes import Edit, apply_edits, read_edits, split_statements
 from autograder.grading.tables import ANY, Layout, Sketch, Table
 from autograder.grading.trial import Recording
+from autograder.runner.methods import with_methods
 
 # How many pairs and triples of edits one check gets. They go to the mistakes that come first in the file.
 MAX_ROWS = {2: 600, 3: 200}
@@ -79,7 +80,7 @@ class Catalogue:
             names = run(_compiled(statements[0], file))
             for statement in statements[1:]:
                 exec(_compiled(statement, file), names)
-        return names
+        return with_methods(names, self._assignment.template.owners)
 
     def edited_task(self, task: Task, edits: Sequence[int]) -> Task:
         """The task whose table has a row for these edits: this one, or one that shares a probe with it."""

@@ -90,7 +90,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Task:
-    """`function` is the name of a graded function or class."""
+    """`function` is the name of a graded function or class, or of a method of the class `method_of`."""
 
     function: str
     checks: Sequence[Check]
@@ -110,6 +110,7 @@ class Task:
     private_problems: Collection[str] = ()
     # Given the solution's function and the rubric: functions that answer otherwise, and pass all the same.
     conventions: Callable[[Any, Rubric], Sequence[Any]] = lambda function, rubric: ()
+    method_of: str = ""
 
     def load_source(self, data: Data) -> Any:
         """The second argument of this task's problems."""
@@ -125,6 +126,11 @@ class Task:
             if task.function != self.function
             and (task.function in stand_ins or any(check.id in needs for check in task.checks))
         ]
+
+
+def method_owners(tasks: Iterable[Task]) -> dict[str, str]:
+    """The name of each graded method's class."""
+    return {task.function: task.method_of for task in tasks if task.method_of}
 
 
 def shared_arrays(tasks: Iterable[Task], data: Data) -> tuple[np.ndarray, ...]:

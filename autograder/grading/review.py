@@ -117,7 +117,7 @@ def _ungraded_statements(assignment: Assignment) -> set[int]:
     """The solution's definitions that no task grades and nothing uses, as when a task is dropped."""
     trees = list(map(parse_tree, split_statements(assignment.reference_file.read_text("utf-8-sig"))))
     used = {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    used |= {task.function for task in assignment.tasks}
+    used |= {task.method_of or task.function for task in assignment.tasks}
     return {
         number
         for number, tree in enumerate(trees)

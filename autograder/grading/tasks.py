@@ -12,7 +12,7 @@ from typing import Any
 
 from autograder.errors import UsageError
 from autograder.grading.authored import load_checks, load_file
-from autograder.grading.checks import Check, Task
+from autograder.grading.checks import Check, Task, method_owners
 from autograder.grading.costs import NAMED, UNFINISHED
 from autograder.grading.old_checks import Replacements
 from autograder.grading.rubric import Rubric
@@ -87,6 +87,9 @@ def _declared(file: Path, names: Mapping[str, Any]) -> list[Task]:
     for task in tasks:
         if not isinstance(task.function, str):
             objection = 'a task begins with the name of its function, in quotes: Task("f", [...])'
+        elif "." in task.function:
+            owner, _, method = task.function.rpartition(".")
+            objection = f'the task of a method is written Task("{method}", [...], method_of="{owner}")'
         elif sum(other.function == task.function for other in tasks) > 1:
             objection = f"{task.function} has two tasks: put all its checks in one"
         elif not (
@@ -117,6 +120,8 @@ def _require_order(tasks: Sequence[Task], file: Path) -> None:
                 objection = (
                     f"{check.id} has the stand-in {unknown[0]!r}, which is not an earlier task in TASKS"
                 )
+            elif methods := [name for name in check.stand_ins if name in method_owners(tasks)]:
+                objection = f"{check.id} has the method {methods[0]} as a stand-in: use `needs` for it"
             else:
                 earlier[check.id] = check
                 continue

@@ -19,11 +19,11 @@ class TimedReference:
         self._session = Session(runner, assignment.rubric.limits)
 
     def pick(self, name: str) -> Session:
-        """A session that calls the solution's function of this name."""
+        """A session that calls the solution's function of this name, or the class of such a method."""
         source = self._assignment.solution.read_text("utf-8-sig")
         if not self._session.usable:
             self._start(source)
-        self._session.load(name, [("reference", 1, source)])
+        self._session.load(self._assignment.template.owners.get(name, name), [("reference", 1, source)])
         return self._session
 
     def close(self) -> None:

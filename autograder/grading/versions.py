@@ -233,8 +233,9 @@ class _Walk:
             return False, not_attempted(task, rubric, f"{name} is still a stub.")
         if not last_definitions(self._program.steps, [name]):
             return False, not_attempted(task, rubric, f"{name} is not defined in this submission.")
+        kind = f"method of {task.method_of}" if task.method_of else "function"
         wrong = Wrong(
-            Mistake("exception", f"{name} is not defined as a function."),
+            Mistake("exception", f"{name} is not defined as a {kind}."),
             evidence="\n".join(context.skipped[:5]),
         )
         return False, all_failed(task, rubric, wrong)

@@ -1,10 +1,12 @@
 """Tells a graded class that is still the handout's stub from one that a student has worked on.
 
-A stub may come with methods that are given, so only the handout can say which is which.
+A stub may come with methods that are given, so only the handout can say which is which. A class may also
+hold methods that are graded one by one.
 """
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -29,6 +31,14 @@ def mark_stubs(found: Sequence[Found], stubs: Mapping[str, Statement]) -> list[F
                     marked[number] = item._replace(statement=replace(statement, stub=True))
                     untouched[name] = number
     return marked
+
+
+def binding_methods(statement: Statement, owners: Mapping[str, str]) -> Statement:
+    """The statement, where a class also binds the graded methods that are written in it."""
+    if statement.kind is not ast.ClassDef:
+        return statement
+    methods = {name for name in statement.parameters if owners.get(name) in statement.binds}
+    return replace(statement, binds=statement.binds | methods) if methods else statement
 
 
 def _adds_method(statement: Statement, name: str) -> bool:

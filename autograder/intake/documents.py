@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
 from autograder.intake.answers import NOT_FOUND, Layout, arrange
-from autograder.intake.classes import mark_stubs
+from autograder.intake.classes import binding_methods, mark_stubs
 from autograder.intake.code import Found, find_statements, written_files
 from autograder.intake.files import Upload, is_script
 from autograder.intake.names import Names
@@ -199,6 +199,7 @@ def read_document(name: str, data: bytes, upload: Upload, template: Template) ->
         found = mark_stubs(list(find_statements(unasked, template.statements)), template.classes)
     except Unreadable as error:
         raise Unreadable(f"{name}: {error}") from None
+    found = [item._replace(statement=binding_methods(item.statement, template.owners)) for item in found]
     definitions = last_definitions(found, template.functions)
     notes: list[str] = []
     code = {cell.place for definition in definitions.values() for cell in definition.cells}

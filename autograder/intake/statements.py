@@ -90,6 +90,8 @@ class Statement:
                 names.update(s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global())
         if names & {"get_ipython", "eval", "exec", "globals"}:  # these take code or names as text
             names.update(re.findall(r"\w+", self.source))
+        if self.source.startswith("@method_of("):  # the methods that it calls have cells of their own
+            names.update(re.findall(r"\bself\.(\w+)\(", self.source))
         return self.sets_globals | names
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -20,12 +20,19 @@ from autograder.intake.syntax import parse_tree
 
 
 class Template:
-    """`functions` are the graded names, each a function or a class.
+    """`functions` are the graded names, each a function, a class, or a method of its class in `owners`.
 
     `files` are the handout's modules and data, by their names in the notebook's folder.
     """
 
-    def __init__(self, name: str, cells: Sequence[Cell], functions: Sequence[str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        cells: Sequence[Cell],
+        functions: Sequence[str],
+        owners: Mapping[str, str] | None = None,
+    ) -> None:
+        self.owners = dict(owners or {})
         cells = with_roles(cells, functions, {cell.source: _statements(cell, functions) for cell in cells})
         self.name, self.cells, self.functions = name, cells, functions
         self.files: dict[str, bytes] = {}

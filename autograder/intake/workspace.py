@@ -37,7 +37,7 @@ class Workspace:
     `own` are the student's, `written` those of them that the code itself writes, and `ours` the
     handout's. `libraries` are worth importing before the code runs. `spellings` has data files again,
     under names by which the code finds them on Windows or macOS. A notebook that the code runs with
-    `%run` is there as a JSON list of its statements.
+    `%run` is there as a JSON list of its statements. `owners` names the class of each graded method.
     """
 
     main: str
@@ -46,6 +46,7 @@ class Workspace:
     ours: dict[str, bytes]
     libraries: tuple[str, ...]
     spellings: dict[str, bytes]
+    owners: Mapping[str, str]
 
 
 def gather(
@@ -98,6 +99,7 @@ def gather(
         ours={file: data for file, data in named.items() if file in ours},
         libraries=tuple(libraries),
         spellings={spelling: named[file] for spelling, file in spellings.items()},
+        owners=template.owners,
     )
 
 

@@ -17,6 +17,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from autograder.errors import Unreadable
+from autograder.intake.classes import binding_methods
 from autograder.intake.documents import read_document
 from autograder.intake.files import MAX_DATA_BYTES, Upload, is_passed_over
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse
@@ -25,6 +26,7 @@ from autograder.practice.stored import Practice
 from autograder.practice.watch import CELL_TRESPASSES, IMPORTED, kernel
 from autograder.runner.fence import BETWEEN_PROCESSES
 from autograder.runner.imports import PROVIDED
+from autograder.runner.methods import with_methods
 
 MAX_WARNINGS = 4
 
@@ -60,11 +62,12 @@ def find_doubts(
     """`name` is the graded one, and `trespasses` are what the function was seen to do."""
     found = [f"{name} {trespass}. The grader refuses that." for trespass in trespasses]
     shell, remarks = kernel(), []
-    if shell and shell.user_ns.get(name) is not function:
+    owners = practice.template.owners
+    if shell and with_methods(shell.user_ns, owners).get(name) is not function:
         found.append(f"The grade looks for the name `{name}`, which does not hold what was checked here.")
     elif shell:
         history = [
-            _Run(statement, count)
+            _Run(binding_methods(statement, owners), count)
             for count, source in enumerate(shell.history_manager.input_hist_raw)
             for statement in _parse_cell(source)
         ]

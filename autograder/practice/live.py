@@ -29,6 +29,7 @@ from autograder.practice.speed import PracticeExaminer
 from autograder.practice.watch import Watch, kernel
 from autograder.results import CheckResult
 from autograder.runner.host import Local
+from autograder.runner.methods import with_methods
 from autograder.runner.values import adapt
 
 MAX_PRINTED = 2000
@@ -48,10 +49,13 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     step = nbgrader_step()
     practice = stored.load()
     caller = sys._getframe(1)
-    names = caller.f_globals
+    names = with_methods(caller.f_globals, practice.template.owners)
     name = name or _name(function, names, practice.tasks)
     if name not in practice.tasks or not callable(function):
         raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
+    if (owner := practice.tasks[name].method_of) and names[name] is not function:
+        advice = f"run its cell again, with `@method_of({owner})` above the `def`"
+        raise UsageError(f"this {name} is not a method of {owner} just now: {advice}")
     watch = Watch(practice.folder)
     with _brief_output():
         checks, others = _judge(practice, name, function, names, watch)

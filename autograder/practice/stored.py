@@ -15,7 +15,7 @@ from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.authored import working_in
 from autograder.grading.catalogue import Catalogue
-from autograder.grading.checks import Check, Task, Undecided
+from autograder.grading.checks import Check, Task, Undecided, method_owners
 from autograder.grading.data import Data
 from autograder.grading.kit import RUBRIC
 from autograder.grading.packages import promised
@@ -99,7 +99,9 @@ def _load(folder: Path) -> Practice:
     stored = wire.read(io.BytesIO(gzip.decompress((folder / FILE).read_bytes())), callback=wire.Callback)
     tasks = _with_placeholders(load_tasks(folder), stored["private"])
     name = stored["name"]
-    template = Template(name, read_notebook(name, stored["notebook"].encode()), list(tasks))
+    template = Template(
+        name, read_notebook(name, stored["notebook"].encode()), list(tasks), method_owners(tasks.values())
+    )
     rubric = read_rubric([folder / RUBRIC], list(tasks.values()), list(template.questions))
     rubric = replace(rubric, reveal=stored["reveal"])
     template.read_files(folder, rubric.handout)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autograder.grading.suspects import Subject, with_suspects
 from autograder.grading.trial import Trial
+from autograder.intake.classes import binding_methods
 from autograder.intake.files import read_upload
 from autograder.intake.statements import Statement, parse
 from autograder.intake.workspace import gather
@@ -30,7 +31,11 @@ def find_suspects(
 ) -> Sequence[CheckResult]:
     """The results with their suspects. `cells` are the places and texts of all the code that has run."""
     with suppress(Exception):
-        history = [(place, statement) for place, text in cells for statement in parse(text) or ()]
+        history = [
+            (place, binding_methods(statement, practice.template.owners))
+            for place, text in cells
+            for statement in parse(text) or ()
+        ]
         statements = partial(_behind, history)
         code = "\n".join(source for *_, source in statements(list(practice.tasks)))
         template, rubric = practice.template, practice.rubric

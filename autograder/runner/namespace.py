@@ -8,7 +8,7 @@ import linecache
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import takewhile
@@ -19,6 +19,7 @@ from typing import Any
 from autograder.runner.calling import Outcome, Student, failure
 from autograder.runner.host import Host
 from autograder.runner.imports import restrict_imports
+from autograder.runner.methods import method_of, with_methods
 from autograder.runner.search import MODULE
 from autograder.runner.thread_pool import keep_thread_pools_in_memory
 from autograder.runner.values import adapt
@@ -43,6 +44,7 @@ class Namespace:
         self._arrays, self._packages = arrays, packages
         self._module = ModuleType("__main__")
         self._stubs: dict[str, object] = {}
+        self._owners: Mapping[str, str] = {}  # the class of each graded method
         self._places: dict[str, str] = {}  # of the student's modules, by their files
         self._lines: dict[str, list[str]] = {}
         self.host = Host(vars(self._module), arrays, self._place)
@@ -50,8 +52,11 @@ class Namespace:
         keep_thread_pools_in_memory()
         _paths_to_package()
 
-    def enter(self, *, main: str, modules: Sequence[str], libraries: Sequence[str]) -> None:
+    def enter(
+        self, *, main: str, modules: Sequence[str], libraries: Sequence[str], owners: Mapping[str, str]
+    ) -> None:
         """Move in beside the file `main`. It and the student's `modules` are paths in the scratch folder."""
+        self._owners = owners
         for name in libraries:
             import_library(name)
         if "IPython" in libraries:
@@ -105,7 +110,7 @@ class Namespace:
         """The function that a name holds, or else a NameError, or for a stub a NotImplementedError."""
         self.host.restore()
         self.host = Host(vars(self._module), self._arrays, self._place)
-        function = vars(self._module).get(name)
+        function = with_methods(vars(self._module), self._owners).get(name)
         if not callable(function):
             return None, Outcome(error="NameError", detail=f"{name} is not defined as a function")
         if function is self._stubs.get(name):
@@ -153,6 +158,7 @@ def _stand_in_for_package(scratch: Path, arrays: str) -> None:
     functions: dict[str, Callable[..., Any]] = {
         "check": skipped,
         "check_saved": skipped,
+        "method_of": method_of,
         "on_arrays": partial(adapt, arrays=arrays),
     }
     practice = sys.modules[_PRACTICE] = vars(package)["practice"] = ModuleType(_PRACTICE)

@@ -74,13 +74,17 @@ class Session:
         if workspace:
             self._process.stage(workspace.spellings | workspace.own | workspace.ours)
             modules = [name for name in workspace.own if name.endswith((".py", ".ipynb"))]
+            entry = {
+                "main": workspace.main,
+                "modules": modules,
+                "libraries": workspace.libraries,
+                "owners": workspace.owners,
+            }
             self._watchdog.reset(
                 Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)
             )
             try:
-                self._ask(
-                    ("enter", {"main": workspace.main, "modules": modules, "libraries": workspace.libraries})
-                )
+                self._ask(("enter", entry))
             except Stopped as stopped:
                 raise GraderError(f"the set-up for the student's code {stopped}") from None
 

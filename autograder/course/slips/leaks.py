@@ -11,9 +11,9 @@ from autograder.course.slips.sources import file_sources, public_sources, shown_
 from autograder.grading.assignment import Assignment
 from autograder.grading.helpers import read_imports
 from autograder.intake.roles import BLANK_ANSWER
-from autograder.intake.statements import DEFINITIONS, Statement
+from autograder.intake.statements import DEFINITIONS
 from autograder.intake.syntax import without_comments
-from autograder.intake.template import squeeze
+from autograder.intake.template import Template, squeeze
 
 # A shorter body, such as `return self.items[-1]`, may stand anywhere by chance.
 MIN_CHARACTERS = 30
@@ -94,21 +94,25 @@ def _answers(assignment: Assignment) -> Iterator[tuple[str, list[str], _Function
     for source in file_sources({assignment.reference_file, assignment.solution}):
         lines = source.file.read_text("utf-8-sig", "replace").split("\n")
         for node in source.nodes:
-            if isinstance(node, DEFINITIONS) and node.name in template.stubs and node.col_offset == 0:
-                for name, function in _asked(node, template.classes.get(node.name)):
+            if isinstance(node, DEFINITIONS) and node.col_offset == 0:
+                for name, function in _asked(node, template):
                     steps = _steps(function)
                     body = without_comments("\n".join(lines[steps[0].lineno - 1 : function.end_lineno]))
                     if len(squeeze(body)) >= MIN_CHARACTERS and steps[0].lineno > function.lineno:
                         yield name, body.split("\n"), function
 
 
-def _asked(node: _Function | ast.ClassDef, stub: Statement | None) -> Iterator[tuple[str, _Function]]:
+def _asked(node: _Function | ast.ClassDef, template: Template) -> Iterator[tuple[str, _Function]]:
     if not isinstance(node, ast.ClassDef):
-        yield node.name, node
+        if node.name in template.stubs:
+            yield node.name, node
         return
+    asked = {name for name, owner in template.owners.items() if owner == node.name}
+    if stub := template.classes.get(node.name):
+        asked.update(stub.unfinished)
     for part in node.body:
         # Classes often begin alike, by keeping their arguments.
-        if isinstance(part, _Function) and stub and part.name in stub.unfinished and part.name != "__init__":
+        if isinstance(part, _Function) and part.name in asked and part.name != "__init__":
             yield f"{node.name}.{part.name}", part
 
 
