@@ -1,0 +1,67 @@
+"""The checks of the three ways to compute the distances."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from autograder.authoring import Trial, check
+from autograder.grading.checks import Check
+
+PIXELS = 3072
+
+
+def measure(way: str, code: Any, X_train: np.ndarray, X: np.ndarray) -> Any:
+    """The distances that a new classifier computes in one of the three ways."""
+    model = code.KNearestNeighbor()
+    model.train(X_train, np.arange(len(X_train)) % 10)
+    return getattr(model, f"compute_distances_{way}")(X)
+
+
+def pixels(rng: Any, count: int, size: int = PIXELS) -> np.ndarray:
+    return rng.integers(0, 256, (count, size)).astype(float)
+
+
+def way_checks(way: str, depth: int, title: str) -> list[Check]:
+    """The checks of the values and of the loops of `compute_distances_<way>`."""
+
+    @check(f"{way}.values")
+    def values(trial: Trial) -> Iterator[tuple[str, Any]]:
+        """The distances"""
+        rng = trial.rng
+        # No two of the sizes are equal, so that an axis cannot stand in for another.
+        small = rng.permutation(20).reshape(5, 4) - 6.0
+        yield "dists", measure(way, trial.code, small[:3], small[3:])
+        yield "dists", measure(way, trial.code, rng.normal(0, 0.1, (7, 3)), rng.normal(0, 0.1, (4, 3)))
+
+        model = trial.code.KNearestNeighbor()
+        for stored in 6, 9:  # one classifier serves any number of calls, and may be trained again
+            model.train(pixels(rng, stored, 12), np.arange(stored))
+            for count in 5, 2:
+                yield "dists", getattr(model, f"compute_distances_{way}")(pixels(rng, count, 12))
+        yield "dists", measure(way, trial.code, pixels(rng, 5), pixels(rng, 3))
+        trial.unchanged()
+
+    def loops(trial: Trial) -> None:
+        if trial.rubric.arrays == "torch":
+            trial.forbid("torch.cdist")
+        rng = trial.rng
+        trial.loops(depth, lambda n: measure(way, trial.code, pixels(rng, 2 * n, n), pixels(rng, n, n)))
+
+    loops.__doc__ = title
+    return [values, check(f"{way}.loops", needs=values.id)(loops)]
+
+
+@check("no_loops.speed", needs="no_loops.values")
+def speed(trial: Trial) -> None:
+    """Faster than two loops"""
+    trial.faster(
+        lambda code, X_train, X: measure("no_loops", code, X_train, X),
+        than=lambda code, X_train, X: measure("two_loops", code, X_train, X),
+        on=lambda rng: (pixels(rng, 120), pixels(rng, 100)),
+    )
+
+
+TWO_LOOPS = way_checks("two_loops", 2, "Two loops, one inside the other")
+ONE_LOOP = way_checks("one_loop", 1, "One loop")
+NO_LOOPS = [*way_checks("no_loops", 0, "No loop"), speed]

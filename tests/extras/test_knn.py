@@ -1,0 +1,162 @@
+"""The nearest-neighbour lesson's checks: what they accept, what they name, and what it costs."""
+
+import re
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import write
+
+from autograder.grading.assignment import Assignment
+from autograder.grading.catalogue import Catalogue
+from autograder.grading.grader import Grader
+from autograder.grading.kit import KIT
+from autograder.grading.mistakes import apply_edits, split_statements
+from autograder.intake.files import Upload, read_upload
+
+KNN = Assignment.load(KIT, "knn")
+SOLUTION = KNN.reference_file.read_text()
+EDITS = Catalogue(KNN).edits
+WINNER = "np.argmax(np.bincount(votes))"
+PRODUCT = "new_squares[:, None] - 2 * (X @ self.X_train.T) + train_squares"
+ROW = "np.sqrt(np.sum(gaps**2, axis=1))"
+FOLDS = "np.array_split(rows, num_folds)"
+
+
+@pytest.fixture(scope="module")
+def grader():
+    untimed = replace(KNN, rubric=replace(KNN.rubric, min_speedup=0))
+    with closing(Grader(untimed, search=False)) as grader:
+        yield grader
+
+
+def edited(old, new):
+    assert old in SOLUTION
+    return SOLUTION.replace(old, new)
+
+
+def lost(grader, source):
+    """The checks that did not pass, by their ids."""
+    result, _ = grader.grade(Upload("knn.py", {"knn.py": source.encode()}))
+    assert result.status == "graded", result.error
+    return {check.id: check for check in result.checks if check.status != "passed"}
+
+
+def test_the_solution_gives_the_lessons_worked_examples():
+    model = KNN.reference["KNearestNeighbor"]()
+    model.train(np.array([[3.0, 4], [0, 1], [6, 8]]), np.array([4, 5, 6]))
+    X = np.array([[0.0, 0], [6, 4]])
+    for loops, way in enumerate(["no_loops", "one_loop", "two_loops"]):
+        assert np.allclose(getattr(model, f"compute_distances_{way}")(X), [[5, 1, 10], [3, 45**0.5, 4]])
+        assert model.predict(X, num_loops=loops).tolist() == [5, 4]
+
+    model.train(np.zeros((6, 1)), np.array([7, 2, 7, 2, 2, 0]))
+    assert [model.predict_labels(np.arange(6.0)[None], k)[0] for k in (1, 2, 3, 5)] == [7, 2, 7, 2]
+
+    y = np.array([1, 1, 1, 1, 1, 0, 0, 0, 1, 1, 0])
+    accuracies = KNN.reference["cross_validate"](lambda X, y, held: np.ones(len(held)), y[:, None], y, 3)
+    assert accuracies == pytest.approx([1, 1 / 4, 2 / 3])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("np.sqrt(np.sum(gaps**2))", "np.linalg.norm(gaps)"),
+        ("np.sqrt(np.sum(gaps**2))", "sum(gaps * gaps) ** 0.5"),
+        ("np.zeros((len(X), len(self.X_train)))", "np.empty((len(X), len(self.X_train)), np.float32)"),
+        (ROW, "np.linalg.norm(gaps, axis=-1)"),
+        ("np.maximum(squares, 0)", "squares"),
+        ("np.maximum(squares, 0)", "np.matrix(squares)"),
+        ("np.sum(X**2, axis=1)", "np.diag(X @ X.T)"),
+        ("np.argsort(dists[i])", "np.argpartition(dists[i], k)"),
+        (WINNER, "max(sorted(votes), key=list(votes).count)"),
+        (WINNER, "np.argmax([(votes == label).sum() for label in range(votes.max() + 1)])"),
+        ("dtype=int", "dtype=float"),
+        ("return labels", "return labels.tolist()"),
+        ("np.delete(rows, held)", "np.delete(rows, held)[::-1]"),
+        ("return accuracies", "return np.array(accuracies)"),
+        ("classify(X[rest], y[rest], X[held])", "classify(X_held=X[held], X_train=X[rest], y_train=y[rest])"),
+    ],
+)
+def test_other_right_ways_are_accepted(grader, old, new):
+    assert lost(grader, edited(old, new)) == {}
+
+
+@pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.mistake.id)
+def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
+    checks = lost(grader, "\n".join(apply_edits(split_statements(SOLUTION), [edit]))).values()
+    assert {id for check in checks for id in check.mistakes} == {edit.mistake.id}
+    if cost := KNN.rubric.costs.get(edit.mistake.id):
+        for name in {check.function for check in checks}:
+            assert sum(each.max_score - each.score for each in checks if each.function == name) == cost
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        (WINNER, "max(set(votes.tolist()), key=list(votes).count)", {"vote.ties": "ties"}),
+        ("np.sum(gaps**2))", "sum(gap**2 for gap in gaps))", {"two_loops.loops": "python-loop"}),
+        (ROW, "[np.linalg.norm(gap) for gap in gaps]", {"one_loop.loops": "python-loop"}),
+        ("np.sum(X**2, axis=1)", "np.array([row @ row for row in X])", {"no_loops.loops": "python-loop"}),
+        (
+            'a row at a time."""',
+            'a row at a time."""\n        return self.compute_distances_no_loops(X)',
+            {"one_loop.loops": "no-loop"},
+        ),
+        ("return labels", "dists.sort()\n        return labels", {"vote.majority": "mutates-input"}),
+        (
+            FOLDS,
+            "np.split(rows, num_folds)",
+            {"cross_validate.folds": "uneven-folds", "cross_validate.accuracies": "uneven-folds"},
+        ),
+    ],
+)
+def test_a_broken_rule_fails_only_its_own_check(grader, old, new, named):
+    checks = lost(grader, edited(old, new))
+    assert {id: check.mistakes for id, check in checks.items()} == {id: (each,) for id, each in named.items()}
+    assert sum(check.max_score - check.score for check in checks.values()) == 1
+
+
+def test_folds_that_were_never_joined_are_explained(grader):
+    checks = lost(grader, edited("classify(X[rest]", "classify(list(X[rest])"))
+    assert "classify takes as X_train one array" in checks["cross_validate.folds"].message
+
+
+def test_a_method_that_returns_its_zeros_is_not_attempted(grader):
+    checks = lost(grader, edited(f"dists[i] = {ROW}", "pass"))
+    assert {id: check.status for id, check in checks.items()} == {
+        "one_loop.values": "not-attempted",
+        "one_loop.loops": "not-attempted",
+    }
+
+
+@pytest.mark.parametrize("path", ["cs231n/classifiers/k_nearest_neighbor.py", "cs231n/classifiers", "."])
+def test_a_file_with_only_the_class_is_graded_alone_or_in_its_folders(grader, tmp_path, path):
+    source = "from builtins import object\nfrom past.builtins import xrange\n" + SOLUTION
+    write(tmp_path / "cs231n/classifiers/k_nearest_neighbor.py", source.partition("def cross_validate")[0])
+    write(tmp_path / "cs231n/classifiers/__init__.py", "from cs231n.classifiers.k_nearest_neighbor import *")
+    write(tmp_path / "cs231n/classifiers/linear.py", "class Linear:\n    def predict(self, X):\n        pass")
+    cells = [{"cell_type": "code", "source": "from cs231n.classifiers import KNearestNeighbor"}]
+    write(tmp_path / "knn.ipynb", {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    result, _ = grader.grade(read_upload(tmp_path / path))
+    assert result.score == KNN.max_score - KNN.points_of("cross_validate")
+    assert {check.message for check in result.checks if check.status != "passed"} == {
+        "cross_validate is not defined in this submission."
+    }
+
+
+def test_the_solution_on_tensors_earns_every_point_and_cdist_does_not(tmp_path):
+    pytest.importorskip("torch")
+    rubric = write(tmp_path / "rubric.toml", 'arrays = "torch"\n[speed]\nmin_speedup = 0')
+    assignment = Assignment.load(KIT, "knn", rubric)
+    source = assignment.solution.read_text()
+    with closing(Grader(assignment, search=False)) as grader:
+        assert lost(grader, source) == {}
+        checks = lost(grader, source.replace(PRODUCT, "torch.cdist(X, self.X_train) ** 2"))
+    assert {id: check.mistakes for id, check in checks.items()} == {"no_loops.loops": ("forbidden-call",)}
+
+
+def test_the_page_lists_every_check_and_mistake():
+    quoted = set(re.findall(r"`([\w.-]+)`", (KIT / "docs/lessons/knn.md").read_text()))
+    assert {*KNN.rubric.points, *KNN.rubric.costs, *(edit.mistake.id for edit in EDITS)} - quoted == set()
