@@ -1,7 +1,10 @@
-"""The checks of the vote. They make up the distances, so none of the student's are needed."""
+"""The checks of the vote. They make up the distances, so none of the student's are needed.
+
+A ranking lists the numbers of the training images, from near to far.
+"""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,53 +15,62 @@ CLASSES = 10
 
 
 def vote(trial: Trial, y_train: Any, rankings: Any, k: int) -> Any:
-    """The labels that a classifier gives, where each ranking lists the training images from near to far."""
+    """The labels that a classifier gives to images with these rankings."""
     model = trial.code.KNearestNeighbor()
     model.train(np.zeros((len(y_train), 2)), np.array(y_train))
-    dists = np.zeros((len(rankings), len(y_train)))
-    for row, ranking in zip(dists, rankings, strict=True):
-        row[ranking] = np.cumsum(trial.rng.integers(1, 9, len(y_train))) / 4
+    rising = np.cumsum(trial.rng.integers(1, 9, np.shape(rankings)), axis=1) / 4
+    dists = np.empty_like(rising)
+    np.put_along_axis(dists, np.array(rankings), rising, axis=1)
     return model.predict_labels(dists, k)
 
 
-def has_leader(labels: np.ndarray) -> bool:
-    """Whether one label is commoner than every other."""
-    counts = sorted(map(list(labels).count, set(labels)))
-    return counts.count(counts[-1]) == 1
+def shuffled(rng: Any, row: Any, count: int) -> np.ndarray:
+    """So many copies of a row, each in an order of its own."""
+    return rng.permuted(np.tile(row, (count, 1)), axis=1)
+
+
+def has_leader(labels: np.ndarray) -> np.ndarray:
+    """For each row, whether one label is commoner than every other."""
+    alike = (labels[:, :, None] == labels[:, None, :]).sum(axis=2)
+    most = alike.max(axis=1)
+    return (alike == most[:, None]).sum(axis=1) == most
 
 
 def clear_rankings(rng: Any, y_train: np.ndarray, k: int, count: int) -> list[np.ndarray]:
     """Rankings with no tie among the first k, nor among those that a slip would take in their place."""
-    rankings: list[np.ndarray] = []
-    while len(rankings) < count:
-        ranking = rng.permutation(len(y_train))
-        if all(has_leader(y_train[part]) for part in (ranking[:k], ranking[1 : k + 1], ranking[-k:])):
-            rankings.append(ranking)
-    return rankings
+    clear: list[np.ndarray] = []
+    while len(clear) < count:
+        rankings = shuffled(rng, np.arange(len(y_train)), 2 * count)
+        labels = y_train[rankings]
+        parts = labels[:, :k], labels[:, 1 : k + 1], labels[:, -k:]
+        clear += list(rankings[np.all([has_leader(part) for part in parts], axis=0)])
+    return clear[:count]
 
 
-def ranking_with(rng: Any, y_train: np.ndarray, first: Any) -> list[int]:
+def ranking_with(y_train: Sequence[int], first: Sequence[int]) -> list[int]:
     """A ranking that begins with images of the labels `first`."""
-    rest = rng.permutation(len(y_train)).tolist()
-    front = [rest.pop([y_train[image] for image in rest].index(label)) for label in first]
-    return front + rest
+    front: list[int] = []
+    for label in first:
+        front.append(next(n for n, each in enumerate(y_train) if each == label and n not in front))
+    return front + [n for n in range(len(y_train)) if n not in front]
 
 
 @check("vote.nearest")
 def nearest(trial: Trial) -> Iterator[tuple[str, Any]]:
-    """With k = 1, the label of the nearest image"""
+    """The nearest image's label, where no other outvotes it"""
     rng = trial.rng
     for y_train, count in (rng.permutation([2, 4, 5, 7]), 3), (rng.permutation(30) % CLASSES, 40):
-        yield "labels", vote(trial, y_train, clear_rankings(rng, y_train, 1, count), 1)
+        yield "labels", vote(trial, y_train, shuffled(rng, np.arange(len(y_train)), count), 1)
+    yield "labels", vote(trial, [7, 2, 5, 7, 2, 7], [[0, 3, 2, 5, 1, 4], [1, 4, 2, 0, 3, 5]], 3)
 
 
 @check("vote.majority", needs="vote.nearest")
 def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
     """The commonest label of the k nearest"""
     rng = trial.rng
-    y_train = np.array([2, 7, 5, 2, 7, 5, 2])
-    fronts = (2, 7, 7, 2, 5, 2, 5), (5, 2, 5, 2, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
-    yield "labels", vote(trial, y_train, [ranking_with(rng, y_train, front) for front in fronts], 3)
+    orders = (2, 7, 7, 2, 5, 2, 5), (5, 2, 2, 5, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
+    labels = [2, 7, 5, 2, 7, 5, 2]
+    yield "labels", vote(trial, labels, [ranking_with(labels, order) for order in orders], 3)
     y_train = rng.permutation(30) % CLASSES
     for k, count in (4, 20), (7, 35), (12, 12):
         yield "labels", vote(trial, y_train, clear_rankings(rng, y_train, k, count), k)
@@ -74,11 +86,14 @@ def ties(trial: Trial) -> Iterator[tuple[str, Any]]:
     rng = trial.rng
     with trial.edge("ties", "Where labels have equally many votes, the smallest does not always win."):
         yield "labels", vote(trial, [6, 3, 8, 1], [[0, 1, 2, 3], [1, 0, 3, 2], [2, 0, 1, 3]], 2)
-        y_train = rng.permutation(30) % CLASSES
+        y_train = (rng.permutation(30) % CLASSES).tolist()
         # Every pair in both orders, since a set or a dictionary may put just a few of them the wrong way.
         pairs = itertools.permutations(range(CLASSES), 2)
-        yield "labels", vote(trial, y_train, [ranking_with(rng, y_train, pair) for pair in pairs], 2)
+        yield "labels", vote(trial, y_train, [ranking_with(y_train, pair) for pair in pairs], 2)
         for shares in (1, 1, 1), (2, 2, 1), (3, 3, 2, 1), (2, 2, 2, 1, 1):
-            fronts = [np.repeat(rng.permutation(CLASSES)[: len(shares)], shares) for _ in range(12)]
-            rankings = [ranking_with(rng, y_train, rng.permutation(front)) for front in fronts]
-            yield "labels", vote(trial, y_train, rankings, sum(shares))
+            classes = shuffled(rng, np.arange(CLASSES), 12)[:, : len(shares)]
+            fronts = rng.permuted(np.repeat(classes, shares, axis=1), axis=1).tolist()
+            yield (
+                "labels",
+                vote(trial, y_train, [ranking_with(y_train, each) for each in fronts], sum(shares)),
+            )
