@@ -23,8 +23,7 @@ from autograder.results import CheckResult, Suspect
 from autograder.runner.search import BLOCK, MODULE, UNNAMED
 from autograder.runner.session import Session, Stopped
 
-MAX_LINES = 3  # for one mistake. More say too little
-MAX_OPTIONS = 12
+MAX_OPTIONS = 30
 MAX_LOST = 4  # candidates that end the process
 # Counts decide what is tried. These end what no count can; outside Linux, by the wall clock.
 STALL_SECONDS = 0.4 if sys.platform == "linux" else 3
@@ -52,6 +51,15 @@ class Subject:
 
 
 @dataclass(frozen=True)
+class _Option:
+    """One way to mend a mistake. The lower its `evidence`, the surer that its own line is at fault."""
+
+    suspect: Suspect
+    function: str
+    evidence: int
+
+
+@dataclass(frozen=True)
 class _Finding:
     suspects: dict[str, set[Suspect]]  # by the checks that they mend
     mended: int
@@ -70,11 +78,13 @@ def with_suspects(
     with suppress(Exception):
         session.close()
     # Where the rubric allows several conventions, the student's is the one that leaves least to mend.
+    # If two leave as little, a line that is right under either is not named.
     best = min((_rank(finding) for finding in findings), default=None)
     kept = [finding for finding in findings if _rank(finding) == best]
     results = []
     for check in checks:
-        suspects = {suspect for finding in kept for suspect in finding.suspects.get(check.id, ())}
+        named = [finding.suspects.get(check.id, set()) for finding in kept]
+        suspects = set.intersection(*named) if named else set()
         suspects = {Suspect(*subject.locate(each.place, each.line), each.source) for each in suspects}
         ordered = sorted(suspects, key=lambda each: (len(each.place), each.place, each.line))
         results.append(replace(check, suspects=tuple(ordered)))
@@ -106,17 +116,37 @@ class _Pointer:
         mistakes = 0
         for number, options in enumerate(repairs):
             blamed = mended - self._mended(_with(chosen, number, None)) if repairs[1:] else mended
-            lines = {options[chosen[number] or 0]}
-            for option, line in enumerate(options):
-                if blamed and line not in lines and blamed <= self._mended(_with(chosen, number, option)):
-                    lines.add(line)
-            mistakes += bool(blamed)
-            if len(lines) <= MAX_LINES and all(each.line != UNNAMED for each in lines):
+            if not blamed:
+                continue
+            mistakes += 1
+            if culprit := self._culprit(options, chosen, number, blamed):
                 for id in blamed:
-                    suspects.setdefault(id, set()).update(lines)
+                    suspects.setdefault(id, set()).add(culprit)
         return _Finding(suspects, mended=len(mended), mistakes=mistakes)
 
-    def _search(self, recording: Recording) -> list[list[Suspect]]:
+    def _culprit(
+        self, options: Sequence[_Option], chosen: Choice, number: int, blamed: set[str]
+    ) -> Suspect | None:
+        """The line of one mistake's most telling repair, unless another line has as telling a one."""
+        for rank in sorted({self._doubt(option) for option in options}):
+            lines: set[Suspect] = set()
+            for position, option in enumerate(options):
+                is_open = self._doubt(option) == rank and option.suspect not in lines and len(lines) < 2
+                if is_open and blamed <= self._mended(_with(chosen, number, position)):
+                    lines.add(option.suspect)
+            if lines:
+                line, *rivals = lines
+                return None if rivals or line.line == UNNAMED else line
+        return None
+
+    def _doubt(self, option: _Option) -> tuple[bool, int]:
+        """A function that has passed all of its own checks is the last to be blamed for its caller's."""
+        names = option.function, option.function.partition(".")[0]
+        own = [check for check in self._subject.others if check.function in names]
+        is_other = self._trial.key.task.function not in names
+        return is_other and {check.status for check in own} == {"passed"}, option.evidence
+
+    def _search(self, recording: Recording) -> list[list[_Option]]:
         """Have a new child search. If a candidate ends it, find out which, and start again without that."""
         watched: list[int] = []
         skipped: list[int] = []
@@ -152,12 +182,23 @@ class _Pointer:
             raise LookupError(name)
 
     def _mended(self, choice: Choice) -> set[str]:
-        """The failed checks that pass with these edits, or none if another check then fails."""
+        """The failed checks that pass with these edits, or none if another check then fails.
+
+        Where the search has found one mistake only, it is enough that a check loses a named mistake and
+        fails for none but those that the function had before.
+        """
         results = self._judge(choice)
         if any(check.status == "passed" and results[check.id].status == "failed" for check in self._checks):
             return set()
-        failed = [check.id for check in self._checks if check.status == "failed"]
-        return {id for id in failed if results[id].status == "passed"}
+        failed = [check for check in self._checks if check.status == "failed"]
+        known = {mistake for check in failed for mistake in check.mistakes}
+        mended = set()
+        for check in failed:
+            left = set(results[check.id].mistakes)
+            is_nearer = bool(left) and left <= known and not left >= set(check.mistakes)
+            if results[check.id].status == "passed" or (is_nearer and len(choice) == 1):
+                mended.add(check.id)
+        return mended
 
     def _reproduced(self, mistakes: int) -> set[str]:
         """The checks that fail without any edit as they did for their score. Else this is other code."""
@@ -199,7 +240,7 @@ class _Untimed:
         return self.examiner.stand_in(name) if self.examiner else None
 
 
-def _choices(repairs: Sequence[Sequence[Suspect]]) -> Iterator[Choice]:
+def _choices(repairs: Sequence[Sequence[_Option]]) -> Iterator[Choice]:
     """The best option for every mistake, and then that with one of the next best."""
     best = (0,) * len(repairs)
     if repairs:
@@ -212,15 +253,17 @@ def _with(choice: Choice, number: int, option: int | None) -> Choice:
     return (*choice[:number], option, *choice[number + 1 :])
 
 
-def _read(reply: Any) -> list[list[Suspect]]:
+def _read(reply: Any) -> list[list[_Option]]:
     """What the child has found, which is as little trusted as all that it says."""
-    repairs = [[_suspect(option) for option in options] for options in reply[:MAX_OPTIONS]]
+    repairs = [[_option(option) for option in options] for options in reply[:MAX_OPTIONS]]
     return repairs if all(0 < len(options) <= MAX_OPTIONS for options in repairs) else []
 
 
-def _suspect(option: Any) -> Suspect:
+def _option(option: Any) -> _Option:
     match option:
-        case (str(place), int(line), str(source)) if place and UNNAMED <= line < 10**7:
+        case (str(place), int(line), str(source), str(function), int(evidence)) if (
+            place and UNNAMED <= line < 10**7
+        ):
             place, source = (text[:200].encode(errors="replace").decode() for text in (place, source))
-            return Suspect(place, int(line), source.partition("\n")[0])
+            return _Option(Suspect(place, int(line), source.partition("\n")[0]), function, evidence)
     raise ValueError("that is no line")

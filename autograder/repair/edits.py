@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autograder.repair import expressions, statements
 from autograder.repair.scope import Scope
@@ -25,6 +25,10 @@ class Edit:
 
     def apply(self, source: str) -> str:
         return source[: self.start] + self.text + source[self.end :]
+
+    def undone(self, source: str) -> Edit:
+        """The edit of the same span that leaves it as it is."""
+        return replace(self, text=source[self.start : self.end])
 
 
 def edits(source: str, functions: Collection[str] | None = None, library: str = "np") -> list[Edit]:

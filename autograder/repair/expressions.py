@@ -63,6 +63,8 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
         yield from (("name", 3, other) for other in scope.numbers(node))
     elif form and is_part:
         yield from (("name", 3, other) for other in scope.like(node))
+    if scope.forms and isinstance(node, ast.Compare) and isinstance(parent, ast.Assign):
+        yield "type", 2, f"1.0 * {scope.source.operand(node)}"  # a mask that is then given counts
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     if isinstance(node, _VALUES) and is_read and not isinstance(parent, ast.Expr):
         yield from _wrapped(node, scope)
@@ -109,7 +111,12 @@ def _changed(node: ast.expr, scope: Scope) -> Iterator[Change]:
             yield "order", 2, f"({swapped})" if source.of(node).startswith("(") else swapped
         case ast.Slice(lower, upper, step):
             start, stop, stride = (source.of(part) if part else "" for part in (lower, upper, step))
-            for text in f":{stop}", f"{start}:", f"1:{stop}", f"{start}:-1", f"{stop}:{start}":
+            texts = [f":{stop}", f"{start}:", f"1:{stop}", f"{start}:-1", f"{stop}:{start}"]
+            if start.startswith("-") and not stop:  # the last few, for the first few
+                texts.append(f":{start[1:]}")
+            if start == "1" and stop.endswith("+ 1"):  # counted from 1
+                texts.append(f":{stop.removesuffix('+ 1')}")
+            for text in texts:
                 yield "slice", 2, f"{text}:{stride}" if stride else text
 
 
@@ -147,6 +154,8 @@ def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
     for position in range(len(node.args) - 1):
         first, second = arguments[position : position + 2]
         yield "order", 2, call(*arguments[:position], second, first, *arguments[position + 2 :])
+    if function.endswith(".reshape") and len(node.args) == 2 and scope.forms:  # in place of a transpose
+        yield "order", 2, f"{call(*reversed(arguments))}.T"
     if function.rpartition(".")[2] in _REDUCTIONS:
         named = {keyword.arg for keyword in node.keywords}
         if not named & {"keepdims", "keepdim"}:
@@ -158,6 +167,8 @@ def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
 
 def _other_functions(node: ast.expr, scope: Scope) -> Iterator[Change]:
     owner, dot, name = scope.source.of(node).rpartition(".")
+    if owner == "math" and scope.misshapen:  # its functions take no arrays
+        yield "function", 1, f"{scope.library}.{name}"
     for group in _ALIKE:
         if name in group:
             yield from (("function", 1, f"{owner}{dot}{other}") for other in group)
@@ -217,3 +228,6 @@ def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
         yield from (("index", 2, f"{value}[{index}]") for index in indices)
     if form and scope.misshapen and len(form.shape) > 1:
         yield from (("call added", 3, f"{value}{suffix}") for suffix in (".ravel()", ".sum(0)", ".sum(1)"))
+        yield from (("call added", 3, f"{value}.reshape({name}.shape)") for name in scope.same_size(node))
+    if form and len(form.shape) > 2:
+        yield "call added", 3, f"{value}.reshape({value}.shape[0], -1)"

@@ -13,7 +13,7 @@ from autograder.repair.scope import TURN
 from autograder.repair.source import Definition, Source
 from autograder.repair.statements import MOVES
 
-CHOICE = "_chosen_edit"  # the global variable that selects among the edits of `Listing.switched`
+CHOICE = "_chosen_edit"  # begins the names of the globals that select among the edits of `switched`
 
 
 class Line(NamedTuple):
@@ -100,17 +100,23 @@ class Listing:
             for count, (row, text) in enumerate(zip(rows, texts, strict=True), 1)
         }
 
-    def switched(self, edits: Sequence[Edit]) -> str:
-        """The text with several edits of one line, of which CHOICE selects one. That compiles much sooner."""
-        row = edits[0].lines[0] - 1
-        text, lines = self._texts[row], [self._edited_line(edit).strip() for edit in edits]
-        indent = text[: len(text) - len(text.lstrip())]
-        if text.endswith(":\n"):
-            head = self.head(edits[0])
-            new = f"{indent}{head}{_either([line[len(head) : -1] for line in lines], 0)}:\n"
-        else:
-            new = _branches(lines, 0, indent)
-        return "".join([*self._texts[:row], new, *self._texts[row + 1 :]])
+    def switched(self, groups: Mapping[str, Sequence[Edit]]) -> str:
+        """The text with groups of edits, each of one line. That compiles much sooner than each alone.
+
+        A group's key is the global variable whose number selects among its edits.
+        """
+        texts = self._texts.copy()
+        for variable, edits in groups.items():
+            row = edits[0].lines[0] - 1
+            text, lines = texts[row], [self._edited_line(edit).strip() for edit in edits]
+            indent = text[: len(text) - len(text.lstrip())]
+            if text.endswith(":\n"):
+                head = self.head(edits[0])
+                tests = [line[len(head) : -1] for line in lines]
+                texts[row] = f"{indent}{head}{_either(tests, variable, 0)}:\n"
+            else:
+                texts[row] = _branches(lines, variable, 0, indent)
+        return "".join(texts)
 
     def can_switch(self, edit: Edit) -> bool:
         """Whether an edit can be among those of `switched`."""
@@ -149,20 +155,23 @@ def _own_line(node: ast.expr, file: Sequence[str]) -> int:
     return node.lineno
 
 
-def _branches(statements: Sequence[str], first: int, indent: str) -> str:
+def _branches(statements: Sequence[str], variable: str, first: int, indent: str) -> str:
     if len(statements) == 1:
         return f"{indent}{statements[0]}\n"
     half, deeper = len(statements) // 2, indent + " "
     low, high = (
-        _branches(statements[:half], first, deeper),
-        _branches(statements[half:], first + half, deeper),
+        _branches(statements[:half], variable, first, deeper),
+        _branches(statements[half:], variable, first + half, deeper),
     )
-    return f"{indent}if {CHOICE} < {first + half}:\n{low}{indent}else:\n{high}"
+    return f"{indent}if {variable} < {first + half}:\n{low}{indent}else:\n{high}"
 
 
-def _either(expressions: Sequence[str], first: int) -> str:
+def _either(expressions: Sequence[str], variable: str, first: int) -> str:
     if len(expressions) == 1:
         return f"({expressions[0]})"
     half = len(expressions) // 2
-    low, high = _either(expressions[:half], first), _either(expressions[half:], first + half)
-    return f"({low} if {CHOICE} < {first + half} else {high})"
+    low, high = (
+        _either(expressions[:half], variable, first),
+        _either(expressions[half:], variable, first + half),
+    )
+    return f"({low} if {variable} < {first + half} else {high})"

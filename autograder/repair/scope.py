@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ class Scope:
         self.nodes = [each for statement in node.body for each in _editable(statement)]
         self.parameters = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
         self.forms: Mapping[ast.AST | str, Form] = {}
+        self.parts: Mapping[str, str] = {}  # such as "self.reg" or "config['rate']", each with its variable
         self.misshapen = False
         self.idle: set[ast.AST] = set()  # expressions that have no bearing on what is wrong
         self.settled: set[ast.AST] = set()  # those that something right depends on
@@ -51,9 +53,11 @@ class Scope:
                 self._bound.setdefault(f"self.{each.attr}", (0, 0))
 
     def variables(self, node: ast.expr | ast.stmt) -> list[str]:
-        """The function's variables that are assigned above a node."""
+        """The variables that are assigned above a node, and their attributes and entries that were seen."""
         here = node.lineno, node.col_offset
-        return [name for name, bound in self._bound.items() if bound <= here and name not in ("self", "_")]
+        names = [name for name, bound in self._bound.items() if bound <= here]
+        names += [part for part, owner in self.parts.items() if owner in names and part not in self._bound]
+        return [name for name in names if name not in ("self", "_")]
 
     def unused(self, node: ast.expr) -> list[str]:
         """The variables at a node that the function never reads."""
@@ -76,6 +80,14 @@ class Scope:
             return form.shape == other.shape and (form.kind != "int" or other.kind == "int")
 
         return [name for name in self.variables(node) if name in self.forms and fits(self.forms[name])]
+
+    def same_size(self, node: ast.expr) -> list[str]:
+        """The variables that have as many entries as an expression, in another shape."""
+        shape = self.forms[node].shape
+        shapes = {name: self.forms[name].shape for name in self.variables(node) if name in self.forms}
+        return [
+            name for name, other in shapes.items() if other != shape and math.prod(other) == math.prod(shape)
+        ]
 
     def numbers(self, node: ast.expr | ast.stmt) -> list[str]:
         """The numbers that are at hand: the variables that may be one, and the sizes of array arguments."""

@@ -39,6 +39,11 @@ class Source:
         """Where a node starts and ends."""
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
 
+    def expression(self, start: int, end: int) -> ast.expr:
+        """The expression that has this span."""
+        nodes = (node for node in self.parents if isinstance(node, ast.expr))
+        return next(node for node in nodes if self.span(node) == (start, end))
+
     def of(self, node: ast.AST) -> str:
         """A node's text, in parentheses if it is an expression of several lines."""
         start, end = self.span(node)

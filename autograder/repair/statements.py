@@ -12,6 +12,7 @@ from autograder.repair.source import Source
 Change = tuple[str, int, str, int, int]  # its kind, its cost, the new text, and the span that it replaces
 
 MOVES = "moved", "indented"
+INSERTED = "inserted"
 
 _BLOCKS = ast.For, ast.While, ast.If
 
@@ -22,7 +23,7 @@ def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
         yield kind, cost, text, *source.span(node)
     if scope.forms and isinstance(node, ast.AugAssign) and source.parents[node] is scope.node:
         for number in scope.numbers(node):
-            yield "factor", 3, f"{source.of(node.target)} /= {number}; {source.of(node)}", *source.span(node)
+            yield INSERTED, 3, f"{source.of(node.target)} /= {number}; {source.of(node)}", *source.span(node)
     if isinstance(node, ast.If) and not node.orelse:
         yield "condition dropped", 3, "True", *source.span(node.test)
     if source.indentation(node) is not None and not source.of(node).startswith("elif"):
@@ -39,7 +40,11 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
                 yield "assignment", 1, f"{name} = {name} + {source.operand(value)}"
         case ast.AugAssign(target, operator, value):
             name, symbol = source.of(target), SYMBOLS.get(type(operator), "")
-            for other in "", *OPERATORS.get(symbol, ())[:2]:
+            # A running total that was never started lacks a line above its loop. This one is right.
+            is_unstarted = (
+                name.isidentifier() and name not in scope.variables(node) and _is_in_loop(node, source)
+            )
+            for other in () if is_unstarted else ("", *OPERATORS.get(symbol, ())[:2]):
                 yield "assignment", 1, f"{name} {other}= {source.of(value)}"
             if symbol and not isinstance(target, ast.Subscript):
                 yield "assignment", 1, f"{name} = {name} {symbol} {source.operand(value)}"
@@ -49,6 +54,11 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
             yield "jump", 1, "break"
     if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Break | ast.Continue):
         yield "deleted", 2, "pass"
+
+
+def _is_in_loop(node: ast.AST, source: Source) -> bool:
+    parent = source.parents.get(node)
+    return parent is not None and (isinstance(parent, ast.For | ast.While) or _is_in_loop(parent, source))
 
 
 def _moved(node: ast.stmt, source: Source) -> Iterator[Change]:

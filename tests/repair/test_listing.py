@@ -56,8 +56,7 @@ def holds_for(function, form, misshapen):
         assert function.lineno < listing.origin(edit) <= function.end_lineno
         if listing.can_switch(edit):
             by_line[edit.lines[0]].append(edit)
-    for edits in by_line.values():
-        ast.parse(listing.switched(edits))
+    ast.parse(listing.switched({f"line_{line}": edits for line, edits in by_line.items()}))
     return by_line
 
 

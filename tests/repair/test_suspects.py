@@ -170,7 +170,7 @@ MEMO = "seen = {}\ndef one(x):\n    if x not in seen:\n        seen[x] = 4 * x *
         ("square = lambda x: x * 2", 0),
         ("same, square = lambda x: x, lambda x: x * 2", 0),
         ("import functools\n@functools.cache\ndef one(x):\n    return x * 2" + ENTRYWISE, 3),
-        ("def make(f):\n    return lambda x: f(x * x)\nsquare = make(np.sqrt)", 1),
+        ("def make(f):\n    return lambda x: f(x * 2)\nsquare = make(np.abs)", 1),
         ("K = 1\ndef square(x, k=1):\n    return k * K * (x + x)", 2),
     ],
     ids=["lambda", "two lambdas", "cache", "closure", "right settings"],
@@ -189,8 +189,32 @@ def test_every_kind_of_helper_is_searched(work, helper, line):
         "K = 4\ndef square(x):\n    return K * x * x",
         "def square(x, k=4):\n    return k * x * x",
         "def square(x, *, k=4):\n    return k * x * x",
+        "K = [1, 4]\ndef square(x):\n    return K[1] * x * x",
+        "K = {'scale': (4,)}\ndef square(x):\n    return K['scale'][0] * x * x",
+        "K = np.array([4, 4, 4])\ndef square(x):\n    return K * x * x",
+        "class A:\n    k = 4\ndef square(x):\n    return A.k * x * x",
+        "class A:\n    k = 4\nclass B(A):\n    f = lambda self, x: self.k * x * x\nsquare = B().f",
+        "from types import SimpleNamespace as S\nK = S(k=4)\ndef square(x):\n    return K.k * x * x",
+        "import dataclasses as d\n@d.dataclass\nclass A:\n    k: int = 4\nsquare = lambda x: A().k * x * x",
+        "class A:\n    seen = []\ndef square(x):\n    A.seen.append(x)\n    return len(A.seen) * x * x",
     ],
-    ids=["home-made cache", "partial", "closure", "too long", "global", "default", "keyword default"],
+    ids=[
+        "home-made cache",
+        "partial",
+        "closure",
+        "too long",
+        "global",
+        "default",
+        "keyword default",
+        "list",
+        "dict",
+        "array",
+        "class attribute",
+        "inherited",
+        "object",
+        "dataclass",
+        "shared list",
+    ],
 )
 def test_a_fault_that_no_edit_reaches_is_not_put_on_its_callers(work, helper):
     results = work.grade(*with_helper(helper))
@@ -205,9 +229,53 @@ def test_two_mistakes_each_go_to_their_own_check(work):
     }
 
 
-def test_every_line_that_could_mend_it_is_given(work):
-    found = marked(work.grade("self.count += 1 => self.count += 2"))
-    assert found == {"meter": ["self.count += 2", "return self.__level / self.count"]}
+SCALED = "total += size * weight => part = size * {}\n        total += {}"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "self.count += 1 => self.count += 2",
+        SCALED.format("-weight", "part"),
+        "total += size * weight => part = np.exp(size * weight)\n        total += part",
+        "total = 0.0 => pass",
+    ],
+    ids=["factor", "sign", "exp or log", "never started"],
+)
+def test_a_mistake_that_could_as_well_be_on_another_line_gets_none(work, change):
+    results = work.grade(change)
+    assert any(check.status == "failed" for check in results.values()) and not marked(results)
+
+
+@pytest.mark.parametrize(
+    ("change", "line"),
+    [
+        ("    dW = dW / N\n => ", "dW = X.T @ G"),
+        ("dW = X.T @ G => dW = 0\n    dW = X.T @ margins\n    dW += X.T @ G", "dW = X.T @ margins"),
+    ],
+    ids=["mean", "stray line"],
+)
+def test_a_line_that_could_only_make_up_for_it_is_left_out(svm, change, line):
+    assert marked(grade(svm, edit(VECTORIZED, change)).checks) == {"vectorized.gradient": [line]}
+
+
+def test_what_a_crashing_line_was_meant_to_do_is_not_put_on_another(svm):
+    source = edit(
+        VECTORIZED, "G = np.zeros((N, C)) => G = margins.clip(0)", "G[margins > 0] = 1 => G[C > W] = 1"
+    )
+    lines = {each.source for check in grade(svm, source).checks for each in check.suspects}
+    assert lines == {"G[C > W] = 1"}
+
+
+def test_a_check_with_unwritten_work_gets_the_line_of_its_other_mistake(svm):
+    source = edit(NAIVE, "loss += reg * => loss +=", "return loss, dW => return loss, np.zeros(W.shape)")
+    source = "\n".join(line for line in source.split("\n") if not line.strip().startswith("dW"))
+    assert marked(grade(svm, source).checks)["naive.penalty"] == ["loss += (W * W).sum()"]
+
+
+def test_a_mask_that_cannot_hold_counts_is_pointed_at(svm):
+    source = edit(VECTORIZED, "G = np.zeros((N, C)) => G = margins > 0")
+    assert marked(grade(svm, source).checks) == {"vectorized.gradient": ["G = margins > 0"]}
 
 
 def test_a_repair_that_fits_only_the_searchs_own_cases_is_not_given(work):
@@ -287,6 +355,13 @@ def test_the_rubric_decides_which_convention_is_right(svm, tmp_path):
     lenient = Judges.with_rubric(tmp_path, "accept_half_penalty = false => accept_half_penalty = true")
     with closing(Grader(lenient.grader._assignment)) as grader:
         assert marked(grade(grader, source).checks) == {"naive.penalty": ["dW = dW / N"]}
+
+
+def test_two_lines_that_each_follow_an_allowed_convention_are_both_left_out(tmp_path):
+    lenient = Judges.with_rubric(tmp_path, "accept_half_penalty = false => accept_half_penalty = true")
+    with closing(Grader(lenient.grader._assignment)) as grader:
+        checks = grade(grader, edit(NAIVE, "loss += reg => loss += 0.5 * reg")).checks
+    assert any(check.status == "failed" for check in checks) and not marked(checks)
 
 
 def test_a_second_mistake_in_the_same_line_is_not_put_on_another(svm):

@@ -47,20 +47,31 @@ class Standing:
             met.setdefault(goal.name, []).append(goal not in self.unmet)
         return {name for name, each in met.items() if sum(each) >= 0.7 * len(each)}
 
+    def has_numbers_of(self, other: Standing) -> bool:
+        return self.marks == other.marks and not any(np.nansum(gap) for gap in self._gaps(other))
+
     def is_one_off(self, other: Standing) -> bool:
         """Whether the outputs that differ from the other's all differ by exactly 1."""
-        pairs = [
-            pair
-            for case in self.numbers
-            for pair in zip(self.numbers[case], other.numbers[case], strict=True)
-        ]
-        gaps = [np.abs(mine - theirs) for mine, theirs in pairs if mine is not None and theirs is not None]
+        gaps = self._gaps(other)
         return any(np.allclose(gap, 1) for gap in gaps) and all(
             np.allclose(gap, 1) or np.allclose(gap, 0) for gap in gaps
         )
 
+    def has_unwritten(self, case: Case) -> bool:
+        """Whether a wrong output is all zeros, as it is before any of its code is written."""
+        outputs = zip(self.marks[case], self.numbers[case], strict=False)
+        return any(mark != RIGHT and numbers is not None and not numbers.any() for mark, numbers in outputs)
+
     def is_misshapen(self, cases: Sequence[Case]) -> bool:
         return any(mark <= MISSHAPEN for case in cases for mark in self.marks[case])
+
+    def _gaps(self, other: Standing) -> list[np.ndarray]:
+        return [
+            np.abs(mine - theirs)
+            for case in self.numbers
+            for mine, theirs in zip(self.numbers[case], other.numbers[case], strict=True)
+            if mine is not None and theirs is not None
+        ]
 
 
 class Board:

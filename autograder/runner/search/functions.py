@@ -6,6 +6,7 @@ import ast
 import gc
 import inspect
 import linecache
+import re
 import sys
 import textwrap
 import tracemalloc
@@ -26,6 +27,7 @@ HAS_MEMORY_LIMIT = sys.platform == "linux"
 MAX_BYTES = 100 << 20
 MAX_FUNCTIONS = 12
 MAX_STATEMENTS = 200  # in one function
+MAX_ENTRIES = 12  # of a dict whose entries count as variables
 
 _LAMBDA = "<lambda>"
 _NONE = Form("NoneType")
@@ -101,6 +103,7 @@ class Function:
 
     def __init__(self, code: CodeType, objects: list[FunctionType], arrays: str, turns: Turns) -> None:
         self.file, self._code, self.objects = code.co_filename, code, objects
+        self.name = code.co_qualname
         self.names = objects[0].__globals__
         lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(self.file)]
         read = _lambda if code.co_name == _LAMBDA else _definition
@@ -164,6 +167,10 @@ class Function:
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store) and each.id in forms
         }
         scope.forms = forms
+        owners = {name: re.split(r"[.[]", name)[0] for name in forms if isinstance(name, str)}
+        scope.parts = {
+            name: owner for name, owner in owners.items() if owner != name and owner in scope.parameters
+        }
         return scope, reached
 
     def nudge(self, number: int, change: Callable[[Any], Any]) -> None:
@@ -249,9 +256,17 @@ def _is_value(node: ast.expr) -> bool:
 
 
 def _variables(frame: FrameType) -> dict[str, Any]:
+    """A call's variables, its object's attributes, and the entries of the small dicts among them."""
     variables = dict(frame.f_locals)
     attributes = getattr(variables.get("self"), "__dict__", {})
-    return variables | {f"self.{name}": value for name, value in attributes.items()}
+    variables |= {f"self.{name}": value for name, value in attributes.items()}
+    return variables | {
+        f"{name}[{key!r}]": value
+        for name, table in variables.items()
+        if type(table) is dict and len(table) <= MAX_ENTRIES
+        for key, value in table.items()
+        if isinstance(key, str)
+    }
 
 
 def _form(value: Any) -> Form:

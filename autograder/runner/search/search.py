@@ -12,43 +12,33 @@ import linecache
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograder.repair.edits import Edit, edits_in
-from autograder.repair.listing import CHOICE, Patch
+from autograder.repair.listing import CHOICE
 from autograder.repair.scope import Scope
 from autograder.runner import wire
 from autograder.runner.calling import Place
-from autograder.runner.search import BLOCK, UNNAMED, terms
+from autograder.runner.search import BLOCK, UNNAMED, pairs, terms
+from autograder.runner.search.blame import Candidate, says_nothing, weighed
 from autograder.runner.search.board import Board, Standing
 from autograder.runner.search.cases import Case, Marks, Step
 from autograder.runner.search.functions import Function, Tracer, Turns, find_functions
-from autograder.runner.search.hidden import find_caches, names_partial, other_settings
+from autograder.runner.search.hidden import Setting, find_caches, find_settings, names_partial, other_values
 from autograder.runner.search.marks import RIGHT, Goal
 
 BUDGET = 800_000  # in the weights of cases, which are about microseconds
+PAIR_BUDGET = 200_000  # the part of it for trying two edits at once
 LISTING, COMPILING = 10, 40  # the weights of making one candidate
 MAX_MISTAKES = 4
 MAX_FINALISTS = 30  # candidates of one round that are run on every case
 MAX_OPTIONS = 2  # for each line
 MAX_TURNS = 200_000  # of loops, for all the real checks of a repair
 MAX_LINES = 20_000  # that the student's own code may run in one case
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A patch of a function, and the student's line that it changes."""
-
-    function: Function
-    patch: Patch
-    line: int
-    kind: str
-    cost: int
-    is_handing_on: bool  # it changes a variable only as that is returned
 
 
 class Search:
@@ -60,6 +50,7 @@ class Search:
         self._names, self._arrays, self._place = names, arrays, place
         self._turns = Turns()
         self._functions: list[Function] = []
+        self._settings: list[Setting] = []
         self._repairs: list[list[Candidate]] = []
         self._runs = self._spent = 0
         self._caches = find_caches(place)
@@ -71,8 +62,8 @@ class Search:
         announce: Callable[[int], None],
         watched: Collection[int],
         skipped: Collection[int],
-    ) -> list[list[tuple[str, int, str]]]:
-        """For each mistake, the (place, line, source) of each option that mends it. Nothing stays edited."""
+    ) -> list[list[tuple[Any, ...]]]:
+        """For each mistake, each option that mends it, as `_quote` gives it. Nothing stays edited."""
         self._announce, self._watched, self._skipped = announce, watched, skipped
         cases = [
             Case([Step(*step) for step in steps], self._names, function, self._arrays)
@@ -89,7 +80,7 @@ class Search:
         left_out: list[Candidate] = []
         for options, number in zip(self._repairs, choice, strict=True):
             # A second patch of a line has the first in it, and so goes with that.
-            if number is None or any(_overlap(options[number], each) for each in left_out):
+            if number is None or any(options[number].overlaps(each) for each in left_out):
                 left_out.append(options[0])
             else:
                 made.append(options[number])
@@ -113,8 +104,14 @@ class Search:
         self._functions = find_functions(tracer.codes, self._arrays, self._turns)
         if not self._functions or names_partial(tracer.codes, [each.names for each in self._functions]):
             return []
+        objects = [each for function in self._functions for each in function.objects]
+        names = sorted({name for code in tracer.codes for name in code.co_names})
+        self._settings = find_settings(objects, names, self._place)
         board = Board(marks, self._run)
+        if self._accumulates(board):
+            return []
         first = standing = board.standing()
+        standings = [first]
         repairs: list[list[Candidate]] = []
         finalists: list[Candidate] = []
         while len(repairs) < MAX_MISTAKES and self._spent < BUDGET and (probes := board.probes(standing)):
@@ -127,27 +124,69 @@ class Search:
                 ranked = self._rank(finalists, board, standing, [options[0] for options in repairs])
             if not ranked:
                 break
-            before, standing = standing, ranked[0][1]
+            standing = ranked[0][1]
+            standings.append(standing)
             repairs.append([candidate for candidate, other in ranked if other.marks == standing.marks])
-            if standing.is_one_off(before) and all(each.kind == "term" for each in repairs[-1]):
-                # That can be made up for anywhere, which says nothing of the cause.
+            if says_nothing(repairs, standings):
                 repairs[-1] = [replace(repairs[-1][0], line=UNNAMED)]
             finalists = [each for each, other in ranked if other.marks != standing.marks]
-            if any(_overlap(each, repairs[-1][0]) for each in finalists):
+            if any(each.overlaps(repairs[-1][0]) for each in finalists):
                 finalists = []  # they were made for the line as it was, and the others alone could hide it
             self._patch([options[0] for options in repairs])
+        if not repairs and (repairs := self._pair(board, first)):
+            self._patch([options[0] for options in repairs])
+            standing = board.standing()
         if not repairs or not board.is_convincing(first, standing):
             return []
         found = [self._options(repairs, number, board, standing) for number in range(len(repairs))]
         return [] if self._suspects_setting(board, first) else found
 
+    def _pair(self, board: Board, first: Standing) -> list[list[Candidate]]:
+        """Two mistakes that spoil one result, each with all its options once the other is mended."""
+        probes = board.probes(first)
+        if not probes or first.has_unwritten(probes[0]) or self._spent > BUDGET - 2 * PAIR_BUDGET:
+            return []
+        edits = [
+            (function, edit)
+            for function in self._functions
+            for edit in self._edits(function, probes, board, first, with_unreached=True)
+            if pairs.is_pairable(function, edit)
+        ]
+        edits = _affordable(edits, PAIR_BUDGET // 2 // (COMPILING + probes[0].weight))
+        self._spent += COMPILING * len(edits)
+        runs = (PAIR_BUDGET - COMPILING * len(edits)) // probes[0].weight
+        pair = pairs.find_pair(edits, partial(self._run, probes[0]), runs, lambda: not board.standing().unmet)
+        repairs: list[list[Candidate]] = []
+        made = [Candidate.of(switch.function, switch.edit) for switch in pair[:1]]
+        for _ in pair:
+            self._patch(made)
+            standing = board.standing()
+            if not standing.unmet:
+                return []
+            finalists = self._screen(board.probes(standing), board, standing, is_cursory=False)
+            ranked = self._rank(finalists, board, standing, made)
+            repairs.append([candidate for candidate, new in ranked if not new.unmet])
+            if not (made := repairs[-1][:1]):
+                return []
+        return repairs
+
     def _suspects_setting(self, board: Board, first: Standing) -> bool:
-        """Whether another default or global number helps. The lines that use it may then be right."""
+        """Whether another default, global or class attribute helps. The lines that use it may be right."""
         self._patch([])
-        nodes = [node for each in self._functions for node in ast.walk(each.original.source.tree)]
-        names = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
-        settings = other_settings([each for function in self._functions for each in function.objects], names)
-        return sum(board.improvement(first) is not None for _ in settings) > 0
+        is_suspect = False
+        for _ in other_values(self._settings):  # to their end, which puts all back
+            is_suspect = is_suspect or self._spent > BUDGET + PAIR_BUDGET or bool(board.improvement(first))
+        return is_suspect
+
+    def _accumulates(self, board: Board) -> bool:
+        """Whether the results depend on earlier runs, as through a list that a class's objects share."""
+        if not self._settings:
+            return False
+        before = [repr(setting.get()) for setting in self._settings]
+        standing = board.standing()
+        if before == [repr(setting.get()) for setting in self._settings]:
+            return False
+        return not standing.has_numbers_of(board.standing())
 
     def _remembers(self, cases: Sequence[Case], first: Tracer) -> bool:
         """Whether some line runs only the first time, as behind a home-made cache. No edit of it tells."""
@@ -172,22 +211,25 @@ class Search:
         ]
         if is_cursory:
             edits = [(function, edit) for function, edit in edits if edit.cost < 3]
-        # All lines get the same kinds of edit, or one line could hide another that does as well.
         self._spent += LISTING * len(edits)
         room = (BUDGET - self._spent) // (COMPILING + sum(case.weight for case in probes))
-        if len(edits) > room:
-            too_dear = sorted(edit.cost for _, edit in edits)[max(room, 0)]
-            edits = [(function, edit) for function, edit in edits if edit.cost < too_dear]
+        edits = _affordable(edits, room)
         gains = []
         for function, edit in self._each_installed(edits):
             self._spent += COMPILING
             if gain := board.screen(probes, standing):
-                gains.append((gain, _candidate(function, edit)))
-        gains.sort(key=lambda pair: (-pair[0], pair[1].cost))
+                gains.append((gain, Candidate.of(function, edit)))
+        gains.sort(key=lambda pair: (-pair[0], pair[1].evidence, pair[1].cost))
         return _varied(gains)
 
     def _edits(
-        self, function: Function, probes: Sequence[Case], board: Board, standing: Standing
+        self,
+        function: Function,
+        probes: Sequence[Case],
+        board: Board,
+        standing: Standing,
+        *,
+        with_unreached: bool = False,
     ) -> list[Edit]:
         """The edits of a function that could matter to the probes."""
         scope, reached = function.watch(lambda: [self._run(case) for case in (board.richest, *probes)])
@@ -197,7 +239,7 @@ class Search:
             _nudge(function, scope, probes, board, standing)
         function.restore()
         found = [*edits_in(scope), *terms.added_terms(function, scope, board.gaps(probes[-1], standing))]
-        return [edit for edit in found if _is_reached(edit, scope, reached)]
+        return [edit for edit in found if with_unreached or _is_reached(edit, scope, reached)]
 
     def _each_installed(self, edits: Sequence[tuple[Function, Edit]]) -> Iterator[tuple[Function, Edit]]:
         """Put each edit into effect in turn. Those of one line are compiled together."""
@@ -207,7 +249,7 @@ class Search:
             groups.setdefault((function, key), []).append(edit)
         for function, keyed in itertools.groupby(groups.items(), lambda item: item[0][0]):
             for (_, key), group in keyed:
-                if key > 0 and _install(function, function.listing.switched(group)):
+                if key > 0 and _install(function, function.listing.switched({CHOICE: group})):
                     for function.names[CHOICE], edit in enumerate(group):
                         yield function, edit
                 else:
@@ -224,7 +266,7 @@ class Search:
             if self._patch([*made, candidate]) and (new := board.improvement(standing)):
                 ranked.append((candidate, new))
         self._patch(made)
-        return sorted(ranked, key=lambda pair: (-pair[1].score, pair[0].is_handing_on, pair[0].cost))
+        return sorted(ranked, key=lambda pair: (-pair[1].score, pair[0].is_indirect, pair[0].cost))
 
     def _options(
         self, repairs: list[list[Candidate]], number: int, board: Board, standing: Standing
@@ -232,12 +274,12 @@ class Search:
         """The ways to mend one mistake that do as well as the best, once all the others are mended."""
         made = [options[0] for options in repairs]
         options = repairs[number][:1]
-        for candidate in repairs[number][1:]:
-            if sum(_is_same_line(candidate, option) for option in options) < MAX_OPTIONS:
+        for candidate in sorted(repairs[number][1:], key=lambda each: each.evidence):
+            if sum(candidate.is_on_line_of(option) for option in options) < MAX_OPTIONS:
                 made[number] = candidate
                 if len(repairs) == 1 or (self._patch(made) and board.standing().marks == standing.marks):
                     options.append(candidate)
-        return _worth_naming(options)
+        return weighed(options)
 
     def _patch(self, candidates: Sequence[Candidate]) -> bool:
         """Have the code as it was with just these patches. False if that does not compile."""
@@ -262,9 +304,11 @@ class Search:
         self._clear_caches()
         return self._turns.run(lambda: case.run(wanted), 500 + min(4 * case.weight, MAX_LINES))
 
-    def _quote(self, candidate: Candidate) -> tuple[str, int, str]:
-        file = candidate.function.file
-        return self._place(file) or "", candidate.line, linecache.getline(file, candidate.line).strip()
+    def _quote(self, candidate: Candidate) -> tuple[str, int, str, str, int]:
+        """Its place, its line with that line's text, its function's name and its evidence."""
+        function, line = candidate.function, candidate.line
+        source = linecache.getline(function.file, line).strip()
+        return self._place(function.file) or "", line, source, function.name, int(candidate.evidence)
 
 
 def _nudge(
@@ -300,39 +344,17 @@ def _install(function: Function, text: str) -> bool:
     return False
 
 
+def _affordable(edits: list[tuple[Function, Edit]], room: int) -> list[tuple[Function, Edit]]:
+    """The likeliest edits. All lines get the same kinds, or one could hide another that does as well."""
+    if len(edits) <= room:
+        return edits
+    too_dear = sorted(edit.cost for _, edit in edits)[max(room, 0)]
+    return [(function, edit) for function, edit in edits if edit.cost < too_dear]
+
+
 def _is_reached(edit: Edit, scope: Scope, reached: Collection[int]) -> bool:
     line = edit.lines[0]
     return line in reached or scope.source.lines[line - 1].lstrip().startswith("elif ")
-
-
-def _candidate(function: Function, edit: Edit) -> Candidate:
-    listing, source = function.listing, function.listing.source
-    results = [node.value for node in source.parents if isinstance(node, ast.Return)]
-    results += [part for result in results if isinstance(result, ast.Tuple) for part in result.elts]
-    results += [part for result in results if isinstance(result, ast.Dict) for part in result.values]
-    variables = [source.span(result) for result in results if isinstance(result, ast.Name)]
-    return Candidate(
-        function=function,
-        patch=listing.patch(edit),
-        line=listing.origin(edit) or UNNAMED,
-        kind=edit.kind,
-        cost=edit.cost,
-        is_handing_on=(edit.start, edit.end) in variables and edit.kind != "name",
-    )
-
-
-def _overlap(first: Candidate, second: Candidate) -> bool:
-    return first.function is second.function and not first.patch.keys().isdisjoint(second.patch)
-
-
-def _is_same_line(first: Candidate, second: Candidate) -> bool:
-    return first.function is second.function and first.line == second.line
-
-
-def _is_likelier_part(first: Candidate, second: Candidate) -> bool:
-    """Whether the first is a likelier edit than the second, on another line of the same statement."""
-    is_same_statement = first.function is second.function and first.patch.keys() == second.patch.keys()
-    return is_same_statement and first.line != second.line and first.cost < second.cost
 
 
 def _varied(gains: Sequence[tuple[int, Candidate]]) -> list[Candidate]:
@@ -344,14 +366,3 @@ def _varied(gains: Sequence[tuple[int, Candidate]]) -> list[Candidate]:
         if counts[key] <= 3:
             kept.append(candidate)
     return kept[:MAX_FINALISTS]
-
-
-def _worth_naming(options: list[Candidate]) -> list[Candidate]:
-    """Leave out the lines that could only make up for a mistake elsewhere."""
-    small = [option for option in options if option.kind != terms.KIND]
-    options = small or options
-    options = [option for option in options if not option.is_handing_on] or options
-    # Of the lines of one statement, those that need the likeliest edit.
-    options = [option for option in options if not any(_is_likelier_part(other, option) for other in options)]
-    # What is missing belongs after all that is there.
-    return options if small else [max(options, key=lambda option: option.line)]

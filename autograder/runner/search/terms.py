@@ -51,8 +51,8 @@ def _is_last(statement: ast.stmt, target: ast.expr, scope: Scope) -> bool:
 
 
 def _terms(function: Function, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[str]:
-    """Only arguments and attributes are drawn on, since other variables change as the function runs."""
-    names = [name for name in function.variables if name in scope.parameters or name.startswith("self.")]
+    """Only arguments and their parts are drawn on, since other variables change as the function runs."""
+    names = [name for name in function.variables if name in scope.parameters or name in scope.parts]
     forms = {name: scope.forms[name] for name in names[:MAX_VARIABLES] if scope.forms[name].is_numeric}
     numbers = {"1": 1.0} | {
         name: float(function.variables[name]) for name, form in forms.items() if not form.shape

@@ -1,0 +1,165 @@
+"""Says how surely an edit that mends a mistake shows that its own line is at fault.
+
+A value can often be put right anywhere on its way to the result, so several lines may have such an edit.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from autograder.repair.edits import Edit
+from autograder.repair.listing import Patch
+from autograder.repair.source import Source
+from autograder.repair.statements import INSERTED
+from autograder.runner.search import UNNAMED, terms
+from autograder.runner.search.board import Standing
+from autograder.runner.search.functions import Function
+
+_ADDITIONS = "factor", "term", "cut", "call added", "operand added", "copy"
+_SUMS = "sum", "dot", "matmul", "einsum"
+
+
+class Evidence(IntEnum):
+    """What an edit does to its line, from the most telling to the least."""
+
+    POINTLESS = 0  # it deletes the statement, or copies where that only gave an array a second name
+    CORRECTED = 1  # it changes what is written
+    AVERAGED = 2  # it divides a sum
+    EXTENDED = 3  # it applies something more to a value, or assigns that to another variable
+    STORED = (
+        4  # it applies something to a variable that the line only stores in an array, a dict or an object
+    )
+    RETURNED = 5  # or only returns
+    MISSING = 6  # it adds a statement or a whole term
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A patch of a function, and the student's line that it changes."""
+
+    function: Function
+    patch: Patch
+    line: int
+    kind: str
+    cost: int
+    evidence: Evidence
+    is_removal: bool  # of a sign, an operand or an index
+    variables: frozenset[str]  # that its statement names
+    assigned: frozenset[str]  # those that it sets, wholly or in part
+
+    @classmethod
+    def of(cls, function: Function, edit: Edit) -> Candidate:
+        listing = function.listing
+        # The line that a new statement is put before has nothing wrong with it.
+        line = None if edit.kind == INSERTED else listing.origin(edit)
+        row = edit.lines[0]
+        nodes = [node for node in listing.source.parents if getattr(node, "lineno", None) == row]
+        targets = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+        return cls(
+            function=function,
+            patch=listing.patch(edit),
+            line=line or UNNAMED,
+            kind=edit.kind,
+            cost=edit.cost,
+            evidence=_evidence(edit, listing.source),
+            is_removal=_is_removal(edit, listing.source),
+            variables=frozenset(node.id for node in nodes if isinstance(node, ast.Name)),
+            assigned=frozenset(listing.source.of(node).partition("[")[0] for node in targets),
+        )
+
+    @property
+    def is_indirect(self) -> bool:
+        return self.evidence >= Evidence.STORED
+
+    def overlaps(self, other: Candidate) -> bool:
+        return self.function is other.function and not self.patch.keys().isdisjoint(other.patch)
+
+    def is_on_line_of(self, other: Candidate) -> bool:
+        return self.function is other.function and self.line == other.line
+
+
+def says_nothing(repairs: Sequence[Sequence[Candidate]], standings: Sequence[Standing]) -> bool:
+    """Whether the last repair has to be made, but its line would mislead. `standings` lie around each."""
+    kinds = {option.kind for option in repairs[-1]}
+    for options, before in zip(repairs[:-1], standings, strict=False):
+        for deleted in (option for option in options if option.kind == "deleted"):
+            # It may only make up for what that line was meant to do.
+            has_crashed = before.is_misshapen([*before.marks])
+            if kinds == {terms.KIND} or (has_crashed and deleted.assigned & repairs[-1][0].variables):
+                return True
+    return kinds == {"term"} and standings[-1].is_one_off(standings[-2])  # that can be made up for anywhere
+
+
+def weighed(options: Sequence[Candidate]) -> list[Candidate]:
+    """The ways to mend one mistake that are worth confirming, with the most telling first."""
+    small = [option for option in options if option.kind != terms.KIND]
+    if not small:  # what is missing belongs after all that is there
+        return [max(options, key=lambda option: (not _is_return(option), option.line))]
+    kept = [option for option in small if not any(_is_likelier_part(other, option) for other in small)]
+    kept = [replace(each, evidence=Evidence.CORRECTED) if _is_rival(each, kept) else each for each in kept]
+    return sorted(kept, key=lambda option: option.evidence)
+
+
+def _is_rival(option: Candidate, options: Sequence[Candidate]) -> bool:
+    """Whether what an edit adds is as likely to have been forgotten as another line is to be miswritten."""
+    if option.evidence != Evidence.EXTENDED:
+        return False
+    if option.kind == "call added":  # an `exp` too many on one line is a `log` too few on the next
+        return any(other.kind == "call dropped" for other in options)
+    # So it is with a sign, a 2 or a half, unless that would only cancel one that can be taken out.
+    is_slight = option.kind == "factor" and option.cost < 3
+    return is_slight and not any(other.is_removal for other in options)
+
+
+def _is_return(option: Candidate) -> bool:
+    return any(line.text.lstrip().startswith("return ") for line in option.patch.values())
+
+
+def _is_likelier_part(first: Candidate, second: Candidate) -> bool:
+    """Whether the first is a likelier edit than the second, on another line of the same statement."""
+    is_same_statement = first.function is second.function and first.patch.keys() == second.patch.keys()
+    return is_same_statement and first.line != second.line and first.cost < second.cost
+
+
+def _is_removal(edit: Edit, source: Source) -> bool:
+    if edit.kind == "operator":
+        return isinstance(source.expression(edit.start, edit.end), ast.UnaryOp)
+    return edit.kind in ("operand dropped", "index", "slice") and len(edit.text) < edit.end - edit.start
+
+
+def _evidence(edit: Edit, source: Source) -> Evidence:
+    if edit.kind in (terms.KIND, INSERTED):
+        return Evidence.MISSING
+    if edit.kind == "deleted":
+        return Evidence.POINTLESS
+    if edit.kind == "name" and isinstance(
+        getattr(source.expression(edit.start, edit.end), "ctx", None), ast.Store
+    ):
+        return Evidence.EXTENDED
+    if edit.kind not in _ADDITIONS:
+        return Evidence.CORRECTED
+    node = source.expression(edit.start, edit.end)
+    if isinstance(node, ast.Name):
+        parent = source.parents[node]
+        if isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Name):
+            return Evidence.POINTLESS if edit.kind == "copy" else Evidence.EXTENDED
+        while isinstance(parent, ast.Tuple | ast.Dict):
+            parent = source.parents[parent]
+        if isinstance(parent, ast.Return | ast.Assign):
+            return Evidence.RETURNED if isinstance(parent, ast.Return) else Evidence.STORED
+    if edit.kind == "operand added":  # nothing else reads that variable
+        return Evidence.CORRECTED
+    is_divided = (edit.kind, edit.cost) == ("factor", 3) and f"{source.operand(node)} / " in edit.text
+    return Evidence.AVERAGED if is_divided and _is_sum(node, source) else Evidence.EXTENDED
+
+
+def _is_sum(node: ast.expr, source: Source) -> bool:
+    match node:
+        case ast.UnaryOp(_, operand):
+            return _is_sum(operand, source)
+        case ast.Call(function):
+            return source.of(function).rpartition(".")[2] in _SUMS
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult)
