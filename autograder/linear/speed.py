@@ -21,6 +21,7 @@ from autograder.linear.loops import forbid_loops
 from autograder.linear.part import Part, l2, stray_strength
 from autograder.linear.problems import Loss, real
 from autograder.runner.session import Function
+from autograder.runner.values import adapt
 
 SMALL_BATCH = 25
 
@@ -34,7 +35,11 @@ def judge_speed(loss: Loss, baseline: str, trial: Trial) -> None:
         draw=lambda rng: real(loss, None, rng, images),
         agrees=partial(_agrees, loss, trial),
         fast=partial(_timed_on_copies, trial.key.task.function) if changes_arguments else timed,
-        yardstick=Yardstick("a plain double loop", _double_loop, partial(_from_small_batches, trial)),
+        yardstick=Yardstick(
+            "a plain double loop",
+            seconds=partial(_double_loop, trial.rubric.arrays),
+            expect=partial(_from_small_batches, trial),
+        ),
     )
     seen = f"on 500 images it is not {threshold:g} times as fast as a plain double loop"
     require_speedup(trial, race, on="500 images", too_slow=f"Your function has no Python loop, but {seen}.")
@@ -50,18 +55,22 @@ def _timed_on_copies(name: str, function: Function, args: Args) -> tuple[float, 
     return max(function.clock() - start, 1e-9), value_of(outcome)
 
 
-def _double_loop(args: Args) -> float:
-    """The seconds that a loop takes which only touches one column of a matrix for each image and class."""
-    W, X, *_ = args
-    # A short run is seldom interrupted, even on a busy machine.
-    sample, scratch = X[:30], np.zeros_like(W)
+def _double_loop(arrays: str, args: Args) -> float:
+    """The seconds that a loop takes which only touches one column of a matrix for each image and class.
 
-    def loop() -> None:
+    It runs on the course's kind of array, as the solution's loop does: a step costs far more on tensors.
+    """
+    W, X, *_ = args
+
+    def loop(sample: Any, scratch: Any, factors: Any) -> None:
         for row in sample:
-            for number, factor in enumerate(W[0]):  # no matrix product, which could wait for threads
+            for number, factor in enumerate(factors):  # no matrix product, which could wait for threads
                 scratch[:, number] += factor * row
 
-    return min(timeit.repeat(loop, number=1, repeat=5)) * len(X) / len(sample)
+    # A short run is seldom interrupted, even on a busy machine.
+    sample = X[:30].copy()
+    run = partial(adapt(loop, arrays), sample, np.zeros_like(W), W[0].tolist())
+    return min(timeit.repeat(run, number=1, repeat=5)) * len(X) / len(sample)
 
 
 def _from_small_batches(trial: Trial, args: Args) -> tuple[Any, ...]:

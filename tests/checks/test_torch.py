@@ -5,11 +5,13 @@ import json
 import os
 from contextlib import closing
 
+import numpy as np
 import pytest
 from checks.students import GRID, L1, NAIVE, PREDICT, TRAIN, VECTORIZED, Judges, edit
 
 from autograder.course.notebooks import filled_notebook
 from autograder.grading.assignment import Assignment
+from autograder.linear.speed import _double_loop
 
 pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("torch") and os.environ.get("CI") != "true",
@@ -79,3 +81,19 @@ def test_a_function_may_rely_on_the_notebooks_own_import_of_torch(tensors):
     functions = {"l1_penalty": L1.replace("np.", "torch.")}
     saved = filled_notebook(Assignment.load(tensors.root, "assignment1"), functions, {})
     assert tensors.grade(json.dumps(saved), "svm.ipynb").score == 1
+
+
+@pytest.mark.parametrize(("arrays", "products"), [("numpy", 0), ("torch", 5 * 3 * 4)])
+def test_practice_times_its_own_loop_on_the_courses_kind_of_array(arrays, products):
+    from torch.overrides import TorchFunctionMode
+
+    calls = []
+
+    class Recording(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            calls.append(function.__name__)
+            return function(*args, **(kwargs or {}))
+
+    with Recording():
+        _double_loop(arrays, (np.ones((2, 4)), np.ones((3, 2))))
+    assert sum("mul" in name for name in calls) == products

@@ -84,7 +84,7 @@ def test_each_warning_is_shown_once_with_its_line(student, capsys):
     [(9, True, "passed"), (2.5, False, "undecided"), (0.5, False, "failed"), (0.5, True, "undecided")],
 )
 def test_speed_has_a_verdict_only_if_it_is_clear(student, monkeypatch, speedup, busy, status):
-    monkeypatch.setattr("autograder.linear.speed._double_loop", lambda args: 100 * speedup)
+    monkeypatch.setattr("autograder.linear.speed._double_loop", lambda arrays, args: 100 * speedup)
     monkeypatch.setattr("autograder.linear.speed.timed", lambda *call: (100, timed(*call)[1]))
     monkeypatch.setattr("autograder.practice.speed.is_busy", lambda: busy)
     report = student.report(VECTORIZED)
