@@ -44,6 +44,17 @@ STEPS = {
         "the logarithm of the sum": r"log\((np\.sum\()?np\.exp\(|logsumexp|log_softmax",
         "the true class's slope": r"\[(true|[^]\n]*\b(y|label))\] -= 1",
     },
+    "knn": {
+        "a distance": r"sqrt\((np\.)?sum\(\S+ ?\*\* ?2",
+        "the distances as a product": r"@ (self\.)?X_train\.T",
+        "the vote": r"argmax\(np\.bincount|bincount\([^)]*\)\.argmax",
+    },
+    "two_layer_net": {
+        "the ReLU": r"maximum\((x|z), *0\)|maximum\(0, *(x|z)\)",
+        "the ReLU's slope": r"dout \* \(\w+ > 0\)",
+        "a layer's gradients": r"dout @ \w+\.T|\.T @ dout",
+        "the velocity": r"momentum\S* \* \S+ - \S*rate\S* \* dw",
+    },
 }
 # Anything shorter may stand in a handout by chance.
 MIN_CHARACTERS = 33
