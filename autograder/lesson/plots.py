@@ -77,7 +77,7 @@ def show_learning_curves(histories: Mapping[str, History]) -> None:
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for ax in left, right:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.legend()
+        ax.legend(fontsize="small", ncols=2 if len(ax.lines) > 4 else 1)
     plt.show()
 
 

@@ -67,7 +67,9 @@ def show_probabilities(scores: np.ndarray, probabilities: np.ndarray, y: np.ndar
 
 def show_beliefs(images: np.ndarray, probabilities: np.ndarray, y: np.ndarray) -> None:
     """A few images, and under each its probabilities (N, 10)."""
-    _, axes = plt.subplots(2, len(y), figsize=(10, 4), height_ratios=[1, 1.6], layout="constrained")
+    _, axes = plt.subplots(
+        2, len(y), figsize=(10, 4), height_ratios=[1, 1.6], squeeze=False, layout="constrained"
+    )
     for index, (top, bottom) in enumerate(axes.T):
         picture(top, images[index], CLASSES[y[index]])
         bottom.barh(CLASSES, probabilities[index], color=_colours(y[index], len(CLASSES)))
