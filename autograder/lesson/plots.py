@@ -67,17 +67,20 @@ def show_losses(losses: Sequence[float]) -> None:
 def show_learning_curves(histories: Mapping[str, History]) -> None:
     """The mean loss and the accuracies of each epoch, for one run of `fit` or several."""
     _, (left, right) = plt.subplots(1, 2, figsize=(10, 3.4), layout="constrained")
+    styles = {}
     for name, history in histories.items():
         losses = np.reshape(history.losses, (history.epochs, -1)).mean(axis=1)
         (line,) = left.plot(np.arange(1, history.epochs + 1), losses, label=name)
         for (split, values), style in zip(history.accuracies.items(), ("--", "-", ":"), strict=False):
-            right.plot(values, style, color=line.get_color(), label=f"{name}: {split}")
+            right.plot(values, style, color=line.get_color())
+            (styles[split],) = right.plot([], style, color="grey", label=split)
     left.set(xlabel="epoch", ylabel="mean loss")
     right.set(xlabel="epoch", ylabel="accuracy")
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for ax in left, right:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.legend(fontsize="small", ncols=2 if len(ax.lines) > 4 else 1)
+    left.legend()
+    right.legend(handles=list(styles.values()))
     plt.show()
 
 
