@@ -88,7 +88,8 @@ def judge_submission(
             best |= {
                 name: new
                 for name, new in found.items()
-                if new.rank > best[name].rank and (program.recognised or new.score)
+                if new.rank > best[name].rank
+                and (program.recognised or new.score or name in program.namesakes)
             }
             notes += walk.execution.notes()
 

@@ -101,7 +101,18 @@ class Document:
                 alike = sum(method in found.statement.parameters for method in wanted)
             else:
                 alike = sum(map(str.__eq__, found.statement.parameters, wanted))
-            if 2 * alike > len(wanted):
+            if 2 * alike > len(wanted) and name not in self.namesakes:
+                names.append(name)
+        return names
+
+    @cached_property
+    def namesakes(self) -> list[str]:
+        """The classes that have a graded name, but are made from other parameters than the stub."""
+        names = []
+        for name, stub in self.template.classes.items():
+            made_from = self.definitions[name].statement.constructor if name in self.definitions else ()
+            is_telling = min(len(made_from), len(stub.constructor)) > COMMON_PARAMETERS
+            if is_telling and 2 * len({*made_from} & {*stub.constructor}) < len(stub.constructor):
                 names.append(name)
         return names
 
@@ -164,6 +175,7 @@ class Document:
                 code, name=self.name, upload=self.upload, written=self.written, template=self.template
             ),
             recognised=self.recognised,
+            namesakes=self.namesakes,
         )
 
     def _is_telling(self, function: str) -> bool:

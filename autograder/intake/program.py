@@ -31,7 +31,8 @@ class Program:
     `steps` run in order, and a position is a number of steps that have run. `checks` has the positions
     at which each graded function is looked at before the end. `variables` are the names that the file
     assigns, in the lesson too, and `definitions` every `def` and `class` in its code cells, run or not.
-    Unless `recognised`, the file may be other work altogether.
+    Unless `recognised`, the file may be other work altogether. `namesakes` are its classes that have a
+    graded name, and other parameters.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Program:
     definitions: Sequence[Found]
     workspace: Workspace
     recognised: bool
+    namesakes: Sequence[str]
 
     @cached_property
     def seed(self) -> int:

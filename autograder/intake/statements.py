@@ -58,7 +58,9 @@ class Statement:
     complete: bool = True  # False if the next cell could continue it
     error: str = ""  # why it does not parse
 
-    # Only for a `class`: the methods that still raise NotImplementedError, and all else in its body.
+    # Only for a `class`: the parameters of its `__init__`, the methods that still raise
+    # NotImplementedError, and all else in its body.
+    constructor: tuple[str, ...] = ()
     unfinished: tuple[str, ...] = ()
     members: frozenset[str] = frozenset()
 
@@ -194,6 +196,7 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
             parameters=tuple(method.name for method in methods),
             stub=is_unfinished(node),
             complete=node.body[-1] in methods and isinstance(methods[-1].body[-1], ast.Return),
+            constructor=next((_parameters(each)[1:] for each in methods if each.name == "__init__"), ()),
             unfinished=tuple(method.name for method in unfinished),
             members=frozenset(
                 _member(part) for part in node.body if part not in unfinished and not _is_text(part)
@@ -205,7 +208,7 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
             source,
             type(node),
             frozenset([node.name]),
-            parameters=tuple(argument.arg for argument in [*node.args.posonlyargs, *node.args.args]),
+            parameters=_parameters(node),
             stub=_is_stub(node),
             complete=isinstance(node.body[-1], ast.Return),
         )
@@ -220,6 +223,10 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
         may_bind_function=not _unpacks_result(node),
         checks=_checked(node),
     )
+
+
+def _parameters(node: ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ...]:
+    return tuple(argument.arg for argument in [*node.args.posonlyargs, *node.args.args])
 
 
 def _is_text(node: ast.stmt) -> bool:

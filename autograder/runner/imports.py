@@ -12,9 +12,13 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
+
+from autograder.runner import siblings
 
 # Beside the standard library, the child provides these itself.
 PROVIDED = frozenset(["autograder", "__main__", *sys.stdlib_module_names])
@@ -38,9 +42,16 @@ class Absent(ModuleType):
 
 
 def restrict_imports(
-    packages: Collection[str] | None, *, scratch: str, is_students: Callable[[FrameType], bool]
+    packages: Collection[str] | None,
+    *,
+    scratch: str,
+    modules: Collection[str],
+    is_students: Callable[[FrameType], bool],
 ) -> None:
-    """From now on, a student's frames import only `packages`, or with None whatever is installed."""
+    """From now on, a student's frames import only `packages`, or with None whatever is installed.
+
+    `modules` are the files of the student's own.
+    """
     plain_import, import_module = builtins.__import__, importlib.import_module
 
     def is_absent(package: str, frame: FrameType) -> bool:
@@ -54,22 +65,43 @@ def restrict_imports(
             return True
         if packages is None or package in packages:
             return False
-        places = [spec.origin or "", *(spec.submodule_search_locations or ())]
-        return not any(place and os.path.abspath(place).startswith(scratch) for place in places)
+        return not _is_inside(spec, scratch)
+
+    def is_lost(module: str) -> bool:
+        """Whether this names a part of the student's own package, and that has no such part."""
+        package = module.partition(".")[0]
+        if package in PROVIDED:
+            return False
+        with suppress(ValueError):  # it was made, and not found
+            spec = importlib.util.find_spec(package)
+            if spec and not _is_inside(spec, scratch):
+                return False
+        return not siblings.exists(module)
 
     def guarded_import(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
-        package, _, rest = name.partition(".")
         frame = sys._getframe(1)
         # A library's C code imports in its caller's frame, and is known by the list that it passes.
-        if level or isinstance(fromlist, list) or not is_absent(package, frame):
+        if isinstance(fromlist, list) or not is_students(frame):
             return plain_import(name, globals, locals, fromlist, level)
+        module = siblings.absolute_name(name, level, frame.f_globals.get("__package__"))
+        package, _, rest = module.partition(".")
+        if is_absent(package, frame) and not level:
+            missing = package
+        elif is_lost(module):
+            missing = "." * level + name
+        else:
+            return plain_import(module, globals, locals, fromlist)
+        others = [Path(file) for file in modules if file != frame.f_globals.get("__file__")]
+        is_installed = siblings.exists(package) and missing == package
+        if not is_installed and siblings.provide(module, fromlist or (), others):
+            return plain_import(module, globals, locals, fromlist)
         # A cell's statements fail one by one, but a module or a function would be lost with its import.
         in_cell = frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name == "<module>"
-        if (in_cell and fromlist) or _is_handled(frame):
-            raise _not_found(package, scratch)
-        return Absent(package, scratch, fromlist or ([rest] if rest else ()))
+        if (in_cell and fromlist) or _is_handled(frame) or not (fromlist or missing == package):
+            raise _not_found(missing, scratch)
+        return Absent(missing, scratch, fromlist or ([rest] if rest else ()))
 
     def guarded_import_module(name: str, package: str | None = None) -> ModuleType:
         if is_absent(name.partition(".")[0], sys._getframe(1)):
@@ -77,6 +109,11 @@ def restrict_imports(
         return import_module(name, package)
 
     builtins.__import__, importlib.import_module = guarded_import, guarded_import_module
+
+
+def _is_inside(spec: ModuleSpec, folder: str) -> bool:
+    places = [spec.origin or "", *(spec.submodule_search_locations or ())]
+    return any(place and os.path.abspath(place).startswith(folder) for place in places)
 
 
 def _is_handled(frame: FrameType | None) -> bool:

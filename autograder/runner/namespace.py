@@ -67,7 +67,9 @@ class Namespace:
         scratch = Path.cwd()
         self._places = {str(scratch / name): name for name in modules}
         _stand_in_for_package(scratch, self._arrays)
-        restrict_imports(self._packages, scratch=str(scratch), is_students=self._is_students)
+        restrict_imports(
+            self._packages, scratch=str(scratch), modules=self._places, is_students=self._is_students
+        )
 
         folders = [scratch / folder for folder in Path(main).parents]
         with suppress(OSError):  # it is there only if a file was put in it
