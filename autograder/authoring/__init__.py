@@ -2,7 +2,7 @@
 
 from autograder.authoring.task import Task
 from autograder.cifar10.batch import Images
-from autograder.grading.checks import Mistake, Problem, Raised, Wrong, check
+from autograder.grading.checks import Mistake, NotAttempted, Problem, Raised, Wrong, check
 from autograder.grading.compare import array, close, describe, number, pair, ratio, unchanged
 from autograder.grading.data import Data
 from autograder.grading.diagnosis import diagnose
@@ -13,9 +13,9 @@ from autograder.linear.problems import Edge, Loss
 from autograder.runner.session import Stopped
 
 __all__ = [
-    "Data", "Edge", "Images", "Loss", "Mistake", "Problem", "Raised", "Stopped", "Task", "Trial", "Wrong",
-    "array", "check", "close", "describe", "diagnose", "example", "loss_task", "number", "pair", "ratio",
-    "unchanged",
+    "Data", "Edge", "Images", "Loss", "Mistake", "NotAttempted", "Problem", "Raised", "Stopped", "Task",
+    "Trial", "Wrong", "array", "check", "close", "describe", "diagnose", "example", "loss_task", "number",
+    "pair", "ratio", "unchanged",
 ]  # fmt: skip
 
 

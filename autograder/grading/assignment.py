@@ -152,6 +152,8 @@ class Assignment:
                 f"the right {', '.join(task.function for task in self.tasks)}"
             )
         names = with_methods(load_file(self.reference_file, self.folder), self.template.owners)
-        if missing := [task.function for task in self.tasks if names.get(task.function) is None]:
+        stand_ins = [name for task in self.tasks for check in task.checks for name in check.stand_ins]
+        wanted = dict.fromkeys([*self.template.functions, *stand_ins])
+        if missing := [name for name in wanted if names.get(name) is None]:
             raise UsageError(f"{self.reference_file} does not define {', '.join(missing)}")
         return names

@@ -46,7 +46,7 @@ def judge(
             if unmet:
                 result = _result(task, check, rubric, *_waiting(task, unmet))
             else:
-                result = _result(task, check, rubric, "passed", run_check(check, trial, others))
+                result = _result(task, check, rubric, "passed", run_check(check, trial, others, context))
         except Undecided as undecided:
             result = _result(task, check, rubric, "undecided", str(undecided))
         except NotAttempted as untouched:
@@ -66,9 +66,12 @@ def judge(
     return [results[check.id] for check in task.checks]
 
 
-def run_check(check: Check, trial: Trial, others: Sequence[CheckResult] = ()) -> str:
+def run_check(
+    check: Check, trial: Trial, others: Sequence[CheckResult] = (), context: Context | None = None
+) -> str:
     """Give a check's remark if it passes, or else raise Wrong with all that it found."""
-    return with_stand_ins(partial(_run_once, check, trial), trial.begin(check), others)
+    unbound = context.failed if context else ()
+    return with_stand_ins(partial(_run_once, check, trial), trial.begin(check), others, unbound)
 
 
 def _run_once(check: Check, trial: Trial) -> str:

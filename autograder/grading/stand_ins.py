@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from autograder.grading.checks import NotAttempted, Raised, Undecided, Wrong
@@ -12,20 +12,27 @@ from autograder.runner.session import Stopped
 
 # A function with one of these could end the process, and with it the checks that are still to come.
 _FATAL = {"time-limit", "memory-limit", "resource-limit", "crash", "exit"}
+_SOUND = "passed", "undecided"
 
 
-def with_stand_ins(run: Callable[[], str], trial: Trial, others: Sequence[CheckResult]) -> str:
+def with_stand_ins(
+    run: Callable[[], str], trial: Trial, others: Sequence[CheckResult], unbound: Collection[str] = ()
+) -> str:
     """The remark of `run`, which judges the trial's check. `others` are the results that it leans on.
 
     Where stand-ins have failed, the check passes if it does in any of three ways. With just those replaced.
     With all replaced, since a backward pass understands only the cache of its own forward pass. With none
     replaced, since the code may look into such a cache, or make up for the other's mistake.
+
+    `unbound` are the names of the file's statements that raised an exception, with "*" for a star import.
+    A stand-in that is undefined for that reason has failed too, even if it is no task.
     """
-    names = list(trial.check.stand_ins)
-    faults = [
-        each for each in others if each.function in names and each.status not in ("passed", "undecided")
-    ]
-    failed = [name for name in names if any(each.function == name for each in faults)]
+    wanted = trial.check.stand_ins
+    graded = {each.function for each in others}
+    faults = [each for each in others if each.function in wanted and each.status not in _SOUND]
+    lost = [name for name in wanted if (name in unbound or "*" in unbound) and not _is_defined(trial, name)]
+    failed = [name for name in wanted if name in lost or any(each.function == name for each in faults)]
+    names = [name for name in wanted if name in lost or name in graded]
     if not failed:
         return run()
     if not (trial.examiner and trial.examiner.stand_in(failed[0])):
@@ -49,6 +56,14 @@ def with_stand_ins(run: Callable[[], str], trial: Trial, others: Sequence[CheckR
     surest = failures[tuple(names)]
     ran = [each for each in failures.values() if isinstance(each, Wrong) and not isinstance(each, Raised)]
     raise ran[-1] if isinstance(surest, Raised) and ran else surest
+
+
+def _is_defined(trial: Trial, name: str) -> bool:
+    try:
+        trial.conversation.lookup(name)
+    except Raised:
+        return False
+    return True
 
 
 def _without_solution(run: Callable[[], str], trial: Trial, failed: Sequence[str]) -> str:

@@ -108,7 +108,7 @@ def _require_order(tasks: Sequence[Task], file: Path) -> None:
     """A check may lean only on what is judged before it, and a public one on nothing private."""
     earlier: dict[str, Check] = {}
     for number, task in enumerate(tasks):
-        functions = [other.function for other in tasks[:number]]
+        later = [other.function for other in tasks[number:]]
         for check in task.checks:
             if check.id in earlier:
                 objection = f"two checks have the id {check.id}"
@@ -116,7 +116,7 @@ def _require_order(tasks: Sequence[Task], file: Path) -> None:
                 objection = f"{check.id} needs {unknown[0]!r}, which is not an earlier check in TASKS"
             elif hidden := [id for id in check.needs if earlier[id].private and not check.private]:
                 objection = f"{check.id} needs {hidden[0]}, which is private"
-            elif unknown := [name for name in check.stand_ins if name not in functions]:
+            elif unknown := [name for name in check.stand_ins if name in later]:
                 objection = (
                     f"{check.id} has the stand-in {unknown[0]!r}, which is not an earlier task in TASKS"
                 )
