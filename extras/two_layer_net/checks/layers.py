@@ -1,0 +1,132 @@
+"""The affine and ReLU layers, and the softmax loss. A cache is only ever passed back."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograder.authoring import Trial, check
+
+from .common import ONE_IMAGE, ONLY_ROWS, Results, filled, labels, parts, tenths, written
+
+OVERFLOW = (
+    "overflow",
+    "Your function goes wrong when the scores are far from zero: exp overflows above 709, and is 0 below "
+    "-745. What can you do to an image's scores without changing its probabilities?",
+)
+
+
+def _affine(trial: Trial, shape: tuple[int, ...], outputs: int) -> Any:
+    x, w = tenths(trial, *shape), tenths(trial, int(np.prod(shape[1:])), outputs)
+    return parts(trial.code.affine_forward(x, w, tenths(trial, outputs)), "out", "cache")
+
+
+@check("affine_forward.out")
+def affine_out(trial: Trial) -> Results:
+    """The outputs"""
+    yield "out", _affine(trial, (2, 3), 4)[0]
+    yield "out", _affine(trial, (7, 6), 5)[0]
+    with trial.edge(*ONLY_ROWS):
+        yield "out", _affine(trial, (3, 2, 4), 2)[0]
+        yield "out", _affine(trial, (5, 4, 2, 3), 6)[0]
+    with trial.edge(*ONE_IMAGE):
+        yield "out", _affine(trial, (1, 3), 2)[0]
+    trial.unchanged()
+
+
+def _affine_gradient(trial: Trial, name: str) -> Results:
+    names = "dx", "dw", "db"
+
+    def gradient(shape: tuple[int, ...], outputs: int) -> Any:
+        _, cache = _affine(trial, shape, outputs)
+        result = trial.code.affine_backward(tenths(trial, shape[0], outputs), cache)
+        return filled(parts(result, *names)[names.index(name)], name)
+
+    yield name, gradient((2, 3), 4)
+    yield name, gradient((7, 6), 5)
+    with trial.edge(*ONLY_ROWS):
+        yield name, gradient((3, 2, 4), 2)
+        yield name, gradient((5, 4, 2, 3), 6)
+    with trial.edge(*ONE_IMAGE):
+        yield name, gradient((1, 3), 2)
+    trial.unchanged("dout")
+    trial.no_autograd()
+
+
+@check("affine_backward.dx", stand_ins="affine_forward")
+def affine_dx(trial: Trial) -> Results:
+    """The gradient of the inputs"""
+    yield from _affine_gradient(trial, "dx")
+
+
+@check("affine_backward.dw", stand_ins="affine_forward")
+def affine_dw(trial: Trial) -> Results:
+    """The gradient of the weights"""
+    yield from _affine_gradient(trial, "dw")
+
+
+@check("affine_backward.db", stand_ins="affine_forward")
+def affine_db(trial: Trial) -> Results:
+    """The gradient of the biases"""
+    yield from _affine_gradient(trial, "db")
+
+
+def _relu(trial: Trial, name: str, result: Callable[[np.ndarray], Any]) -> Results:
+    """Small and large entries, but none at the kink, where either slope is right."""
+    yield name, result(tenths(trial, 2, 3))
+    yield name, result(tenths(trial, 6, 5) * 1e3)
+    yield name, result(tenths(trial, 4, 7) * 1e-4)
+    with trial.edge("only-matrices", "Your code is right for a matrix, but not for an array with more axes."):
+        yield name, result(tenths(trial, 2, 3, 2))
+        yield name, result(tenths(trial, 3, 2, 4, 3))
+
+
+@check("relu_forward.out")
+def relu_out(trial: Trial) -> Results:
+    """The outputs"""
+    yield from _relu(trial, "out", lambda x: parts(trial.code.relu_forward(x), "out", "cache")[0])
+    trial.unchanged()
+
+
+@check("relu_backward.dx", stand_ins="relu_forward")
+def relu_dx(trial: Trial) -> Results:
+    """The gradient of the inputs"""
+
+    def gradient(x: np.ndarray) -> Any:
+        _, cache = parts(trial.code.relu_forward(x), "out", "cache")
+        return written(trial.code.relu_backward(tenths(trial, *x.shape), cache), "dx")
+
+    yield from _relu(trial, "dx", gradient)
+    trial.unchanged("dout")
+    trial.no_autograd()
+
+
+def _softmax(trial: Trial, name: str) -> Results:
+    """No probability is so small that a guard such as log(p + 1e-8) would show."""
+    names = "loss", "dx"
+
+    def result(x: np.ndarray) -> Any:
+        both = parts(trial.code.softmax_loss(x, labels(trial, *x.shape)), *names)
+        return filled(both[names.index(name)], name)
+
+    for shape in (2, 3), (7, 4), (5, 9):
+        yield name, result(tenths(trial, *shape))
+    with trial.edge(*ONE_IMAGE):
+        yield name, result(tenths(trial, 1, 3))
+    with trial.edge(*OVERFLOW):
+        for offset in 1000, -3000:  # on quarters, which even float32 holds exactly
+            yield name, result(trial.rng.integers(-6, 7, (3, 4)) / 4 + offset)
+    trial.unchanged()
+
+
+@check("softmax_loss.loss")
+def softmax_value(trial: Trial) -> Results:
+    """The loss"""
+    yield from _softmax(trial, "loss")
+
+
+@check("softmax_loss.dx")
+def softmax_dx(trial: Trial) -> Results:
+    """The gradient of the scores"""
+    yield from _softmax(trial, "dx")
+    trial.no_autograd()
