@@ -65,6 +65,8 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
         yield from (("name", 3, other) for other in scope.like(node))
     if scope.forms and isinstance(node, ast.Compare) and isinstance(parent, ast.Assign):
         yield "type", 2, f"1.0 * {scope.source.operand(node)}"  # a mask that is then given counts
+    if scope.forms:
+        yield from _reordered(node, scope)
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     if isinstance(node, _VALUES) and is_read and not isinstance(parent, ast.Expr):
         yield from _wrapped(node, scope)
@@ -118,6 +120,21 @@ def _changed(node: ast.expr, scope: Scope) -> Iterator[Change]:
                 texts.append(f":{stop.removesuffix('+ 1')}")
             for text in texts:
                 yield "slice", 2, f"{text}:{stride}" if stride else text
+
+
+def _reordered(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    """A sum or a mean taken after a power that followed it, or before a function that it followed."""
+    source = scope.source
+
+    def reduced(call: ast.Call, value: str) -> str:
+        rest = [source.of(each) for each in (*call.args[1:], *call.keywords)]
+        return f"{source.of(call.func)}({', '.join([value, *rest])})"
+
+    match node:
+        case ast.BinOp(ast.Call(ast.Attribute(_, "sum" | "mean"), [value, *_]) as call, ast.Pow(), power):
+            yield "order", 2, reduced(call, f"{source.operand(value)} ** {source.operand(power)}")
+        case ast.Call(ast.Attribute(_, "sum" | "mean"), [ast.Call(function, [value], []), *_]):
+            yield "order", 2, f"{source.of(function)}({reduced(node, source.of(value))})"
 
 
 def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope: Scope) -> Iterator[Change]:

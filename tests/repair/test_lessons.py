@@ -17,7 +17,8 @@ SOLUTION = """
         def distances(self, X):
             own = np.sum(X**2, axis=1, keepdims=True)
             theirs = np.sum(self.points**2, axis=1)
-            return np.sqrt(own + theirs - 2 * X @ self.points.T)
+            squares = own + theirs - 2 * X @ self.points.T
+            return np.sqrt(np.maximum(squares, 0))
 
         def looped(self, X):
             found = np.zeros((len(X), len(self.points)))
@@ -179,12 +180,14 @@ def assert_marks_what_changed(work, *changes):
 @pytest.mark.parametrize(
     "change",
     [
-        "np.sqrt(own + theirs - 2 * X @ self.points.T) => own + theirs - 2 * X @ self.points.T",
         "np.sqrt(np.sum(gaps**2, axis=1)) => np.sum(gaps**2, axis=1)",
         "theirs - 2 * X => theirs - X",
         "gaps**2, axis=1 => gaps**2, axis=0",
         "gaps**2, axis=1 => gaps**2",
-        "X**2, axis=1, keepdims=True => X**2, axis=1",
+        "np.sum(gaps**2, axis=1) => np.sum(gaps, axis=1) ** 2",
+        "np.sqrt(np.sum(gaps**2, axis=1)) => np.sum(np.sqrt(gaps**2), axis=1)",
+        "np.sqrt(np.maximum(squares, 0)) => np.maximum(squares, 0)",
+        "powers.sum(axis=1, keepdims=True) => powers.sum(axis=1)",
         "order[:k] => order[: k + 1]",
         "order[:k] => order[1 : k + 1]",
         "order[:k] => order[-k:]",
@@ -239,3 +242,8 @@ def test_two_slips_get_both_lines(work, changes):
 
 def test_a_function_that_has_passed_is_not_blamed_for_its_caller(work):
     assert_marks_what_changed(work, f"loss += {PENALTY} => loss = {PENALTY} - loss")
+
+
+def test_a_column_that_either_of_two_lines_could_make_gets_neither(work):
+    results = work.grade("X**2, axis=1, keepdims=True => X**2, axis=1")
+    assert results["distances"].status == "failed" and not results["distances"].suspects

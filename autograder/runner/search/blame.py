@@ -47,6 +47,7 @@ class Candidate:
     cost: int
     evidence: Evidence
     is_removal: bool  # of a sign, an operand or an index
+    is_last_step: bool  # it applies a function to all that its statement computes
     variables: frozenset[str]  # that its statement names
     assigned: frozenset[str]  # those that it sets, wholly or in part
 
@@ -66,6 +67,7 @@ class Candidate:
             cost=edit.cost,
             evidence=_evidence(edit, listing.source),
             is_removal=_is_removal(edit, listing.source),
+            is_last_step=_is_last_step(edit, listing.source),
             variables=frozenset(node.id for node in nodes if isinstance(node, ast.Name)),
             assigned=frozenset(listing.source.of(node).partition("[")[0] for node in targets),
         )
@@ -99,6 +101,7 @@ def weighed(options: Sequence[Candidate]) -> list[Candidate]:
     if not small:  # what is missing belongs after all that is there
         return [max(options, key=lambda option: (not _is_return(option), option.line))]
     kept = [option for option in small if not any(_is_likelier_part(other, option) for other in small)]
+    kept = [option for option in kept if not any(_is_later_step(other, option) for other in kept)]
     kept = [replace(each, evidence=Evidence.CORRECTED) if _is_rival(each, kept) else each for each in kept]
     return sorted(kept, key=lambda option: option.evidence)
 
@@ -107,8 +110,9 @@ def _is_rival(option: Candidate, options: Sequence[Candidate]) -> bool:
     """Whether what an edit adds is as likely to have been forgotten as another line is to be miswritten."""
     if option.evidence != Evidence.EXTENDED:
         return False
-    if option.kind == "call added":  # an `exp` too many on one line is a `log` too few on the next
-        return any(other.kind == "call dropped" for other in options)
+    if option.kind == "call added":
+        # An `exp` too many on one line is a `log` too few on the next, and `[:, None]` does for `keepdims`.
+        return any(other.kind in ("call dropped", "argument") for other in options)
     # So it is with a sign, a 2 or a half, unless that would only cancel one that can be taken out.
     is_slight = option.kind == "factor" and option.cost < 3
     return is_slight and not any(other.is_removal for other in options)
@@ -122,6 +126,19 @@ def _is_likelier_part(first: Candidate, second: Candidate) -> bool:
     """Whether the first is a likelier edit than the second, on another line of the same statement."""
     is_same_statement = first.function is second.function and first.patch.keys() == second.patch.keys()
     return is_same_statement and first.line != second.line and first.cost < second.cost
+
+
+def _is_later_step(first: Candidate, second: Candidate) -> bool:
+    """Whether both add a last step, the first further down. What is missing belongs after the rest."""
+    is_later = first.function is second.function and first.line > second.line
+    return is_later and first.is_last_step and second.is_last_step
+
+
+def _is_last_step(edit: Edit, source: Source) -> bool:
+    if edit.kind != "call added":
+        return False
+    node = source.expression(edit.start, edit.end)
+    return isinstance(source.parents[node], ast.stmt) and not isinstance(node, ast.Name)
 
 
 def _is_removal(edit: Edit, source: Source) -> bool:
