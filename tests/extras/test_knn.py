@@ -86,6 +86,8 @@ def test_other_right_ways_are_accepted(grader, old, new):
 @pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.mistake.id)
 def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
     checks = lost(grader, "\n".join(apply_edits(split_statements(SOLUTION), [edit]))).values()
+    if edit.checks == ["vote.majority"]:  # it also breaks ties in another way
+        checks = [check for check in checks if check.id == "vote.majority"]
     assert {id for check in checks for id in check.mistakes} == {edit.mistake.id}
     if cost := KNN.rubric.costs.get(edit.mistake.id):
         for name in {check.function for check in checks}:
@@ -95,6 +97,7 @@ def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
+        (WINNER, "(votes[:, None] == np.arange(10)).sum(axis=0).argmax()", {"vote.majority": "ten-classes"}),
         (WINNER, "max(set(votes.tolist()), key=list(votes).count)", {"vote.ties": "ties"}),
         ("np.sum(gaps**2))", "sum(gap**2 for gap in gaps))", {"two_loops.loops": "python-loop"}),
         (ROW, "[np.linalg.norm(gap) for gap in gaps]", {"one_loop.loops": "python-loop"}),
@@ -115,7 +118,12 @@ def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
 def test_a_broken_rule_fails_only_its_own_check(grader, old, new, named):
     checks = lost(grader, edited(old, new))
     assert {id: check.mistakes for id, check in checks.items()} == {id: (each,) for id, each in named.items()}
-    assert sum(check.max_score - check.score for check in checks.values()) == 1
+    assert sum(check.max_score - check.score for check in checks.values()) in (0.5, 1)
+
+
+def test_a_fault_that_is_in_no_catalogue_gets_no_name(grader):
+    checks = lost(grader, edited(WINNER, "np.sort(votes)[k // 3]"))
+    assert [(id, check.mistakes) for id, check in checks.items()] == [("vote.majority", ()), ("vote.ties", ())]
 
 
 def test_folds_that_were_never_joined_are_explained(grader):

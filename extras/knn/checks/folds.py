@@ -13,11 +13,11 @@ UNEVEN = "uneven-folds", "It goes wrong where the images do not divide evenly am
 def run(trial: Trial, count: int, num_folds: int) -> tuple[Any, list[tuple[Any, Any, Any]]]:
     """What cross_validate returns for `count` images, and the arguments of each call of its classifier.
 
-    An image is its own number, and then the label that the classifier gives it.
+    An image has three pixels: its own number, the label that the classifier gives it, and noise.
     """
     y = trial.rng.integers(1, 10, count)
     is_missed = trial.rng.permutation(count) < 0.4 * count
-    X = np.column_stack([np.arange(count), y - is_missed]).astype(float)
+    X = np.column_stack([np.arange(count), y - is_missed, trial.rng.normal(size=count).round(1)])
     calls = []
 
     def classify(X_train: Any, y_train: Any, X_held: Any) -> np.ndarray:
@@ -27,6 +27,8 @@ def run(trial: Trial, count: int, num_folds: int) -> tuple[Any, list[tuple[Any, 
                 raise TypeError(f"classify takes as {name} one array, with {form}")
         if len(X_train) != len(y_train):
             raise TypeError(f"classify got {len(X_train)} training images, but {len(y_train)} labels")
+        if not {*map(tuple, X_train), *map(tuple, X_held)} <= set(map(tuple, X)):
+            raise TypeError("classify got an image that is not a row of X")
         calls.append((X_train[:, 0], y_train, X_held[:, 0]))
         return X_held[:, 1].astype(np.int64)
 

@@ -57,11 +57,10 @@ def ranking_with(y_train: Sequence[int], first: Sequence[int]) -> list[int]:
 
 @check("vote.nearest")
 def nearest(trial: Trial) -> Iterator[tuple[str, Any]]:
-    """The nearest image's label, where no other outvotes it"""
+    """With k = 1, the label of the nearest image"""
     rng = trial.rng
     for y_train, count in (rng.permutation([2, 4, 5, 7]), 3), (rng.permutation(30) % CLASSES, 40):
         yield "labels", vote(trial, y_train, shuffled(rng, np.arange(len(y_train)), count), 1)
-    yield "labels", vote(trial, [7, 2, 5, 7, 2, 7], [[0, 3, 2, 5, 1, 4], [1, 4, 2, 0, 3, 5]], 3)
 
 
 @check("vote.majority", needs="vote.nearest")
