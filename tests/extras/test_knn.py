@@ -97,7 +97,7 @@ def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
-        (WINNER, "(votes[:, None] == np.arange(10)).sum(axis=0).argmax()", {"vote.majority": "ten-classes"}),
+        (WINNER, "(votes[:, None] == np.arange(10)).sum(axis=0).argmax()", {"vote.nearest": "ten-classes"}),
         (WINNER, "max(set(votes.tolist()), key=list(votes).count)", {"vote.ties": "ties"}),
         ("np.sum(gaps**2))", "sum(gap**2 for gap in gaps))", {"two_loops.loops": "python-loop"}),
         (ROW, "[np.linalg.norm(gap) for gap in gaps]", {"one_loop.loops": "python-loop"}),
@@ -121,9 +121,17 @@ def test_a_broken_rule_fails_only_its_own_check(grader, old, new, named):
     assert sum(check.max_score - check.score for check in checks.values()) in (0.5, 1)
 
 
-def test_a_fault_that_is_in_no_catalogue_gets_no_name(grader):
-    checks = lost(grader, edited(WINNER, "np.sort(votes)[k // 3]"))
-    assert [(id, check.mistakes) for id, check in checks.items()] == [("vote.majority", ()), ("vote.ties", ())]
+@pytest.mark.parametrize(
+    ("old", "new", "id", "mistakes"),
+    [
+        (WINNER, "np.sort(votes)[k // 3]", "vote.majority", ("miscounted",)),
+        ("[:k]", "[2 : k + 2]", "vote.nearest", ()),
+        (ROW, "np.abs(gaps).max(axis=1)", "one_loop.values", ()),
+    ],
+)
+def test_a_fault_that_is_in_no_catalogue_gets_no_name_from_it(grader, old, new, id, mistakes):
+    failed = [check for check in lost(grader, edited(old, new)).values() if check.status == "failed"]
+    assert [(check.id, check.mistakes) for check in failed] == [(id, mistakes)]
 
 
 def test_folds_that_were_never_joined_are_explained(grader):

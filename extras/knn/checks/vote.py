@@ -19,6 +19,8 @@ def vote(trial: Trial, y_train: Any, rankings: Any, k: int) -> Any:
     model = trial.code.KNearestNeighbor()
     model.train(np.zeros((len(y_train), 2)), np.array(y_train))
     rising = np.cumsum(trial.rng.integers(1, 9, np.shape(rankings)), axis=1) / 4
+    if len(y_train) > CLASSES:  # too large to work by hand, so the distances are as large as those of images
+        rising += 3000
     dists = np.empty_like(rising)
     np.put_along_axis(dists, np.array(rankings), rising, axis=1)
     return model.predict_labels(dists, k)
@@ -47,7 +49,7 @@ def clear_rankings(rng: Any, y_train: np.ndarray, k: int, count: int) -> list[np
     return clear[:count]
 
 
-def ranking_with(y_train: Sequence[int], first: Sequence[int]) -> list[int]:
+def ranking_with(y_train: Any, first: Sequence[int]) -> list[int]:
     """A ranking that begins with images of the labels `first`."""
     front: list[int] = []
     for label in first:
@@ -61,21 +63,24 @@ def nearest(trial: Trial) -> Iterator[tuple[str, Any]]:
     rng = trial.rng
     for y_train, count in (rng.permutation([2, 4, 5, 7]), 3), (rng.permutation(30) % CLASSES, 40):
         yield "labels", vote(trial, y_train, shuffled(rng, np.arange(len(y_train)), count), 1)
+    with trial.edge("ten-classes", "It works only for the labels 0 to 9. Other data has other classes."):
+        yield "labels", vote(trial, rng.permutation(5) * 11, shuffled(rng, np.arange(5), 12), 1)
 
 
 @check("vote.majority", needs="vote.nearest")
 def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
     """The commonest label of the k nearest"""
     rng = trial.rng
-    orders = (2, 7, 7, 2, 5, 2, 5), (5, 2, 2, 5, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
     labels = [2, 7, 5, 2, 7, 5, 2]
-    yield "labels", vote(trial, labels, [ranking_with(labels, order) for order in orders], 3)
+    yield "labels", vote(trial, labels, [ranking_with(labels, (each, each)) for each in (7, 2, 5)], 2)
     y_train = rng.permutation(30) % CLASSES
-    for k, count in (4, 20), (7, 35), (12, 12):
-        yield "labels", vote(trial, y_train, clear_rankings(rng, y_train, k, count), k)
-    with trial.edge("ten-classes", "It works only for the labels 0 to 9. Other data has other classes."):
-        y_train = rng.permutation(15) % 5 * 11
-        yield "labels", vote(trial, y_train, clear_rankings(rng, y_train, 3, 12), 3)
+    yield "labels", vote(trial, y_train, [ranking_with(y_train, [each] * 3) for each in range(CLASSES)], 3)
+    text = "Your label is right where all k neighbours agree, but not where their votes have to be counted."
+    with trial.edge("miscounted", text):
+        orders = (2, 7, 7, 2, 5, 2, 5), (5, 2, 2, 5, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
+        yield "labels", vote(trial, labels, [ranking_with(labels, order) for order in orders], 3)
+        for k, count in (4, 20), (7, 35), (12, 12):
+            yield "labels", vote(trial, y_train, clear_rankings(rng, y_train, k, count), k)
     trial.unchanged()
 
 
