@@ -40,10 +40,7 @@ STEPS = {
         "the L1 penalty": r"sign\([WA]|abs\(W\)\.sum|sum\(abs\(W",
     },
     "softmax": {
-        "the nearest images": r"argsort\(dists|argpartition",
-    "the vote": r"argmax\(np\.bincount",
-    "the folds": r"array_split\(\w",
-    "the stable scores": r"\b(s|scores|row|logits) -=? (np\.max\(|\1\.a?max\()",
+        "the stable scores": r"\b(s|scores|row|logits) -=? (np\.max\(|\1\.a?max\()",
         "the logarithm of the sum": r"log\((np\.sum\()?np\.exp\(|logsumexp|log_softmax",
         "the true class's slope": r"\[(true|[^]\n]*\b(y|label))\] -= 1",
     },
