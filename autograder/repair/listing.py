@@ -26,6 +26,7 @@ class Origin(NamedTuple):
 
     first: int
     parts: dict[tuple[int, int], int]
+    only_returns: bool  # variables, as they are
 
 
 # New lines, each by the number that it had at first.
@@ -56,7 +57,7 @@ class Listing:
         origins: dict[int, Origin] = {}
         for old, new in zip(ast.walk(function), ast.walk(source.tree.body[0]), strict=True):
             if isinstance(old, ast.stmt | ast.expr) and isinstance(new, ast.stmt | ast.expr):
-                origin = origins.setdefault(new.lineno, Origin(old.lineno, {}))
+                origin = origins.setdefault(new.lineno, Origin(old.lineno, {}, _only_returns(old)))
                 if isinstance(old, ast.expr):
                     (start, end), margin = source.span(new), source.starts[new.lineno - 1]
                     origin.parts[start - margin, end - margin] = _own_line(old, file)
@@ -73,12 +74,16 @@ class Listing:
     def origin(self, edit: Edit) -> int | None:
         """The student's line that an edit changes, or None if an earlier edit has made that unclear."""
         number, margin = self._numbers[edit.lines[0] - 1], self.source.starts[edit.lines[0] - 1]
-        first, parts = self._origins[number]
+        first, parts, _ = self._origins[number]
         if edit.kind in MOVES:
             return first
         if number in self._edited:
             return first if set(parts.values()) <= {first} else None
         return parts.get((edit.start - margin, edit.end - margin), first)
+
+    def only_returned(self, edit: Edit) -> bool:
+        """Whether the edit is of a statement that, as the student wrote it, only returns variables."""
+        return self._origins[self._numbers[edit.lines[0] - 1]].only_returns
 
     def patch(self, edit: Edit) -> Patch:
         """An edit of this listing's text, as a change that can be combined with others."""
@@ -136,6 +141,13 @@ class Listing:
     def _edited_line(self, edit: Edit) -> str:
         start, end = self.source.starts[edit.lines[0] - 1 : edit.lines[0] + 1]
         return self.text[start : edit.start] + edit.text + self.text[edit.end : end]
+
+
+def _only_returns(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Return):
+        return False
+    values = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+    return all(isinstance(value, ast.Name) for value in values)
 
 
 def _own_line(node: ast.expr, file: Sequence[str]) -> int:

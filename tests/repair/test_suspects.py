@@ -12,7 +12,7 @@ import pytest
 from checks.students import GRID, NAIVE, TRAIN, VECTORIZED, Judges, edit
 from nbclient import NotebookClient
 from scenarios.exercise import exercise
-from support import builtin, cell, notebook, write
+from support import builtin, cell, notebook, reference, write
 
 from autograder.course.handout import handout_files
 from autograder.grading import suspects
@@ -257,6 +257,16 @@ def test_a_mistake_that_could_as_well_be_on_another_line_gets_none(work, change)
 )
 def test_a_line_that_could_only_make_up_for_it_is_left_out(svm, change, line):
     assert marked(grade(svm, edit(VECTORIZED, change)).checks) == {"vectorized.gradient": [line]}
+
+
+@pytest.mark.parametrize("missing", ["dW", "dW / len(y)", "dW + 2 * reg * W"])
+def test_a_bare_return_is_not_blamed_for_a_missing_step(svm, missing):
+    source = reference("svm_loss_naive").partition("    return ")[0]
+    source += "    loss = hinge / N + reg * np.sum(W**2)\n"
+    source += f"    dW = {missing}\n" * (missing != "dW") + "    return loss, dW"
+    checks = grade(svm, source).checks
+    assert any(check.status == "failed" for check in checks)
+    assert not any("return loss, dW" in lines for lines in marked(checks).values())
 
 
 def test_what_a_crashing_line_was_meant_to_do_is_not_put_on_another(svm):

@@ -54,18 +54,20 @@ class Candidate:
     @classmethod
     def of(cls, function: Function, edit: Edit) -> Candidate:
         listing = function.listing
-        # The line that a new statement is put before has nothing wrong with it.
-        line = None if edit.kind == INSERTED else listing.origin(edit)
         row = edit.lines[0]
         nodes = [node for node in listing.source.parents if getattr(node, "lineno", None) == row]
         targets = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+        evidence = _evidence(edit, listing.source)
+        # A missing step belongs above the line that it is put before, or that only returns its result.
+        is_right = edit.kind == INSERTED or (evidence > Evidence.CORRECTED and listing.only_returned(edit))
+        line = None if is_right else listing.origin(edit)
         return cls(
             function=function,
             patch=listing.patch(edit),
             line=line or UNNAMED,
             kind=edit.kind,
             cost=edit.cost,
-            evidence=_evidence(edit, listing.source),
+            evidence=evidence,
             is_removal=_is_removal(edit, listing.source),
             is_last_step=_is_last_step(edit, listing.source),
             variables=frozenset(node.id for node in nodes if isinstance(node, ast.Name)),
