@@ -181,6 +181,14 @@ def test_the_checks_name_these_themselves(grader, edit, mistake, cost):
     assert lost(checks) == cost
 
 
+def test_a_mistake_without_a_name_gets_its_line():
+    with closing(Grader(Assignment.load(KIT, "two_layer_net"))) as grader:
+        checks = graded(grader, edited("relu_backward(dh, relu_cache) => relu_backward(relu_cache, dh)"))
+    assert [each.source for each in checks["net.gradients"].suspects] == [
+        "dz = relu_backward(relu_cache, dh)"
+    ]
+
+
 def test_with_pytorch_a_wrong_layer_costs_once_and_autograd_is_refused(tmp_path):
     pytest.importorskip("torch")
     autograd = (

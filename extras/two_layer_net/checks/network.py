@@ -76,33 +76,41 @@ def _gradients(grads: Any) -> Iterator[tuple[str, Any]]:
 @check("net.start")
 def start(trial: Trial) -> None:
     """The first parameters"""
-    params = _made(trial, **START_SIZES, weight_scale=START_SCALE).params
-    call = ", ".join(f"{name}={size}" for name, size in START_SIZES.items())
-    evidence = f"TwoLayerNet({call}, weight_scale={START_SCALE})"
+    # The small one is the same each time, so that the search for a faulty line can use it.
+    _first_params(trial, input_dim=4, hidden_dim=3, num_classes=2, weight_scale=0.0)
+    params = _first_params(trial, **START_SIZES, weight_scale=START_SCALE)
+    mistakes = [
+        *(mistake for name in ("W1", "W2") for mistake in _weight_mistakes(params[name], name)),
+        *(mistake for name in ("b1", "b2") for mistake in _bias_mistakes(params[name], name)),
+    ]
+    if mistakes:
+        raise Wrong(*mistakes, evidence=_call(**START_SIZES, weight_scale=START_SCALE))
+
+
+def _call(**settings: Any) -> str:
+    return f"TwoLayerNet({', '.join(f'{name}={value}' for name, value in settings.items())})"
+
+
+def _first_params(trial: Trial, **settings: Any) -> dict[str, np.ndarray]:
+    """A new network's parameters, once they have the right keys and sizes."""
+    params = _made(trial, **settings).params
     if isinstance(params, dict) and not params:
         raise NotAttempted("`self.params` is empty, so `__init__` seems not to be written yet.")
     if not isinstance(params, dict) or set(params) != set(NAMES):
-        found = (
-            f"has the keys {', '.join(map(str, params))}" if isinstance(params, dict) else "is no dictionary"
-        )
-        text = f"`self.params` {found}. It should have the keys {', '.join(NAMES)}."
-        raise Wrong(Mistake("start-keys", text), evidence=evidence)
-    inputs, hidden, classes = START_SIZES.values()
-    mistakes = [
-        *_weight_mistakes(params["W1"], (inputs, hidden), "W1"),
-        *_weight_mistakes(params["W2"], (hidden, classes), "W2"),
-        *_bias_mistakes(params["b1"], hidden, "b1"),
-        *_bias_mistakes(params["b2"], classes, "b2"),
-    ]
-    if mistakes:
-        raise Wrong(*mistakes, evidence=evidence)
+        found = f"has the keys {list(params)}" if isinstance(params, dict) else f"is {describe(params)}"
+        text = f"`self.params` {found}. It should be a dictionary with the keys {list(NAMES)}."
+        raise Wrong(Mistake("start-keys", text), evidence=_call(**settings))
+    inputs, hidden, classes = settings["input_dim"], settings["hidden_dim"], settings["num_classes"]
+    shapes = {"W1": (inputs, hidden), "b1": (hidden,), "W2": (hidden, classes), "b2": (classes,)}
+    for name, shape in shapes.items():
+        allowed = [shape, (1, *shape), (*shape, 1)] if name.startswith("b") else [shape]
+        if np.shape(params[name]) not in allowed:
+            text = f"`{name}` is {describe(params[name])}; for these sizes it should have the shape {shape}."
+            raise Wrong(Mistake("start-shape", text), evidence=_call(**settings))
+    return {name: array(params[name], np.shape(params[name]), name) for name in NAMES}
 
 
-def _weight_mistakes(W: Any, shape: tuple[int, int], name: str) -> Iterator[Mistake]:
-    if getattr(W, "shape", None) != shape:
-        yield _wrong_shape(W, shape, name)
-        return
-    W = array(W, shape, name)
+def _weight_mistakes(W: np.ndarray, name: str) -> Iterator[Mistake]:
     mean, spread = W.mean(), W.std()
     if not min(W.std(axis=0).min(), W.std(axis=1).min()) > 1e-6 * np.abs(W).max():
         yield Mistake(
@@ -116,20 +124,11 @@ def _weight_mistakes(W: Any, shape: tuple[int, int], name: str) -> Iterator[Mist
         yield Mistake("start-scale", text)
 
 
-def _bias_mistakes(b: Any, size: int, name: str) -> Iterator[Mistake]:
-    shape = getattr(b, "shape", (len(b),) if isinstance(b, list) else ())
-    if shape in ((1, size), (size, 1)):
-        yield Mistake("bias-extra-axis", f"`{name}` has the shape {shape}; it should have ({size},).")
-    elif shape != (size,):
-        yield _wrong_shape(b, (size,), name)
-        return
-    if array(np.ravel(b), (size,), name).any():
+def _bias_mistakes(b: np.ndarray, name: str) -> Iterator[Mistake]:
+    if b.ndim > 1:
+        yield Mistake("bias-extra-axis", f"`{name}` has the shape {b.shape}; it should have ({b.size},).")
+    if b.any():
         yield Mistake("start-bias", f"`{name}` does not start at zero.")
-
-
-def _wrong_shape(value: Any, shape: tuple[int, ...], name: str) -> Mistake:
-    text = f"`{name}` is {describe(value)}; for these sizes it should have the shape {shape}."
-    return Mistake("start-shape", text)
 
 
 @check("net.scores", stand_ins=STAND_INS)
