@@ -161,6 +161,7 @@ def test_each_known_mistake_is_named_and_costs_no_more_than_the_rubric_says(grad
         ("return np.maximum(x, 0), x => x[x < 0] = 0; return x, x", "mutates-input", 0.5),
         ("shifted = x - => shifted = x; x -=", "mutates-input", 0.5),
         ("x - x.max(axis=1, keepdims=True) => x", "overflow", 1),
+        ("x - x.max( => x - x.mean(", "overflow", 1),
         ("out = x.reshape(len(x), -1) => out = x", "only-rows", 1),
         ("(dout @ w.T).reshape(x.shape) => dout @ w.T", "only-rows", 1),
         ("@ w + b => @ w + b; out = out.squeeze()", "one-image", 1),

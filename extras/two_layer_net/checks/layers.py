@@ -105,8 +105,8 @@ def _softmax(trial: Trial, name: str) -> Results:
     """No probability is so small that a guard such as log(p + 1e-8) would show."""
     names = "loss", "dx"
 
-    def result(x: np.ndarray) -> Any:
-        both = parts(trial.code.softmax_loss(x, labels(trial, *x.shape)), *names)
+    def result(x: np.ndarray, y: np.ndarray | None = None) -> Any:
+        both = parts(trial.code.softmax_loss(x, labels(trial, *x.shape) if y is None else y), *names)
         return filled(both[names.index(name)], name)
 
     for shape in (2, 3), (7, 4), (5, 9):
@@ -116,6 +116,10 @@ def _softmax(trial: Trial, name: str) -> Results:
     with trial.edge(*OVERFLOW):
         for offset in 1000, -3000:  # on quarters, which even float32 holds exactly
             yield name, result(trial.rng.integers(-6, 7, (3, 4)) / 4 + offset)
+        # Taking off their minimum or mean overflows here, while in float64 no probability is quite zero.
+        y = labels(trial, 2, 30)
+        ahead = np.where(np.arange(30) == y[0], 0, -740)
+        yield name, result(np.vstack([ahead, trial.rng.integers(0, 4, 30) / 4]), y)
     trial.unchanged()
 
 
