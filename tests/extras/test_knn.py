@@ -21,6 +21,7 @@ EDITS = Catalogue(KNN).edits
 WINNER = "np.argmax(np.bincount(votes))"
 PRODUCT = "new_squares[:, None] - 2 * (X @ self.X_train.T) + train_squares"
 ROW = "np.sqrt(np.sum(gaps**2, axis=1))"
+READY_MADE = {"no_loops.loops": ("forbidden-call",), "no_loops.speed": ("forbidden-call",)}
 FOLDS = "np.array_split(rows, num_folds)"
 
 
@@ -134,6 +135,41 @@ def test_a_fault_that_is_in_no_catalogue_gets_no_name_from_it(grader, old, new, 
     assert [(check.id, check.mistakes) for check in failed] == [(id, mistakes)]
 
 
+def test_scipy_may_count_the_votes_and_measure_a_pair(grader):
+    source = edited(WINNER, "stats.mode(votes).mode")
+    source = source.replace("np.sqrt(np.sum(gaps**2))", "distance.euclidean(X[i], self.X_train[j])")
+    assert lost(grader, f"from scipy import stats\nfrom scipy.spatial import distance\n{source}") == {}
+
+
+@pytest.mark.parametrize(
+    ("above", "within", "call"),
+    [
+        ("from scipy.spatial.distance import cdist as measure", "", "measure"),
+        ("from scipy.spatial.distance import *", "", "cdist"),
+        ("import scipy.spatial", "", "scipy.spatial.distance_matrix"),
+        ("", "from scipy.spatial import distance; ", "distance.cdist"),
+    ],
+)
+def test_a_ready_made_matrix_earns_only_the_points_for_its_values(grader, above, within, call):
+    source = edited(f"squares = {PRODUCT}", f"{within}squares = {call}(X, self.X_train) ** 2")
+    checks = lost(grader, f"{above}\n{source}")
+    assert {id: check.mistakes for id, check in checks.items()} == READY_MADE
+    assert all("Your code calls `scipy.spatial" in check.message for check in checks.values())
+
+
+@pytest.mark.parametrize(
+    ("winner", "status", "mistakes"),
+    [
+        ("np.argmin(np.bincount(votes))", "failed", ("fewest-votes",)),
+        ("np.argmax(np.unique(votes, return_counts=True)[1])", "failed", ()),
+        ("0", "not-attempted", ()),
+    ],
+)
+def test_a_vote_that_is_zero_only_for_one_neighbour_is_attempted(grader, winner, status, mistakes):
+    check = lost(grader, edited(WINNER, winner))["vote.nearest"]
+    assert (check.status, check.mistakes) == (status, mistakes)
+
+
 def test_folds_that_were_never_joined_are_explained(grader):
     checks = lost(grader, edited("classify(X[rest]", "classify(list(X[rest])"))
     assert "classify takes as X_train one array" in checks["cross_validate.folds"].message
@@ -170,7 +206,7 @@ def test_the_solution_on_tensors_earns_every_point_and_cdist_does_not(tmp_path):
     with closing(Grader(assignment, search=False)) as grader:
         assert lost(grader, source) == {}
         checks = lost(grader, source.replace(PRODUCT, "torch.cdist(X, self.X_train) ** 2"))
-    assert {id: check.mistakes for id, check in checks.items()} == {"no_loops.loops": ("forbidden-call",)}
+    assert {id: check.mistakes for id, check in checks.items()} == READY_MADE
 
 
 def test_the_page_lists_every_check_and_mistake():

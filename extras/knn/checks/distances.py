@@ -1,5 +1,6 @@
 """The checks of the three ways to compute the distances."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from autograder.authoring import Trial, check
 from autograder.grading.checks import Check
 
 PIXELS = 3072
+WHOLE_MATRIX = "scipy.spatial.distance.cdist", "scipy.spatial.distance.pdist", "scipy.spatial.distance_matrix"
 
 
 def measure(way: str, code: Any, X_train: np.ndarray, X: np.ndarray) -> Any:
@@ -20,6 +22,16 @@ def measure(way: str, code: Any, X_train: np.ndarray, X: np.ndarray) -> Any:
 
 def pixels(rng: Any, count: int, size: int = PIXELS) -> np.ndarray:
     return rng.integers(0, 256, (count, size)).astype(float)
+
+
+def forbid_ready_made(trial: Trial, way: str) -> None:
+    """Rule out the calls that compute all the distances. In a loop, SciPy may measure a pair or a row."""
+    if trial.rubric.arrays == "torch":
+        trial.forbid("torch.cdist")
+    # To watch SciPy is to import it, which takes longer than all the checks together.
+    # In a notebook there is no source to read, but the code has run in this very process.
+    if way == "no_loops" and "scipy" in (trial.source() or sys.modules):
+        trial.forbid(*WHOLE_MATRIX)
 
 
 def way_checks(way: str, depth: int, title: str) -> list[Check]:
@@ -43,8 +55,7 @@ def way_checks(way: str, depth: int, title: str) -> list[Check]:
         trial.unchanged()
 
     def loops(trial: Trial) -> None:
-        if trial.rubric.arrays == "torch":
-            trial.forbid("torch.cdist")
+        forbid_ready_made(trial, way)
         rng = trial.rng
         trial.loops(depth, lambda n: measure(way, trial.code, pixels(rng, 2 * n, n), pixels(rng, n, n)))
 
@@ -55,6 +66,10 @@ def way_checks(way: str, depth: int, title: str) -> list[Check]:
 @check("no_loops.speed", needs="no_loops.values")
 def speed(trial: Trial) -> None:
     """Faster than two loops"""
+    forbid_ready_made(trial, "no_loops")
+    measure(
+        "no_loops", trial.code, pixels(trial.rng, 5, 4), pixels(trial.rng, 3, 4)
+    )  # no timed call is watched
     trial.faster(
         lambda code, X_train, X: measure("no_loops", code, X_train, X),
         than=lambda code, X_train, X: measure("two_loops", code, X_train, X),

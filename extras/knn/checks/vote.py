@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.authoring import Trial, check
+from autograder.authoring import Mistake, Trial, Wrong, check
 
 CLASSES = 10
 
@@ -57,12 +57,32 @@ def ranking_with(y_train: Any, first: Sequence[int]) -> list[int]:
     return front + [n for n in range(len(y_train)) if n not in front]
 
 
+def explain_zeros(trial: Trial) -> None:
+    """Fail code that gives only zeros at k = 1, but other labels at k = 7: it is wrong, and not unwritten."""
+    y_train = np.arange(70) % CLASSES
+    model = trial.code.KNearestNeighbor()
+    model.train(np.zeros((len(y_train), 2)), y_train)
+    fronts = [4, 0, 0, 1, 1, 2, 0], [3, 1, 0, 2, 3, 0, 3], [9, 5, 8, 8, 2, 8, 6], [1, 0, 1, 2, 0, 2, 1]
+    dists = np.argsort([ranking_with(y_train, front) for front in fronts], axis=1) + 1.0
+    if np.any(model.predict_labels(dists, 1)) or not np.any(labels := model.predict_labels(dists, 7)):
+        return
+    if np.array_equal(labels, [np.bincount(front).argmin() for front in fronts]):
+        mistake = Mistake("fewest-votes", "You take the label with the fewest votes, and not with the most.")
+    else:
+        mistake = Mistake("", "With k = 1 your label is always 0, whatever the nearest image's label is.")
+    evidence = [f"neighbours' labels {f}: you give {x}" for f, x in zip(fronts, labels, strict=True)]
+    raise Wrong(mistake, evidence="\n".join(evidence))
+
+
 @check("vote.nearest")
 def nearest(trial: Trial) -> Iterator[tuple[str, Any]]:
     """With k = 1, the label of the nearest image"""
     rng = trial.rng
     for y_train, count in (rng.permutation([2, 4, 5, 7]), 3), (rng.permutation(30) % CLASSES, 40):
-        yield "labels", vote(trial, y_train, shuffled(rng, np.arange(len(y_train)), count), 1)
+        labels = vote(trial, y_train, shuffled(rng, np.arange(len(y_train)), count), 1)
+        if np.array_equal(labels, np.zeros(count)):
+            explain_zeros(trial)
+        yield "labels", labels
     with trial.edge("ten-classes", "It works only for the labels 0 to 9. Other data has other classes."):
         yield "labels", vote(trial, rng.permutation(5) * 11, shuffled(rng, np.arange(5), 12), 1)
 
