@@ -14,6 +14,11 @@ OVERFLOW = (
     "Your function goes wrong when the scores are far from zero: exp overflows above 709, and is 0 below "
     "-745. What can you do to an image's scores without changing its probabilities?",
 )
+SHARED_SHIFT = (
+    "shared-shift",
+    "Your function goes wrong when one image's scores lie far below another's. Do you shift the whole batch "
+    "by one number? Then exp is 0 for every score of the low image, whose probabilities are 0 / 0.",
+)
 
 
 def _affine(trial: Trial, shape: tuple[int, ...], outputs: int) -> Any:
@@ -113,13 +118,22 @@ def _softmax(trial: Trial, name: str) -> Results:
         yield name, result(tenths(trial, *shape))
     with trial.edge(*ONE_IMAGE):
         yield name, result(tenths(trial, 1, 3))
+    quarters = trial.rng.integers(-6, 7, (3, 4)) / 4  # even float32 holds them exactly, at any offset below
+    classes, is_stable = labels(trial, 3, 4), False
     with trial.edge(*OVERFLOW):
-        for offset in 1000, -3000:  # on quarters, which even float32 holds exactly
-            yield name, result(trial.rng.integers(-6, 7, (3, 4)) / 4 + offset)
+        yield name, (high := result(quarters + 1000, classes))
+        yield name, (low := result(quarters - 3000, classes))
         # Taking off their minimum or mean overflows here, while in float64 no probability is quite zero.
         y = labels(trial, 2, 30)
         ahead = np.where(np.arange(30) == y[0], 0, -740)
-        yield name, result(np.vstack([ahead, trial.rng.integers(0, 4, 30) / 4]), y)
+        x = np.vstack([ahead, trial.rng.integers(0, 4, 30) / 4])
+        yield name, (spread := result(x, y))
+        plain, narrow = result(quarters, classes), result(x.clip(min=-40), y)
+        is_stable = np.allclose([high, low], plain, atol=1e-4) and np.allclose(spread, narrow, atol=1e-4)
+    with trial.edge(*SHARED_SHIFT):
+        # Code that overflows has paid already. It gets no offsets, which leaves the right answer the same.
+        offsets = np.array([[1000], [-1000], [0]]) if is_stable else 0
+        yield name, result(quarters + offsets, classes)
     trial.unchanged()
 
 

@@ -78,6 +78,7 @@ def start(trial: Trial) -> None:
     """The first parameters"""
     # The small one is the same each time, so that the search for a faulty line can use it.
     _first_params(trial, input_dim=4, hidden_dim=3, num_classes=2, weight_scale=0.0)
+    _leave_used_memory(trial)
     params = _first_params(trial, **START_SIZES, weight_scale=START_SCALE)
     mistakes = [
         *(mistake for name in ("W1", "W2") for mistake in _weight_mistakes(params[name], name)),
@@ -85,6 +86,18 @@ def start(trial: Trial) -> None:
     ]
     if mistakes:
         raise Wrong(*mistakes, evidence=_call(**START_SIZES, weight_scale=START_SCALE))
+
+
+def _leave_used_memory(trial: Trial) -> None:
+    """Free arrays of ones in the student's process, so that a bias from `np.empty` is not zero by luck.
+
+    NumPy keeps up to seven freed blocks of each small size, and hands those out first.
+    """
+    net = _made(trial, input_dim=4, hidden_dim=3, num_classes=2, weight_scale=0.0)
+    sizes = START_SIZES["hidden_dim"], START_SIZES["num_classes"]
+    blocks = [np.ones(size, dtype) for size in sizes for dtype in (np.float64, np.float32) for _ in range(8)]
+    net.params = {str(number): block for number, block in enumerate(blocks)}
+    net.params = {}
 
 
 def _call(**settings: Any) -> str:
