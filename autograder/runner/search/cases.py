@@ -93,13 +93,20 @@ class Case:
             for index, goal in goals:
                 if wanted is None or goal in wanted:
                     if goal.path[0] not in output:
-                        output |= _side_effects(step, _by_key(args, named), self._asked[start:])
+                        output |= _side_effects(step, self._given(args, named), self._asked[start:])
                     marks[index], numbers[index] = goal.mark(output)
         return Marks(marks, numbers)
 
     def failure(self) -> Marks:
         """The marks of code that does not run at all."""
         return Marks([RAISED] * len(self.goals), [None] * len(self.goals))
+
+    def _given(self, args: Sequence[Any], named: dict[str, Any]) -> dict[Any, Any]:
+        """The arguments of a call, with the object itself where one was passed back."""
+        return {
+            key: self._objects.get(arg.number) if type(arg) is wire.Reference else arg
+            for key, arg in _by_key(args, named).items()
+        }
 
     def _carry_out(self, /, *args: Any, **named: Any) -> Any:
         step = self._step
