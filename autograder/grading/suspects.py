@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from autograder.grading.costs import UNFINISHED
 from autograder.grading.failures import Context
 from autograder.grading.judge import judge
 from autograder.grading.race import Race
@@ -31,6 +32,9 @@ MAX_SECONDS = 30
 
 # The process does not survive these, so the code cannot be tried again and again.
 _FATAL = {"crash", "exit", "memory-limit", "resource-limit"}
+
+# Code that newly fails with one of these is not known to be any nearer to right.
+_NO_PROGRESS = {*UNFINISHED, "missing", "sign", "scale"}
 
 # An option's number for each mistake, or None to leave that one as it is.
 Choice = tuple[int | None, ...]
@@ -115,7 +119,7 @@ class _Pointer:
         suspects: dict[str, set[Suspect]] = {}
         mistakes = 0
         for number, options in enumerate(repairs):
-            blamed = mended - self._mended(_with(chosen, number, None)) if repairs[1:] else mended
+            blamed = mended - self._equalled(_with(chosen, number, None), chosen)
             if not blamed:
                 continue
             mistakes += 1
@@ -132,7 +136,7 @@ class _Pointer:
             lines: set[Suspect] = set()
             for position, option in enumerate(options):
                 is_open = self._doubt(option) == rank and option.suspect not in lines and len(lines) < 2
-                if is_open and blamed <= self._mended(_with(chosen, number, position)):
+                if is_open and blamed <= self._equalled(_with(chosen, number, position), chosen):
                     lines.add(option.suspect)
             if lines:
                 line, *rivals = lines
@@ -184,8 +188,8 @@ class _Pointer:
     def _mended(self, choice: Choice) -> set[str]:
         """The failed checks that pass with these edits, or none if another check then fails.
 
-        Where the search has found one mistake only, it is enough that a check loses a named mistake and
-        fails for none but those that the function had before.
+        It is enough that a check loses its mistake, and fails only for others that it can name. Those may
+        have been hidden behind the first, as an overflow is behind a wrong value.
         """
         results = self._judge(choice)
         if any(check.status == "passed" and results[check.id].status == "failed" for check in self._checks):
@@ -195,10 +199,22 @@ class _Pointer:
         mended = set()
         for check in failed:
             left = set(results[check.id].mistakes)
-            is_nearer = bool(left) and left <= known and not left >= set(check.mistakes)
-            if results[check.id].status == "passed" or (is_nearer and len(choice) == 1):
+            is_named = bool(left) and (left - known).isdisjoint(_NO_PROGRESS)
+            is_nearer = is_named and (not check.mistakes or not left >= set(check.mistakes))
+            if results[check.id].status == "passed" or is_nearer:
                 mended.add(check.id)
         return mended
+
+    def _equalled(self, choice: Choice, best: Choice) -> set[str]:
+        """The checks that these edits mend as far as the best do."""
+        if all(option is None for option in choice):
+            return set()
+        results, goals = self._judge(choice), self._judge(best)
+        return {
+            id
+            for id in self._mended(choice)
+            if results[id].status == "passed" or set(results[id].mistakes) <= set(goals[id].mistakes)
+        }
 
     def _reproduced(self, mistakes: int) -> set[str]:
         """The checks that fail without any edit as they did for their score. Else this is other code."""
