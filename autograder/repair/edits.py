@@ -62,3 +62,12 @@ def edits_in(scope: Scope) -> Iterator[Edit]:
                 last = node.end_lineno if kind in statements.MOVES else None
                 lines = tuple(range(node.lineno, (last or node.lineno) + 1))
                 yield Edit(scope.name, kind, cost, lines, start, end, text)
+
+
+def silencings(scope: Scope) -> Iterator[Edit]:
+    """Each `print` and `assert` deleted. They compute nothing, but they can raise."""
+    source = scope.source
+    for node in ast.walk(scope.node):
+        match node:
+            case ast.Assert() | ast.Expr(ast.Call(ast.Name("print"))):
+                yield Edit(scope.name, statements.SILENCED, 2, (node.lineno,), *source.span(node), "pass")

@@ -59,7 +59,8 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
         return
     yield from _changed(node, scope)
     form, is_part = scope.forms.get(node), isinstance(node, ast.Subscript | ast.Call)
-    if form == Form("int") and (is_part or isinstance(parent, ast.Call)):
+    is_size = isinstance(parent, ast.Call) or (isinstance(parent, ast.Assign) and isinstance(node, ast.BinOp))
+    if form == Form("int") and (is_part or is_size):
         yield from (("name", 3, other) for other in scope.numbers(node))
     elif form and is_part:
         yield from (("name", 3, other) for other in scope.like(node))
@@ -67,6 +68,7 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
         yield "type", 2, f"1.0 * {scope.source.operand(node)}"  # a mask that is then given counts
     if scope.forms:
         yield from _reordered(node, scope)
+        yield from _squares(node, scope)
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     if isinstance(node, _VALUES) and is_read and not isinstance(parent, ast.Expr):
         yield from _wrapped(node, scope)
@@ -123,7 +125,7 @@ def _changed(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _reordered(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    """A sum or a mean taken after a power that followed it, or before a function that it followed."""
+    """A sum or a mean taken after a power that followed it, or on the other side of a function."""
     source = scope.source
 
     def reduced(call: ast.Call, value: str) -> str:
@@ -135,6 +137,22 @@ def _reordered(node: ast.expr, scope: Scope) -> Iterator[Change]:
             yield "order", 2, reduced(call, f"{source.operand(value)} ** {source.operand(power)}")
         case ast.Call(ast.Attribute(_, "sum" | "mean"), [ast.Call(function, [value], []), *_]):
             yield "order", 2, f"{source.of(function)}({reduced(node, source.of(value))})"
+        case ast.Call(function, [ast.Call(ast.Attribute(_, "sum" | "mean"), [value, *_]) as call], []):
+            yield "order", 2, reduced(call, f"{source.of(function)}({source.of(value)})")
+
+
+def _squares(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    """The square of another variable, or of each entry where a matrix is multiplied by its transpose."""
+    source = scope.source
+    match node:
+        case (
+            ast.BinOp(left, ast.Mult() | ast.MatMult(), right)
+            | ast.Call(ast.Attribute(left, "dot"), [right])
+            | ast.Call(ast.Attribute(_, "dot" | "matmul" | "multiply"), [left, right])
+        ) if source.of(left).removesuffix(".T") == source.of(right).removesuffix(".T"):
+            for name in scope.variables(node):
+                if (form := scope.forms.get(name)) and form.kind == "float" and form.shape:
+                    yield "name", 2, source.fitted(node, f"{name} * {name}")
 
 
 def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope: Scope) -> Iterator[Change]:
@@ -230,6 +248,8 @@ def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
         yield "call added", 3, source.fitted(node, f"{value} ** 2")
         for function in "sqrt", "log", "exp", "abs", "sign":
             yield "call added", 3, f"{scope.library}.{function}({source.of(node)})"
+    if form and form.kind == "float" and form.shape:
+        yield "call added", 3, source.fitted(node, f"-{scope.library}.log({source.of(node)})")
     if not form or form.shape:
         yield from (
             ("call added", 3, f"{scope.library}.{name}({source.of(node)})") for name in ("sum", "mean")

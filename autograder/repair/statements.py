@@ -13,6 +13,7 @@ Change = tuple[str, int, str, int, int]  # its kind, its cost, the new text, and
 
 MOVES = "moved", "indented"
 INSERTED = "inserted"
+SILENCED = "silenced"
 
 _BLOCKS = ast.For, ast.While, ast.If
 
@@ -24,6 +25,8 @@ def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
     if scope.forms and isinstance(node, ast.AugAssign) and source.parents[node] is scope.node:
         for number in scope.numbers(node):
             yield INSERTED, 3, f"{source.of(node.target)} /= {number}; {source.of(node)}", *source.span(node)
+    if scope.forms:
+        yield from ((kind, cost, text, *source.span(node)) for kind, cost, text in _regrouped(node, source))
     if isinstance(node, ast.If) and not node.orelse:
         yield "condition dropped", 3, "True", *source.span(node.test)
     if source.indentation(node) is not None and not source.of(node).startswith("elif"):
@@ -56,6 +59,25 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
         yield "deleted", 2, "pass"
 
 
+def _regrouped(node: ast.stmt, source: Source) -> Iterator[tuple[str, int, str]]:
+    """A term taken out of what `/=` or `*=` applies, or the statement made the `else` of the `if` above."""
+    if not isinstance(node, ast.Assign | ast.AugAssign):
+        return
+    match node:
+        case ast.AugAssign(target, ast.Div() | ast.Mult() as operator, ast.BinOp(_, ast.Add() | ast.Sub())):
+            name = source.of(target)
+            yield "assignment", 1, f"{name} = {name} {SYMBOLS[type(operator)]} {source.of(node.value)}"
+    block = _block(node, source)
+    above = block[block.index(node) - 1] if node is not block[0] else None
+    if isinstance(above, ast.If) and not above.orelse and source.indentation(node) is not None:
+        yield "else added", 2, f"if not {source.operand(above.test)}: {source.of(node)}"
+
+
+def _block(node: ast.stmt, source: Source) -> list[ast.stmt]:
+    fields = ast.iter_fields(source.parents[node])
+    return next(value for _, value in fields if isinstance(value, list) and node in value)
+
+
 def _is_in_loop(node: ast.AST, source: Source) -> bool:
     parent = source.parents.get(node)
     return parent is not None and (isinstance(parent, ast.For | ast.While) or _is_in_loop(parent, source))
@@ -63,8 +85,7 @@ def _is_in_loop(node: ast.AST, source: Source) -> bool:
 
 def _moved(node: ast.stmt, source: Source) -> Iterator[Change]:
     """The statement put past a neighbour, into the block above it, or out of its own block."""
-    parent = source.parents[node]
-    block = next(value for _, value in ast.iter_fields(parent) if isinstance(value, list) and node in value)
+    parent, block = source.parents[node], _block(node, source)
     position = block.index(node)
     if not isinstance(node, (*_BLOCKS, ast.Return)):
         for other in block[max(position - 2, 0) : position + 3]:

@@ -1,7 +1,13 @@
 """Typical slips in a classifier's methods, in layers with caches, in a network and in an update rule."""
 
+import io
+
 import pytest
 from scenarios.exercise import exercise
+
+from autograder.runner import wire
+from autograder.runner.search.cases import Case, Step
+from autograder.runner.search.marks import RIGHT
 
 SOLUTION = """
     import math
@@ -204,6 +210,8 @@ def assert_marks_what_changed(work, *changes):
         "dx[cache <= 0] => dx[dout <= 0]",
         "dout.copy() => dout",
         "y])) / count => y]))",
+        "-np.sum(np.log(shares[np.arange(count), y])) => -np.log(np.sum(shares[np.arange(count), y]))",
+        "-np.sum(np.log(shares[np.arange(count), y])) => np.sum(shares[np.arange(count), y])",
         "shares / count => shares",
         "0.5 * self.reg => self.reg",
         "0.5 * self.reg => 0.5",
@@ -247,3 +255,13 @@ def test_a_function_that_has_passed_is_not_blamed_for_its_caller(work):
 def test_a_column_that_either_of_two_lines_could_make_gets_neither(work):
     results = work.grade("X**2, axis=1, keepdims=True => X**2, axis=1")
     assert results["distances"].status == "failed" and not results["distances"].suspects
+
+
+def test_the_solution_meets_every_goal_though_it_changes_an_object_that_is_passed_back(work):
+    assignment = work.grader._assignment
+    (task,) = (task for task in assignment.tasks if task.function == "momentum")
+    (recording,) = work.grader._catalogue.cases(task)
+    names, marks = assignment.reference, set()
+    for steps in wire.read(io.BytesIO(recording.data)):
+        marks |= set(Case([Step(*step) for step in steps], names, names["momentum"], "numpy").run().marks)
+    assert marks == {RIGHT}

@@ -13,9 +13,10 @@ from enum import IntEnum
 from autograder.repair.edits import Edit
 from autograder.repair.listing import Patch
 from autograder.repair.source import Source
-from autograder.repair.statements import INSERTED
+from autograder.repair.statements import INSERTED, SILENCED
 from autograder.runner.search import UNNAMED, terms
 from autograder.runner.search.board import Standing
+from autograder.runner.search.compensation import makes_up
 from autograder.runner.search.functions import Function
 
 _ADDITIONS = "factor", "term", "cut", "call added", "operand added", "copy"
@@ -60,6 +61,8 @@ class Candidate:
         evidence = _evidence(edit, listing.source)
         # A missing step belongs above the line that it is put before, or that only returns its result.
         is_right = edit.kind == INSERTED or (evidence > Evidence.CORRECTED and listing.only_returned(edit))
+        if makes_up(edit, listing.source):
+            is_right, evidence = True, max(evidence, Evidence.EXTENDED)
         line = None if is_right else listing.origin(edit)
         return cls(
             function=function,
@@ -101,7 +104,9 @@ def weighed(options: Sequence[Candidate]) -> list[Candidate]:
     """The ways to mend one mistake that are worth confirming, with the most telling first."""
     small = [option for option in options if option.kind != terms.KIND]
     if not small:  # what is missing belongs after all that is there
-        return [max(options, key=lambda option: (not _is_return(option), option.line))]
+        unnamed = [option for option in options if option.line == UNNAMED and not _is_return(option)]
+        return [max(unnamed or options, key=lambda option: (not _is_return(option), option.line))]
+    small = [option for option in small if not any(_is_far_scaling(option, other) for other in small)]
     kept = [option for option in small if not any(_is_likelier_part(other, option) for other in small)]
     kept = [option for option in kept if not any(_is_later_step(other, option) for other in kept)]
     kept = [replace(each, evidence=Evidence.CORRECTED) if _is_rival(each, kept) else each for each in kept]
@@ -118,6 +123,12 @@ def _is_rival(option: Candidate, options: Sequence[Candidate]) -> bool:
     # So it is with a sign, a 2 or a half, unless that would only cancel one that can be taken out.
     is_slight = option.kind == "factor" and option.cost < 3
     return is_slight and not any(other.is_removal for other in options)
+
+
+def _is_far_scaling(option: Candidate, other: Candidate) -> bool:
+    """Whether it scales some other value on the way, where a result only lacks its division."""
+    is_scaling = (option.kind, option.cost, option.evidence) == ("factor", 3, Evidence.EXTENDED)
+    return is_scaling and other.kind == INSERTED and option.assigned.isdisjoint(other.assigned)
 
 
 def _is_return(option: Candidate) -> bool:
@@ -154,6 +165,8 @@ def _evidence(edit: Edit, source: Source) -> Evidence:
         return Evidence.MISSING
     if edit.kind == "deleted":
         return Evidence.POINTLESS
+    if edit.kind == SILENCED:  # it may be right to complain of a line above
+        return Evidence.EXTENDED
     if edit.kind == "name" and isinstance(
         getattr(source.expression(edit.start, edit.end), "ctx", None), ast.Store
     ):

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.repair.edits import Edit, edits_in
+from autograder.repair.edits import Edit, edits_in, silencings
 from autograder.repair.listing import CHOICE
 from autograder.repair.scope import Scope
 from autograder.runner import wire
@@ -239,7 +239,8 @@ class Search:
             _nudge(function, scope, probes, board, standing)
         function.restore()
         found = [*edits_in(scope), *terms.added_terms(function, scope, board.gaps(probes[-1], standing))]
-        return [edit for edit in found if with_unreached or _is_reached(edit, scope, reached)]
+        found = [edit for edit in found if with_unreached or _is_reached(edit, scope, reached)]
+        return [*found, *silencings(scope)] if scope.misshapen else found
 
     def _each_installed(self, edits: Sequence[tuple[Function, Edit]]) -> Iterator[tuple[Function, Edit]]:
         """Put each edit into effect in turn. Those of one line are compiled together."""
