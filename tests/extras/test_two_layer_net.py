@@ -113,6 +113,10 @@ def test_the_reference_gives_values_worked_by_hand(arrays):
         ["np.maximum(x, 0), x => np.maximum(x, 0), np.maximum(x, 0)"],
         ["np.zeros(hidden_dim) => np.full_like(np.empty(hidden_dim), 0)"],
         ["-log_p[true].mean() => -np.log(np.exp(log_p[true]) + 1e-8).mean()"],
+        [
+            "import numpy as np => import numpy as np\nfrom scipy.special import logsumexp",
+            "np.log(np.exp(shifted).sum(axis=1, keepdims=True)) => logsumexp(shifted, axis=1, keepdims=True)",
+        ],
         ["shifted = x - => x = x.astype(np.float32); shifted = x -"],
         ["return w + velocity, => w += velocity; return w,"],
         ['(self.params[name] for name in ("W1", "b1", "W2", "b2")) => self.params.values()'],
