@@ -161,7 +161,8 @@ def test_a_ready_made_matrix_earns_only_the_points_for_its_values(grader, above,
     ("winner", "status", "mistakes"),
     [
         ("np.argmin(np.bincount(votes))", "failed", ("fewest-votes",)),
-        ("np.argmax(np.unique(votes, return_counts=True)[1])", "failed", ()),
+        ("np.argmax(np.unique(votes, return_counts=True)[1])", "failed", ("position-for-label",)),
+        ("np.argmax(votes)", "failed", ()),
         ("0", "not-attempted", ()),
     ],
 )

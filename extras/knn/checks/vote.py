@@ -68,6 +68,11 @@ def explain_zeros(trial: Trial) -> None:
         return
     if np.array_equal(labels, [np.bincount(front).argmin() for front in fronts]):
         mistake = Mistake("fewest-votes", "You take the label with the fewest votes, and not with the most.")
+    elif np.array_equal(labels, [np.unique(front, return_counts=True)[1].argmax() for front in fronts]):
+        text = (
+            "You return the winner's position among the different labels that got votes, and not its label."
+        )
+        mistake = Mistake("position-for-label", text)
     else:
         mistake = Mistake("", "With k = 1 your label is always 0, whatever the nearest image's label is.")
     evidence = [f"neighbours' labels {f}: you give {x}" for f, x in zip(fronts, labels, strict=True)]
