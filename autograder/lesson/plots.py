@@ -65,12 +65,15 @@ def show_losses(losses: Sequence[float]) -> None:
 
 
 def show_learning_curves(histories: Mapping[str, History]) -> None:
-    """The mean loss and the accuracies of each epoch, for one run of `fit` or several."""
-    _, (left, right) = plt.subplots(1, 2, figsize=(10, 3.4), layout="constrained")
+    """The mean loss and the accuracies of each epoch, for one run of `fit` or several.
+
+    Epoch 0 is the model before its first step.
+    """
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.7), layout="constrained")
     styles = {}
     for name, history in histories.items():
         losses = np.reshape(history.losses, (history.epochs, -1)).mean(axis=1)
-        (line,) = left.plot(np.arange(1, history.epochs + 1), losses, label=name)
+        (line,) = left.plot([history.losses[0], *losses], label=name)
         for (split, values), style in zip(history.accuracies.items(), ("--", "-", ":"), strict=False):
             right.plot(values, style, color=line.get_color())
             (styles[split],) = right.plot([], style, color="grey", label=split)
@@ -79,8 +82,8 @@ def show_learning_curves(histories: Mapping[str, History]) -> None:
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for ax in left, right:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    left.legend()
-    right.legend(handles=list(styles.values()))
+    handles = [*left.lines, *styles.values()]
+    figure.legend(handles=handles, loc="outside upper center", ncols=min(len(handles), 5), frameon=False)
     plt.show()
 
 

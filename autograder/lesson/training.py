@@ -47,6 +47,8 @@ def fit(
 
 
 def accuracy(scores: Any, y: Any) -> float:
-    """The share of the rows of `scores` (N, C) in which the true class is ahead of all others."""
+    """The share of the rows of `scores` (N, C) in which the true class is ahead. A tie counts as a guess."""
     rows = zip(np.asarray(scores), np.asarray(y), strict=True)
-    return float(np.mean([np.count_nonzero(row >= row[label]) == 1 for row, label in rows]))
+    return float(
+        np.mean([1 / np.sum(row == row[label]) if row[label] == row.max() else 0 for row, label in rows])
+    )

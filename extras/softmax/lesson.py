@@ -126,7 +126,7 @@ def calibration(probabilities: np.ndarray, y: np.ndarray) -> list[tuple[float, f
 
 def show_confidence(models: Mapping[str, np.ndarray], y: np.ndarray) -> None:
     """From each model's probabilities (N, C): how sure it is, and how often it is then right."""
-    _, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.1), layout="constrained")
     right.plot([0, 1], [0, 1], ":", color="grey", label="calibrated")
     for name, probabilities in models.items():
         if not np.isfinite(probabilities).all():
@@ -141,7 +141,7 @@ def show_confidence(models: Mapping[str, np.ndarray], y: np.ndarray) -> None:
     right.set(xlabel="confidence", ylabel="accuracy")
     for axis in left.xaxis, right.xaxis, right.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
-    right.legend()
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
     plt.show()
 
 

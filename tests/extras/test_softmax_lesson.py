@@ -59,6 +59,12 @@ def test_calibration_groups_images_by_confidence_and_leaves_out_small_groups():
     assert_allclose(lesson.calibration(probabilities, y), [(0.55, 0.25), (1.0, 0.75)])
 
 
+def test_one_legend_names_the_models_in_both_plots_of_confidence(drawn):
+    lesson.show_confidence({"sure": np.array([[0.9, 0.1]] * 20)}, np.zeros(20, int))
+    (legend,) = drawn[0].legends
+    assert [text.get_text() for text in legend.texts] == ["calibrated", "sure"]
+
+
 def test_the_untouched_notebook_fails_only_by_saying_what_to_write_next():
     notebook = nbformat.read(FOLDER / "softmax.ipynb", nbformat.NO_CONVERT)
     nbformat.validate(notebook)
