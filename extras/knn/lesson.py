@@ -5,6 +5,7 @@ from __future__ import annotations
 import autograder.lesson  # noqa: F401  (before NumPy)
 
 # isort: split
+import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,31 @@ def _shaped(result: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
 # Distances
 
 
+def _peak_bytes(method: Callable[[np.ndarray], Any], X: np.ndarray) -> int:
+    """The most memory that NumPy and Python hold for a call. PyTorch's tensors are not seen."""
+    was_tracing = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        tracemalloc.reset_peak()
+        before, _ = tracemalloc.get_traced_memory()
+        method(X)
+        return tracemalloc.get_traced_memory()[1] - before
+    finally:
+        if not was_tracing:
+            tracemalloc.stop()
+
+
+def _refuse_all_differences(no_loops: Callable[[np.ndarray], Any], X: np.ndarray, stored: int) -> None:
+    """Stop a method that makes an array (M, N, D), before a later cell fills the memory with it."""
+    for_each_image = (_peak_bytes(no_loops, X[:4]) - _peak_bytes(no_loops, X[:2])) / 2
+    if for_each_image >= stored * X.shape[1]:
+        raise ValueError(
+            f"compute_distances_no_loops takes {for_each_image / 1e6:.0f} MB for each new image, as an array "
+            f"of shape (M, N, D) does. The cells below would need {1000 * for_each_image / 1e9:.0f} GB. "
+            "Rewrite it with the three terms of section 4, then run its cell and this one again."
+        )
+
+
 def compare_ways(model: Any, X: np.ndarray) -> None:
     """Time the three ways of computing the distances, and print how far they agree."""
     ways = {
@@ -59,6 +85,7 @@ def compare_ways(model: Any, X: np.ndarray) -> None:
         for way in ("two_loops", "one_loop", "no_loops")
     }
     shape = len(X), len(model.X_train)
+    _refuse_all_differences(ways["no_loops"], X, len(model.X_train))
     dists = {way: _shaped(method(X), shape, f"compute_distances_{way}(X)") for way, method in ways.items()}
     seconds = {way: best_time(method, X, repeat=2) for way, method in ways.items()}
     print(f"{shape[0]} x {shape[1]} distances, of {dists['two_loops'].mean():.0f} on average\n")

@@ -1,8 +1,12 @@
 """The nearest-neighbour notebook as students meet it, and what its prose claims."""
 
 import re
+import runpy
+from types import SimpleNamespace
 
 import nbformat
+import numpy as np
+import pytest
 from nbclient import NotebookClient
 
 from autograder.course.notebooks import solved_notebook, student_notebook
@@ -10,6 +14,7 @@ from autograder.grading.assignment import Assignment
 from autograder.grading.kit import KIT
 
 KNN = Assignment.load(KIT, "knn")
+lesson = SimpleNamespace(**runpy.run_path(str(KNN.folder / "lesson.py")))
 
 
 def executed(notebook):
@@ -44,3 +49,40 @@ def test_the_solved_notebook_shows_what_its_prose_and_questions_say():
     assert means[300] < means[100] < max(means.values())
     assert 0.25 < float(printed["test_run"].split()[-1]) < 0.3
     assert sum("image/png" in each.get("data", {}) for cell in outputs.values() for each in cell) == 6
+
+
+def test_the_blank_square_is_nearest_to_the_photograph_that_is_shown(drawn):
+    number = int(
+        re.search(r"show_alterations\(distances, data.val_images\[(\d+)", KNN.notebook.read_text())[1]
+    )
+    lesson.show_alterations(all_differences, lesson.load_data().val_images[number])
+    *copies, blank = [int(ax.get_title().split()[-1]) for ax in drawn[0].axes[1:]]
+    assert 1.1 * blank < min(copies)
+
+
+def all_differences(A, B):
+    return np.sqrt(((A[:, None] - B) ** 2).sum(axis=2))
+
+
+def three_terms_in_float64(A, B):
+    A, B = A.astype(float), B.astype(float)
+    return np.sqrt((A**2).sum(axis=1)[:, None] - 2 * A @ B.T + (B**2).sum(axis=1))
+
+
+def test_the_race_stops_a_method_that_would_fill_the_memory_further_down(monkeypatch, capsys):
+    monkeypatch.setitem(lesson.compare_ways.__globals__, "on_arrays", lambda function: function)
+    X_train, X = np.split(np.random.default_rng(0).random((306, 3072), np.float32), [300])
+
+    def race(no_loops):
+        model = SimpleNamespace(
+            X_train=X_train,
+            compute_distances_two_loops=lambda X: all_differences(X, X_train),
+            compute_distances_one_loop=lambda X: all_differences(X, X_train),
+            compute_distances_no_loops=lambda X: no_loops(X, X_train),
+        )
+        lesson.compare_ways(model, X)
+
+    race(three_terms_in_float64)
+    assert "6 x 300 distances" in capsys.readouterr().out
+    with pytest.raises(ValueError, match=r"shape \(M, N, D\).*Rewrite it"):
+        race(all_differences)
