@@ -195,7 +195,7 @@ def show_valley(update: Callable[..., Any], learning_rate: float, momenta: list[
         ax.plot(*points.T, ".-")
         ax.plot(0, 0, "k*", markersize=11)
         left = np.linalg.norm(points[-1])
-        title = f"momentum {momentum:g}: {left:.2g} from the lowest point after {steps} steps"
+        title = f"momentum {momentum:g}: {steps} steps end {left:.2g} from the lowest point"
         ax.set(title=title, xlim=(-11, 3), ylim=(-1.4, 1.4), xticks=[], yticks=[])
     plt.show()
 
