@@ -51,6 +51,10 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
                 yield "assignment", 1, f"{name} {other}= {source.of(value)}"
             if symbol and not isinstance(target, ast.Subscript):
                 yield "assignment", 1, f"{name} = {name} {symbol} {source.operand(value)}"
+        case ast.Expr(ast.Call(function, arguments)) if scope.forms:  # its result is dropped
+            for subject in getattr(function, "value", None), *arguments[:1]:
+                if isinstance(subject, ast.Name) and subject.id in scope.variables(node):
+                    yield "assignment", 1, f"{subject.id} = {source.of(node)}"
         case ast.Break():
             yield "jump", 1, "continue"
         case ast.Continue():

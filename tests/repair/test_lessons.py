@@ -265,3 +265,8 @@ def test_the_solution_meets_every_goal_though_it_changes_an_object_that_is_passe
     for steps in wire.read(io.BytesIO(recording.data)):
         marks |= set(Case([Step(*step) for step in steps], names, names["momentum"], "numpy").run().marks)
     assert marks == {RIGHT}
+
+
+def test_a_call_whose_result_is_dropped_is_blamed_before_the_line_above(work):
+    results = work.grade("(dout @ w.T).reshape(x.shape) => dout @ w.T\n    dx.reshape(x.shape)")
+    assert [each.source for each in results["affine_back"].suspects] == ["dx.reshape(x.shape)"]
