@@ -14,7 +14,7 @@ from autograder.repair.edits import Edit
 from autograder.repair.listing import Patch
 from autograder.repair.source import Source
 from autograder.repair.statements import INSERTED, SILENCED
-from autograder.runner.search import UNNAMED, terms
+from autograder.runner.search import UNNAMED, shifts, terms
 from autograder.runner.search.board import Standing
 from autograder.runner.search.compensation import makes_up
 from autograder.runner.search.functions import Function
@@ -63,7 +63,8 @@ class Candidate:
         is_right = edit.kind == INSERTED or (evidence > Evidence.CORRECTED and listing.only_returned(edit))
         if makes_up(edit, listing.source):
             is_right, evidence = True, max(evidence, Evidence.EXTENDED)
-        line = None if is_right else listing.origin(edit)
+        shown = shifts.at_power(edit, listing.source) if edit.kind == shifts.KIND else edit
+        line = None if is_right else listing.origin(shown)
         return cls(
             function=function,
             patch=listing.patch(edit),
@@ -161,7 +162,7 @@ def _is_removal(edit: Edit, source: Source) -> bool:
 
 
 def _evidence(edit: Edit, source: Source) -> Evidence:
-    if edit.kind in (terms.KIND, INSERTED):
+    if edit.kind in (terms.KIND, shifts.KIND, INSERTED):
         return Evidence.MISSING
     if edit.kind == "deleted":
         return Evidence.POINTLESS

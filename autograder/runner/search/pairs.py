@@ -12,6 +12,7 @@ import numpy as np
 from autograder.repair.edits import Edit
 from autograder.repair.listing import CHOICE
 from autograder.repair.statements import INSERTED, SILENCED
+from autograder.runner.search import shifts
 from autograder.runner.search.cases import Marks
 from autograder.runner.search.functions import Function
 from autograder.runner.search.marks import RAISED, RIGHT, WRONG
@@ -19,7 +20,7 @@ from autograder.runner.search.marks import RAISED, RIGHT, WRONG
 MAX_COST = 4  # of both edits together
 
 # These can make up for too much.
-_LEFT_OUT = "term", "deleted", INSERTED, SILENCED
+_LEFT_OUT = "term", "deleted", INSERTED, SILENCED, shifts.KIND
 
 
 class Switch(NamedTuple):

@@ -23,7 +23,7 @@ from autograder.repair.listing import CHOICE
 from autograder.repair.scope import Scope
 from autograder.runner import wire
 from autograder.runner.calling import Place
-from autograder.runner.search import BLOCK, UNNAMED, pairs, terms
+from autograder.runner.search import BLOCK, UNNAMED, pairs, shifts, terms
 from autograder.runner.search.blame import Candidate, says_nothing, weighed
 from autograder.runner.search.board import Board, Standing
 from autograder.runner.search.cases import Case, Marks, Step
@@ -37,7 +37,7 @@ LISTING, COMPILING = 10, 40  # the weights of making one candidate
 MAX_MISTAKES = 4
 MAX_FINALISTS = 30  # candidates of one round that are run on every case
 MAX_OPTIONS = 2  # for each line
-MAX_TURNS = 200_000  # of loops, for all the real checks of a repair
+MAX_TURNS = 1_000_000  # of loops, for all the real checks of a repair
 MAX_LINES = 20_000  # that the student's own code may run in one case
 
 
@@ -239,6 +239,7 @@ class Search:
             _nudge(function, scope, probes, board, standing)
         function.restore()
         found = [*edits_in(scope), *terms.added_terms(function, scope, board.gaps(probes[-1], standing))]
+        found += shifts.added_shifts(scope)
         found = [edit for edit in found if with_unreached or _is_reached(edit, scope, reached)]
         return [*found, *silencings(scope)] if scope.misshapen else found
 

@@ -1,0 +1,66 @@
+"""Finds an `exp` that overflows, by taking the largest entries off the values that lead to it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from autograder.repair.edits import Edit
+from autograder.repair.scope import Scope
+from autograder.repair.source import Source
+
+KIND = "shifted"
+
+# Code that calls one of these may have a shift or a limit already. Its line is then the one at fault.
+_GUARDS = "max", "amax", "nanmax", "argmax", "min", "amin", "minimum", "median", "clip", "clamp"
+
+
+def added_shifts(scope: Scope) -> Iterator[Edit]:
+    """Edits that shift an argument, a variable or an exponent, no later than the function's first `exp`."""
+    source, powers = scope.source, _calls(scope.source, "exp")
+    if not powers or _calls(source, *_GUARDS) or _is_shifted(powers[0], source):
+        return
+    assignments = [node for node in scope.nodes if isinstance(node, ast.Assign)]
+    values = [*powers[0].args[:1], *(each.value for each in assignments if each.lineno < powers[0].lineno)]
+
+    def shifted(value: ast.expr | str) -> list[str]:
+        form, text = scope.forms.get(value), value if isinstance(value, str) else source.operand(value)
+        axes = range(len(form.shape)) if form and form.kind == "float" else ()
+        return [f"({text} - {scope.library}.amax({text}, axis={axis}, keepdims=True))" for axis in axes]
+
+    for value in values:
+        for text in shifted(value):
+            yield Edit(scope.name, KIND, 2, (value.lineno,), *source.span(value), text)
+    for first in [each for each in assignments if source.parents[each] is scope.node][:1] or scope.nodes[:1]:
+        for name in scope.parameters if isinstance(first, ast.Assign | ast.Return) else ():
+            for text in shifted(name):
+                statements = f"{name} = {text}; {source.of(first)}"
+                yield Edit(scope.name, KIND, 2, (first.lineno,), *source.span(first), statements)
+
+
+def at_power(edit: Edit, source: Source) -> Edit:
+    """A shift as if it were made at the first `exp`, whose line is the one to show."""
+    power = _calls(source, "exp")[0]
+    start, end = source.span(power)
+    return replace(edit, lines=(power.lineno,), start=start, end=end)
+
+
+def _is_shifted(power: ast.Call, source: Source) -> bool:
+    """Whether a line above subtracts something from a variable of the exponent, however wrongly."""
+    names = {node.id for node in ast.walk(power) if isinstance(node, ast.Name)}
+    for node in source.parents:
+        match node:
+            case ast.AugAssign(ast.Name(name), ast.Sub()) | ast.Assign(
+                [ast.Name(name)], ast.BinOp(_, ast.Sub())
+            ):
+                if name in names and node.lineno < power.lineno:
+                    return True
+    return False
+
+
+def _calls(source: Source, *names: str) -> list[ast.Call]:
+    """The calls of the functions and methods of these names, from the top."""
+    calls = [node for node in source.parents if isinstance(node, ast.Call)]
+    named = [call for call in calls if source.of(call.func).rpartition(".")[2] in names]
+    return sorted(named, key=source.span)
