@@ -23,7 +23,9 @@ def judge_scenario(trial: Trial) -> None:
     if not failures:
         return
     if not played.failures and _is_all_zeros(played):
-        raise NotAttempted("Your code gives nothing but zeros, so it seems not to be written yet.")
+        raise NotAttempted(
+            "Your code gives nothing but zeros: it is not written yet, or never stores its result."
+        )
 
     ordinary = [place for place in failures if place[0] not in played.edges]
     place = (ordinary or list(failures))[0]

@@ -31,7 +31,9 @@ def parts(result: Any, *names: str) -> Any:
         text = f"Your code returns {describe(result)}. It should return ({', '.join(names)})."
         raise Wrong(Mistake("wrong-return", text))
     if all(item is None for item, name in zip(result, names, strict=True) if name != "cache"):
-        raise NotAttempted(f"Your code gives None for `{names[0]}`, so it seems not to be written yet.")
+        raise NotAttempted(
+            f"Your code gives None for `{names[0]}`: it is not written yet, or never sets that."
+        )
     return result
 
 
