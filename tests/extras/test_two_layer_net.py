@@ -202,7 +202,7 @@ def test_a_mistake_without_a_name_gets_its_line():
 
 
 def test_a_mistake_that_hides_an_overflow_gets_its_line():
-    source = edited("x - x.max(axis=1, keepdims=True) => x", "dx[true] -= 1 => dx[true] -= 2")
+    source = edited("x - x.max(axis=1, keepdims=True) => x.clip(-500, 500)", "dx[true] -= 1 => dx[true] -= 2")
     with closing(Grader(Assignment.load(KIT, "two_layer_net"))) as grader:
         assert [each.source for each in graded(grader, source)["softmax_loss.dx"].suspects] == [
             "dx[true] -= 2"
