@@ -18,8 +18,8 @@ def softmax_loss_naive(W, X, y, reg):
     loss, dW = 0.0, np.zeros(W.shape)
     for row, label in zip(X, y):
         scores = row @ W
-        own = scores[label]
         {POWERS}
+        own = scores[label]
         loss += np.log(powers.sum()) - own
         slopes = powers / powers.sum()
         slopes[label] -= 1
@@ -30,8 +30,9 @@ LAYER = """
 import numpy as np
 
 def softmax_loss(x, y):
-    own = x[range(len(x)), y]
+    rows = range(len(x))
     totals = np.exp(x).sum(axis=1)
+    own = x[rows, y]
     dx = np.exp(x) / totals[:, None] - np.eye(x.shape[1])[y]
     return np.mean(np.log(totals) - own), dx / len(x)
 """
@@ -59,7 +60,14 @@ def test_the_first_exp_of_an_argument_is_pointed_at():
 
 @pytest.mark.parametrize("shift", ["scores -= len(W)", "scores = scores + np.abs(row).max()"])
 def test_the_exp_is_spared_where_a_shift_is_wrong(shift):
-    assert POWERS not in lines("softmax", edit(UNSHIFTED, f"own = => {shift}\n        own ="))
+    assert POWERS not in lines("softmax", edit(UNSHIFTED, f"{POWERS} => {shift}\n        {POWERS}"))
+
+
+def test_the_exp_is_spared_where_a_shift_there_would_come_too_late():
+    early = edit(UNSHIFTED, f"{POWERS} => right = scores[label]\n        {POWERS}", "- own => - right")
+    assert lines("softmax", early) == set()
+    early = edit(LAYER, "rows = range(len(x)) => own = x[range(len(x)), y]", "own = x[rows, y] => pass")
+    assert lines("two_layer_net", early) == set()
 
 
 def test_a_repair_is_confirmed_through_a_loop_over_every_weight():

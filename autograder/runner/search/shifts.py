@@ -17,12 +17,19 @@ _GUARDS = "max", "amax", "nanmax", "argmax", "min", "amin", "minimum", "median",
 
 
 def added_shifts(scope: Scope) -> Iterator[Edit]:
-    """Edits that shift an argument, a variable or an exponent, no later than the function's first `exp`."""
+    """Edits that shift an argument, a variable or an exponent, and so could be made at the first `exp`."""
     source, powers = scope.source, _calls(scope.source, "exp")
     if not powers or _calls(source, *_GUARDS) or _is_shifted(powers[0], source):
         return
     assignments = [node for node in scope.nodes if isinstance(node, ast.Assign)]
-    values = [*powers[0].args[:1], *(each.value for each in assignments if each.lineno < powers[0].lineno)]
+    values = powers[0].args[:1] + [
+        each.value
+        for each in assignments
+        if each.lineno < powers[0].lineno
+        and not _is_used(source.of(each.targets[0]), source, range(each.lineno + 1, powers[0].lineno))
+    ]
+    above = range(powers[0].lineno)
+    arguments = [name for name in scope.parameters if not _is_used(name, source, above)]
 
     def shifted(value: ast.expr | str) -> list[str]:
         form, text = scope.forms.get(value), value if isinstance(value, str) else source.operand(value)
@@ -33,7 +40,7 @@ def added_shifts(scope: Scope) -> Iterator[Edit]:
         for text in shifted(value):
             yield Edit(scope.name, KIND, 2, (value.lineno,), *source.span(value), text)
     for first in [each for each in assignments if source.parents[each] is scope.node][:1] or scope.nodes[:1]:
-        for name in scope.parameters if isinstance(first, ast.Assign | ast.Return) else ():
+        for name in arguments if isinstance(first, ast.Assign | ast.Return) else ():
             for text in shifted(name):
                 statements = f"{name} = {text}; {source.of(first)}"
                 yield Edit(scope.name, KIND, 2, (first.lineno,), *source.span(first), statements)
@@ -46,8 +53,22 @@ def at_power(edit: Edit, source: Source) -> Edit:
     return replace(edit, lines=(power.lineno,), start=start, end=end)
 
 
+def _is_used(name: str, source: Source, lines: range) -> bool:
+    """Whether these lines read a variable's values. A shift at the `exp` would come too late for them."""
+    for node, parent in source.parents.items():
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id == name:
+            match parent:
+                case ast.Attribute(_, "shape") | ast.Call(ast.Name("len") | ast.Attribute(_, "zeros_like")):
+                    pass
+                case _ if node.lineno in lines:
+                    return True
+    return False
+
+
 def _is_shifted(power: ast.Call, source: Source) -> bool:
-    """Whether a line above subtracts something from a variable of the exponent, however wrongly."""
+    """Whether the exponent, or a line above, subtracts something from its variables, however wrongly."""
+    if any(isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) for node in ast.walk(power)):
+        return True
     names = {node.id for node in ast.walk(power) if isinstance(node, ast.Name)}
     for node in source.parents:
         match node:
