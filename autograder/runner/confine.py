@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +18,9 @@ from autograder.runner.syscalls import load_filter, require_seccomp
 
 LANDLOCK, USER = "landlock", "user"
 NOBODY = 65534
+READ = AccessFS.READ_FILE | AccessFS.READ_DIR
 
+_OF_FILES = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.EXECUTE
 _CAPABILITY_VERSION_3 = 0x20080522
 
 
@@ -55,59 +57,76 @@ class Sandbox:
         """Confine this process for good, closing every descriptor above 2 but those in `keep`."""
         os.setsid()
         restrict_resources(self._memory_mb)
-        # Not os.closerange: where close_range(2) is missing, it tries every possible number in turn.
-        inherited = set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, *keep}
+        inherited = open_descriptors() - {*keep}
         if self._landlock:
             self._landlock.restrict()
             self._landlock.close()
         else:
-            self._become_nobody()
-        for descriptor in inherited:
-            with suppress(OSError):  # the listing's own, and Landlock's, are closed already
-                os.close(descriptor)
-        header, no_capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
-        checked(libc.capset(header, no_capabilities), "drop capabilities")
-        die_with_parent()  # after the change of user, which clears it
-        load_filter(self._program)
+            become_user(NOBODY, owning=[self._scratch], in_tree=not self.sees_whole_disk)
+        seal(self._program, closing=inherited)
 
-    def _become_nobody(self) -> None:
-        try:
-            if not self.sees_whole_disk:
-                os.chroot(mounts.ROOT)
-                os.chdir(self._scratch)
-            os.chown(self._scratch, NOBODY, NOBODY)
-            os.setgroups([])
-            os.setresgid(NOBODY, NOBODY, NOBODY)
-            os.setresuid(NOBODY, NOBODY, NOBODY)
-        except OSError as error:
-            raise GraderError(
-                f"without Landlock it has to run as user {NOBODY}, which this container forbids "
-                f"({error.strerror}): give the container that user id and the capabilities CHOWN, SETUID, "
-                "SETGID, SYS_CHROOT and KILL"
-            ) from None
+
+def open_descriptors() -> set[int]:
+    """Those above 2. Where close_range(2) is missing, `os.closerange` tries every possible number in turn."""
+    return set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2}
+
+
+def seal(program: bytes, closing: Iterable[int]) -> None:
+    """The last step of confinement: close descriptors, drop all capabilities, and load the filter."""
+    for descriptor in closing:
+        with suppress(OSError):  # the listing's own, and Landlock's, are closed already
+            os.close(descriptor)
+    header, no_capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
+    checked(libc.capset(header, no_capabilities), "drop capabilities")
+    die_with_parent()  # after the change of user, which clears it
+    load_filter(program)
+
+
+def become_user(user: int, *, owning: Iterable[str], in_tree: bool = False) -> None:
+    """Go on as a user who owns only these paths, if `in_tree` within the tree that `mounts` has built."""
+    try:
+        if in_tree:
+            mounts.enter_tree()
+        for path in owning:
+            os.chown(path, user, user, follow_symlinks=False)
+        os.setgroups([])
+        os.setresgid(user, user, user)
+        os.setresuid(user, user, user)
+    except OSError as error:
+        raise GraderError(
+            f"without Landlock it has to run as user {user}, which this container forbids "
+            f"({error.strerror}): give the container that user id and the capabilities CHOWN, SETUID, "
+            "SETGID, SYS_CHROOT and KILL"
+        ) from None
+
+
+def allow_paths(
+    rules: landlockpy.Ruleset, paths: Iterable[str], hidden: Sequence[str], access: AccessFS = READ
+) -> None:
+    """Grant `access` to all that lies in these paths and is not hidden."""
+    above = {str(parent) for path in hidden for parent in Path(path).parents}
+    for root in set(map(os.path.realpath, paths)):
+        for path, granted in _grants(root, set(hidden), above, access):
+            with suppress(FileNotFoundError, PermissionError):
+                rules.allow_path(path, granted)
 
 
 def _landlock_rules(scratch: str, readable: Sequence[str], hidden: Sequence[str]) -> landlockpy.Ruleset:
     rules = landlockpy.Ruleset()
-    above = {str(parent) for path in hidden for parent in Path(path).parents}
-    for root in set(map(os.path.realpath, readable)):
-        for path, access in _grants(root, set(hidden), above):
-            with suppress(FileNotFoundError, PermissionError):
-                rules.allow_path(path, access)
-    write = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
-    rules.allow_path(os.devnull, write)
-    rules.allow_path(scratch, write | AccessFS.READ_DIR | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE)
+    allow_paths(rules, readable, hidden)
+    write = READ | AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE
+    allow_paths(rules, [os.devnull, scratch], (), write)
     return rules
 
 
-def _grants(path: str, hidden: set[str], above: set[str]) -> Iterator[tuple[str, AccessFS]]:
+def _grants(path: str, hidden: set[str], above: set[str], access: AccessFS) -> Iterator[tuple[str, AccessFS]]:
     """Landlock cannot deny a subfolder, so a folder with a secret below is granted entry by entry."""
     if path in hidden:
         return
     if path not in above:
-        yield path, AccessFS.READ_FILE | AccessFS.READ_DIR if os.path.isdir(path) else AccessFS.READ_FILE
+        yield path, access if os.path.isdir(path) else access & _OF_FILES
         return
     yield path, AccessFS.READ_DIR
     for entry in os.scandir(path):
         if not entry.is_symlink():  # a link's target needs a grant of its own
-            yield from _grants(entry.path, hidden, above)
+            yield from _grants(entry.path, hidden, above, access)

@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
-import socket
-import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
-from autograder.errors import GraderError
 from autograder.runner import wire
 from autograder.runner.confine import LANDLOCK
-from autograder.runner.deadline import answers_soon, time_limit
 from autograder.runner.files import hidden_paths, readable_paths
 from autograder.runner.limits import cpu_seconds, status
-from autograder.runner.processes import Process, Settings, Usage, await_ready, launch, reap, write_files
+from autograder.runner.processes import Process, Settings, Usage, await_ready, write_files
 from autograder.runner.syscalls import compile_filter
+from autograder.runner.warm import WarmServer
 
 MAX_SCRATCH_BYTES = 64 << 20
 MAX_SCRATCH_FILES = 1000
 MAX_THREADS = 100
 
 
-class Confined:
-    """Starts the server, and has it fork, time and end children. Each request has a time limit."""
+class Confined(WarmServer):
+    """Has the server fork, time and end children."""
 
     def __init__(self, settings: Settings, method: str) -> None:
         self.settings, self.confinement = settings, method
@@ -40,21 +35,8 @@ class Confined:
         }
         self._imported: set[str] = set()
         self.staged_files = self.staged_bytes = 0  # these do not count against the scratch folder's limits
-        self.scratch = tempfile.mkdtemp(prefix="autograder-")
-        self._control, theirs = socket.socketpair()
-        with theirs:
-            self._server = launch(
-                "autograder.runner.server", self.scratch, stdin=theirs, stdout=subprocess.DEVNULL
-            )
-        try:
-            with time_limit("starting Python for students' code", self._server.pid, self._abort):
-                with suppress(ConnectionError), self._control.makefile("wb") as setup:
-                    wire.write(setup, settings.for_child() | {"sandbox": sandbox})
-                self.sees_whole_disk = self._reply()[0] == "whole-disk"
-        except BaseException:
-            self._abort()
-            self.close()
-            raise
+        setup = settings.for_child() | {"sandbox": sandbox}
+        super().__init__("autograder.runner.server", lambda stream: wire.write(stream, setup))
 
     def start(self, libraries: Sequence[str] = ()) -> Process:
         # Only once a submission uses it, since each library makes every later fork slower.
@@ -66,40 +48,6 @@ class Confined:
         process = _Forked(self, int(pid), requests, replies)
         await_ready(process, int(pid))
         return process
-
-    def ask(self, request: str, step: str) -> tuple[str, list[int]]:
-        with suppress(ConnectionError):  # reading the reply says so
-            self._control.sendall(request.encode())
-        if answers_soon(self._control.fileno()):
-            return self._reply()
-        with time_limit(step, self._server.pid, self._abort):
-            return self._reply()
-
-    def close(self) -> None:
-        """End the server. One that has to be killed changes no grade, so that is no error."""
-        with suppress(OSError):
-            self._control.shutdown(socket.SHUT_WR)
-        with suppress(GraderError, OSError), time_limit("closing", self._server.pid, self._abort):
-            while self._control.recv(100):
-                pass
-        self._control.close()
-        reap(self._server)
-        shutil.rmtree(self.scratch, ignore_errors=True)
-
-    def _reply(self) -> tuple[str, list[int]]:
-        with suppress(ConnectionError):
-            reply, descriptors, _, _ = socket.recv_fds(self._control, 100, 2)
-            if reply:
-                return reply.decode().strip(), descriptors
-        raise GraderError(
-            f"the process that starts students' code ended with code {reap(self._server)}: "
-            "run `autograder doctor`, and grade again"
-        )
-
-    def _abort(self) -> None:
-        self._server.kill()
-        with suppress(OSError):  # ends the wait even for a server that the kernel cannot kill yet
-            self._control.shutdown(socket.SHUT_RDWR)
 
 
 class _Forked:

@@ -64,7 +64,7 @@ def time_limit(step: str, pid: int, abort: Callable[[], None]) -> Iterator[None]
     def watch() -> None:
         meter = Meter()
         while not done.wait(TICK_SECONDS):
-            meter.add(*_reading(pid))
+            meter.add(*reading(pid))
             if max(meter.working + meter.asleep, meter.frozen) > STEP_SECONDS:
                 expired.set()
                 abort()
@@ -81,7 +81,7 @@ def time_limit(step: str, pid: int, abort: Callable[[], None]) -> Iterator[None]
             raise stalled(step)
 
 
-def _reading(pid: int) -> tuple[float, bool]:
+def reading(pid: int) -> tuple[float, bool]:
     """Its CPU time and whether it is runnable. A process that cannot be seen counts as asleep."""
     if sys.platform == "linux":
         from autograder.runner.limits import cpu_seconds, status

@@ -7,7 +7,7 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -33,16 +33,17 @@ def readable_paths() -> list[str]:
     return sorted({*filter(os.path.exists, _SYSTEM), *python_folders()})
 
 
-def package_copies() -> list[str]:
+def package_copies(readable: Sequence[str] = ()) -> list[str]:
     """This package and its copies in other Pythons of the machine. Each holds the solutions."""
     copies = [PACKAGE, *(Path(folder, PACKAGE.name) for folder in python_folders())]
-    for root in readable_paths():
-        copies += Path(root).glob(f"python*/*-packages/{PACKAGE.name}")
+    for root in readable or readable_paths():
+        for within in "", "lib/":
+            copies += Path(root).glob(f"{within}python*/*-packages/{PACKAGE.name}")
     return sorted({str(copy.resolve()) for copy in copies if copy.exists()})
 
 
-def hidden_paths(private: Iterable[str]) -> list[str]:
+def hidden_paths(private: Iterable[str], readable: Sequence[str] = ()) -> list[str]:
     """The secrets that lie within a readable path, and so have to be cut out of it."""
-    roots = tuple(os.path.join(os.path.realpath(root), "") for root in readable_paths())
-    secrets = {*package_copies(), *map(os.path.realpath, private)}
+    roots = tuple(os.path.join(os.path.realpath(root), "") for root in readable or readable_paths())
+    secrets = {*package_copies(readable), *map(os.path.realpath, private)}
     return sorted(path for path in secrets if os.path.join(path, "").startswith(roots))

@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -41,12 +42,18 @@ def prctl(option: int, first: int, second: int = 0) -> int:
 def restrict_resources(memory_mb: int, inherited_files: int = 0) -> None:
     with open("/proc/self/statm", "rb") as statm:
         loaded = int(statm.read().split()[0]) * resource.getpagesize()
-    for kind, limit in (
-        (resource.RLIMIT_AS, loaded + (memory_mb << 20)),
-        (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
-        (resource.RLIMIT_NOFILE, inherited_files + MAX_OPEN_FILES),
-        (resource.RLIMIT_CORE, 0),
-    ):
+    set_limits(
+        {
+            resource.RLIMIT_AS: loaded + (memory_mb << 20),
+            resource.RLIMIT_FSIZE: MAX_FILE_BYTES,
+            resource.RLIMIT_NOFILE: inherited_files + MAX_OPEN_FILES,
+        }
+    )
+
+
+def set_limits(limits: Mapping[int, int]) -> None:
+    """Set these resource limits for good, and leave no core file."""
+    for kind, limit in {**limits, resource.RLIMIT_CORE: 0}.items():
         with suppress(ValueError):  # the machine's own limit is already lower
             resource.setrlimit(kind, (limit, limit))
     # If the whole machine runs out of memory, the kernel should end this process and not the grader.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any
@@ -47,13 +48,7 @@ def open_runner(settings: Settings, unconfined: bool) -> Runner:
 
 
 def open_confined(settings: Settings) -> Confined:
-    try:
-        method = _method()
-    except GraderError as error:
-        raise GraderError(
-            f"this machine cannot confine students' code: {error}. If you trust the code, "
-            "pass --unconfined, or set c.Autograder.unconfined = True in nbgrader_config.py"
-        ) from None
+    method = require_method()
     from autograder.runner.confined import Confined
 
     runner = Confined(settings, method)
@@ -63,6 +58,17 @@ def open_confined(settings: Settings) -> Confined:
         runner.close()
         raise
     return runner
+
+
+def require_method() -> str:
+    """How this machine confines code. If it cannot, the GraderError says how to do without."""
+    try:
+        return _method()
+    except GraderError as error:
+        raise GraderError(
+            f"this machine cannot confine students' code: {error}. If you trust the code, "
+            "pass --unconfined, or set c.Autograder.unconfined = True in nbgrader_config.py"
+        ) from None
 
 
 def can_confine() -> bool:
@@ -84,21 +90,32 @@ def _method() -> str:
     return choose_method()
 
 
-def _prove(runner: Confined) -> None:
-    private = runner.settings.private
-    seen = _probe(runner, [file for path in private for file in _samples(path)])
-    if runner.confinement == "user":
-        command = mending_command(private, can_import=seen["import"], whole_disk=runner.sees_whole_disk)
-        if command:
-            raise GraderError(
-                "without Landlock, students' code runs as another user, who must be able to read Python "
-                f"but no solutions or submissions. Run this once, and try again: {command}"
-            )
-    if seen["readable"]:
+def require_secrecy(
+    private: Sequence[str], readable: Sequence[str], *, method: str, can_import: bool, whole_disk: bool
+) -> None:
+    """Raise GraderError, with the remedy, if a child could read a private file or file modes would let it."""
+    if method == "user" and (command := mending_command(private, can_import, whole_disk)):
         raise GraderError(
-            f"students' code could read {seen['readable'][0]}: keep it out of "
+            "without Landlock, students' code runs as another user, who must be able to read Python "
+            f"but no solutions or submissions. Run this once, and try again: {command}"
+        )
+    if readable:
+        raise GraderError(
+            f"students' code could read {readable[0]}: keep it out of "
             "Python's and the system's library folders, and closed to other users"
         )
+
+
+def _prove(runner: Confined) -> None:
+    private = runner.settings.private
+    seen = _probe(runner, [file for path in private for file in samples(path)])
+    require_secrecy(
+        private,
+        seen["readable"],
+        method=runner.confinement,
+        can_import=seen["import"],
+        whole_disk=runner.sees_whole_disk,
+    )
     if seen["socket"] or seen["process"]:
         raise GraderError("students' code could open a socket or start a process: grade on another machine")
     if not seen["import"]:
@@ -131,7 +148,7 @@ def _probe(runner: Runner, files: list[str]) -> dict[str, Any]:
     return outcome.value | {"readable": readable}
 
 
-def _samples(path: str) -> list[str]:
+def samples(path: str) -> list[str]:
     """A file, or the first few below a folder. A link in a submission says nothing about the folder."""
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in sorted(names))
     return [path] if os.path.isfile(path) else list(islice(filterfalse(os.path.islink, below), 5))

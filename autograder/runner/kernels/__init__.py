@@ -1,0 +1,1 @@
+"""Jupyter kernels for whole notebooks, which may write files and start processes within their confinement."""
