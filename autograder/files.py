@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_SUFFIX = ".partial"
+_CACHES = "__pycache__", ".ipynb_checkpoints", ".DS_Store"
 
 
 @contextmanager
@@ -31,12 +32,12 @@ def write_whole(file: Path, data: bytes, mode: int | None = None) -> None:
             draft.chmod(mode)
 
 
-def visible_files(root: Path, follow_links: bool = True) -> Iterator[Path]:
-    """The files below a folder, level by level and by name, without hidden ones and Python's caches."""
+def visible_files(root: Path, follow_links: bool = True, hidden: bool = False) -> Iterator[Path]:
+    """The files below a folder, level by level and by name, without caches and, unless asked, hidden ones."""
     folders = [root] if root.is_dir() else []
     for folder in folders:
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            if entry.name.startswith(".") or entry.name == "__pycache__":
+            if entry.name in _CACHES or (entry.name.startswith(".") and not hidden):
                 continue
             if entry.is_dir(follow_symlinks=follow_links):
                 folders.append(Path(entry))

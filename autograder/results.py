@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 FORMAT = 1
+HELD = "held-for-review"  # the mistake of a check that the grader's machine may have failed
 
 Grid = list[list[float]]
 

@@ -10,7 +10,8 @@ from autograder.errors import UsageError
 from autograder.intake.files import is_notebook, is_script
 
 # What a course holds, under nbgrader's usual names, that no output belongs in.
-_COURSE_PATHS = "submitted", "autograded", "ungraded", "source", "solutions", "datasets", "gradebook.db"
+_COURSE_FILES = "gradebook.db", "nbgrader_config.json"
+_COURSE_PATHS = "submitted", "autograded", "ungraded", "source", "solutions", "datasets", *_COURSE_FILES
 # `zipfile` dates a member so when it is given no time, as in a handout.
 _UNDATED = (1980, 1, 1, 0, 0, 0)
 _RESULTS = b'{"format": ', b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites'

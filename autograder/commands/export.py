@@ -164,13 +164,24 @@ def _feedback_zip(out: Path) -> Path:
     return out.with_name(f"{out.stem}-feedback.zip")
 
 
+def _with_notebook(name: str, page: Path) -> str:
+    """The name of one of a student's several pages. Canvas would take a number in it for an id."""
+    notebook = re.sub(r"[\W_]+", "-", page.stem)
+    return f"{name.removesuffix('feedback.html')}of-{notebook}_feedback.html"
+
+
 def _write_feedback(course: Course, group: Class, names: dict[str, str], out: Path) -> int:
     students = sorted(set(names.values()))
     pages = current_pages(course, students, group)
-    found = {name: pages[student] for name, student in names.items() if student in pages}
+    served = {name: pages[student] for name, student in names.items() if student in pages}
+    found = {
+        _with_notebook(name, page) if group.scheme.notebooks[1:] else name: page
+        for name, own in served.items()
+        for page in own
+    }
     with replacing(out) as file:
         write_zip(file, found)
-    print(f"\nWrote {out}: {len(found)} of {len(names)} feedback pages.")
+    print(f"\nWrote {out}: {len(served)} of {len(names)} feedback pages.")
     failed = [student for student in students if student not in pages]
     show("No feedback page could be made", failed)
     return 3 if failed else 0

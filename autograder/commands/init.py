@@ -36,6 +36,10 @@ def run(args: argparse.Namespace) -> int:
         print(f"{args.assignment} is a copy of {DEFAULT}. The built-in assignments are {', '.join(builtin)}.")
     for each in names:
         _print_slips(Assignment.load(root, each))
+    if not names:
+        print(f"{root} is ready: `nbgrader autograde` now grades its assignments confined.")
+        print(f"Its own {DEFAULT} is kept. `autograder init . --assignment svm` adds the SVM lesson.")
+        return 0
     name = args.assignment or names[0]
     option = "" if name == "assignment1" else f" --assignment {name}"
     steps = {

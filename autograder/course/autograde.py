@@ -1,4 +1,4 @@
-"""`nbgrader autograde`, through our grader: in parallel, confined, and with no kernel."""
+"""`nbgrader autograde`, through our grader: in parallel and confined."""
 
 from __future__ import annotations
 
@@ -10,27 +10,29 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
+from pathlib import Path
 
 from nbgrader import converters
 from nbgrader.preprocessors import Execute
-from traitlets import Bool, Integer, TraitError, Unicode
-from traitlets.config import Configurable
 
 from autograder import __version__
 from autograder.course.converter import Converter
 from autograder.course.generate import update_gradebook
 from autograder.course.gradebook import Change, Entry, Ledger
-from autograder.course.inputs import submission_digest
+from autograder.course.grading import CheckedGrading, Graded, Grading
+from autograder.course.guard import require_config
 from autograder.course.lateness import LatePolicy
-from autograder.course.layout import CLOSE_CALLS, Course
+from autograder.course.layout import Course, our_assignments
+from autograder.course.ordinary import OrdinaryGrading
 from autograder.course.records import Record, read_arrival
-from autograder.course.standings import Class, load_assignment, read_class
+from autograder.course.scheme import CheckedScheme, OrdinaryScheme, Scheme, load_assignment
+from autograder.course.settings import Autograder
+from autograder.course.standings import Class, read_class
 from autograder.course.store import Store
 from autograder.errors import GraderError, Unreadable, UsageError
-from autograder.grading.assignment import Assignment
-from autograder.grading.pool import Options, grade_all
+from autograder.grading.pool import Options, run_job
+from autograder.ordinary.scoring import FORGEABLE
 from autograder.outputs import terminal
-from autograder.outputs.notebook import rebuild
 from autograder.outputs.text import printable
 from autograder.results import CheckResult, Result
 
@@ -38,14 +40,6 @@ from autograder.results import CheckResult, Result
 BATCH_STUDENTS = 50
 BATCH_SECONDS = 1.0
 HASHING_THREADS = 2
-
-
-class Autograder(Configurable):
-    """The settings `c.Autograder.*` of nbgrader_config.py."""
-
-    jobs = Integer(None, allow_none=True, min=1, help="Submissions at once; one a core.").tag(config=True)
-    scheduler = Unicode(None, allow_none=True, help="The address of a Dask scheduler.").tag(config=True)
-    unconfined = Bool(False, help="Run students' code without confinement.").tag(config=True)
 
 
 @dataclass(frozen=True)
@@ -58,25 +52,29 @@ class _Arrival:
 
 
 class Autograde(Converter, converters.Autograde):
+    def start(self) -> None:
+        require_config(self)
+        super().start()
+
+    def served(self) -> list[str]:
+        """With --no-execute nothing runs, so nbgrader itself can score an ordinary assignment."""
+        if Execute(parent=self).enabled:
+            return super().served()
+        return our_assignments(Path(self.coursedir.root), self.coursedir.assignment_id)
+
     def convert_ours(self, course: Course) -> None:
-        if not Execute(parent=self).enabled:
-            raise UsageError(
-                f"--no-execute cannot grade {course.assignment}: its points come from running code"
-            )
-        options = self._options(course)
-        assignment, digests = load_assignment(course)
-        update_gradebook(course, assignment, digests, self.log)
-        group = read_class(course, set(self.chosen(course)), (assignment, digests))
+        scheme, grading, options = self._prepare(course)
+        group = read_class(course, set(self.chosen(course)), scheme)
         results: dict[str, Result] = {}
         with course.gradebook() as gradebook, closing(Store(course, self.mode)) as store:
             policy = LatePolicy(course, gradebook)
-            ledger = Ledger(gradebook, assignment, policy)
+            ledger = Ledger(gradebook, scheme, policy)
             arrivals = {}
             waiting = self._waiting(group, store)
             for student in waiting:
                 self.run_hook("pre", course, student)
             with ThreadPoolExecutor(HASHING_THREADS) as threads:
-                hashed = [threads.submit(submission_digest, course.submitted(student)) for student in waiting]
+                hashed = [threads.submit(scheme.submission_digest, student) for student in waiting]
             for student, digest in zip(waiting, hashed, strict=True):
                 try:
                     if student not in group.people and not self.create_student:
@@ -86,13 +84,13 @@ class Autograde(Converter, converters.Autograde):
                         digest.result(), read_arrival(folder), policy.timestamp(student)
                     )
                 except (Unreadable, OSError) as error:
-                    results[student] = Result(student, "unreadable", assignment.max_score, error=str(error))
-            for batch in _grade(course, assignment, digests, options, store, arrivals, results):
+                    results[student] = Result(student, "unreadable", scheme.max_score, error=str(error))
+            for batch in _grade(scheme, grading, options, store, arrivals, results):
                 students = [entry.student for entry in batch]
                 for change in store.publish(students, partial(ledger.record, batch)):
                     self._tell(change)
                     self.run_hook("post", course, change.student)
-        self._summarise(assignment, results)
+        self._summarise(scheme, results)
 
     def _waiting(self, group: Class, store: Store) -> list[str]:
         """The students to grade: those whose grade is not current, or with --force all."""
@@ -101,8 +99,9 @@ class Autograde(Converter, converters.Autograde):
                 store.force(student)
             return list(group.standings)
         current = {student for student in group.current if not store.is_forced(student)}
+        current -= {student for student in current if group.standings[student].held}  # a setting may be new
         if current:
-            self.log.info("%s: %d already graded", group.assignment.name, len(current))
+            self.log.info("%s: %d already graded", group.scheme.name, len(current))
         if older := sum(group.standings[student].engine != __version__ for student in current):
             self.log.info(
                 "%d of those by another version of the autograder. They stand; --force would apply %s",
@@ -111,22 +110,23 @@ class Autograde(Converter, converters.Autograde):
             )
         return [student for student in group.standings if student not in current]
 
-    def _options(self, course: Course) -> Options:
-        if unknown := set(self.config.get("Autograder", ())) - set(Autograder.class_trait_names(config=True)):
+    def _prepare(self, course: Course) -> tuple[Scheme, Grading, Options]:
+        settings = Autograder.read(self)
+        if not course.has_rubric:
+            with course.gradebook() as gradebook:
+                ordinary = OrdinaryScheme.of(course, gradebook)
+            ordinary.stock.store_all()
+            options = settings.options(course.secret_paths)
+            return ordinary, OrdinaryGrading(ordinary, self, options, settings.access(course)), options
+        if not Execute(parent=self).enabled:
             raise UsageError(
-                f"c.Autograder.{min(unknown)} is no setting: there are jobs, scheduler and unconfined"
+                f"--no-execute cannot grade {course.assignment}: its points come from running code"
             )
-        try:
-            settings = Autograder(parent=self)
-        except TraitError as error:
-            raise UsageError(str(error)) from None
-        return Options(
-            jobs=settings.jobs,
-            scheduler=settings.scheduler,
-            unconfined=settings.unconfined,
-            private=course.private_paths,
-            close_calls=course.root / CLOSE_CALLS,
-        )
+        assignment, digests = load_assignment(course)
+        update_gradebook(course, assignment, digests, self.log)
+        scheme = CheckedScheme.of(course, assignment, digests)
+        source = course.root / course.directory.source_directory
+        return scheme, CheckedGrading(scheme), settings.options([*course.private_paths, source])
 
     def _tell(self, change: Change) -> None:
         student = printable(change.student)
@@ -139,39 +139,43 @@ class Autograde(Converter, converters.Autograde):
                 "%s changed marked work; the mark is kept: %s", student, ", ".join(change.review)
             )
 
-    def _summarise(self, assignment: Assignment, results: dict[str, Result]) -> None:
+    def _summarise(self, scheme: Scheme, results: dict[str, Result]) -> None:
         ordered = [results[student] for student in sorted(results)]
         failed = [result for result in ordered if result.status != "graded"]
         if ordered and self.log.isEnabledFor(logging.INFO):
             terminal.show(ordered)
-        self.log.info("%s: %d graded", assignment.name, len(ordered) - len(failed))
+        self.log.info("%s: %d graded", scheme.name, len(ordered) - len(failed))
+        if isinstance(scheme, OrdinaryScheme) and ordered:
+            self.log.info("%s", FORGEABLE)
         for result in failed:
             self.log.error("%s", printable(f"{result.path} was not graded ({result.status}): {result.error}"))
         if failed:
-            raise GraderError(f"{assignment.name}: {len(failed)} not graded; the next run tries them again")
+            raise GraderError(f"{scheme.name}: {len(failed)} not graded; the next run tries them again")
 
 
 def _grade(
-    course: Course,
-    assignment: Assignment,
-    digests: Mapping[str, str],
+    scheme: Scheme,
+    grading: Grading,
     options: Options,
     store: Store,
     arrivals: Mapping[str, _Arrival],
     results: dict[str, Result],
 ) -> Iterator[list[Entry]]:
     """Grade the students, adding to `results`, and yield batches of those whose folders are staged."""
-    students = list(arrivals)
+    if not (students := list(arrivals)):
+        return
+    job, paths = grading.job(students), list(map(scheme.course.submitted, students))
     batch: list[Entry] = []
     since = time.monotonic()
-    with closing(grade_all(assignment, list(map(course.submitted, students)), options, rebuild)) as graded:
-        for index, result, autograded in terminal.progress(graded, len(students)):
+    with closing(run_job(job, paths, options)) as outcomes:
+        for index, result, made in terminal.progress(outcomes, len(students)):
             student = students[index]
             arrival, result = arrivals[student], replace(result, path=student)
-            record = Record(result, digests, arrival.digest, dated=bool(arrival.files))
+            graded = grading.settle(student, result, made) if result.status == "graded" else Graded(result)
+            result = graded.result
+            record = Record(result, scheme.digests, arrival.digest, graded.work, dated=bool(arrival.files))
             if result.status == "graded":
-                record = replace(record, work=autograded.work)
-                store.stage(student, record, arrival.files | {assignment.notebook.name: autograded.notebook})
+                store.stage(student, record, {**graded.files, **arrival.files})
                 batch.append(Entry(student, record, store.marked_record(student), arrival.timestamp))
             else:
                 store.refuse(student, record)

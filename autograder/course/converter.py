@@ -13,13 +13,17 @@ from typing import Literal
 
 from nbgrader.converters import BaseConverter, NbGraderException
 
-from autograder.course.layout import Course, our_assignments
+from autograder.course.layout import Course, all_assignments
 from autograder.errors import GraderError, UsageError
 from autograder.outputs.text import printable
 
 
 class Converter(BaseConverter):
-    """Hands each assignment of ours to `convert_ours`, and every other to nbgrader's own code."""
+    """Hands each assignment that it serves to `convert_ours`, and every other to nbgrader's own code."""
+
+    def served(self) -> list[str]:
+        """Those of the assignments that were asked for."""
+        return all_assignments(self.coursedir, self.coursedir.assignment_id)
 
     def convert_ours(self, course: Course) -> None:
         raise NotImplementedError
@@ -30,13 +34,15 @@ class Converter(BaseConverter):
 
     def start(self) -> None:
         directory, root = self.coursedir, Path(self.coursedir.root)
-        names = our_assignments(root, directory.assignment_id)
+        with reported(self.log):
+            names = self.served()
         self._ours = {folder for name in names for folder in self._folders(name)}
         others = not names or bool(self._folders(directory.assignment_id) - self._ours)
         failures, matched = [], others
         for name in names:
             course = Course(directory, name, self.config)
-            stems = [file.stem for file in (root / name).glob("*.ipynb")] or [directory.notebook_id]
+            folder = root / name if course.has_rubric else course.folder(directory.source_directory)
+            stems = [file.stem for file in folder.glob("*.ipynb")] or [directory.notebook_id]
             if self.has_input(course) and any(fnmatchcase(stem, directory.notebook_id) for stem in stems):
                 matched = True
                 try:

@@ -8,15 +8,18 @@ import shutil
 import sysconfig
 from collections.abc import Callable, Collection
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 from nbgrader.converters import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 
 from autograder.course.generate import GenerateAssignment
+from autograder.course.guard import write_guard
 from autograder.course.handout import course_files
-from autograder.course.layout import CONFIG_FILE, Course, load_config, our_assignments
+from autograder.course.layout import CONFIG_FILE, Course, load_config, ordinary_assignments, our_assignments
 from autograder.course.refresh import replace_files, update_checks
+from autograder.course.scheme import OrdinaryScheme
 from autograder.errors import UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
@@ -31,7 +34,7 @@ c = get_config()  # noqa: F821
 c.CourseDirectory.course_id = {id!r}
 """
 _OUR_CONFIG = """
-# Assignments with a rubric.toml are graded by the autograder, and all others by nbgrader as usual.
+# The autograder grades every assignment, confined: by the checks of its rubric.toml, or by its own tests.
 import autograder.course.plugin  # noqa: E402
 
 autograder.course.plugin.install(get_config())  # noqa: F821
@@ -68,21 +71,26 @@ def init_course(
         directory = CourseDirectory(parent=app)
         root = Path(directory.root)
         ours = our_assignments(root)
-        if only is None and (name or not ours or DEFAULT in ours):
+        wants_default = DEFAULT in ours or not (ours or _taken(directory, DEFAULT))
+        if only is None and (name or wants_default):
             _add_assignment(directory, name or DEFAULT)
         for path, data in course_files().items():
             if not (root / path).exists():
                 write_whole(root / path, data)
         _configure(config)
-        _refresh(root, our_assignments(root) if only is None else only, tell)
+        write_guard(folder)
+        app = load_config()
+        whole = Course(CourseDirectory(parent=app), "", app.config)
+        _refresh(whole, our_assignments(root) if only is None else only, tell)
     return root, our_assignments(root)
 
 
-def _refresh(root: Path, names: Collection[str], tell: Callable[[str], None]) -> None:
+def _refresh(whole: Course, names: Collection[str], tell: Callable[[str], None]) -> None:
     """Bring each assignment and what is derived from it up to date. One that fails holds up no other."""
-    courses, failures = [Course.here(name) for name in our_assignments(root)], []
-    with courses[0].locked():
-        for line in update_checks(courses) if len(names) == len(courses) else ():
+    root, failures = whole.root, []
+    courses = [replace(whole, assignment=name) for name in our_assignments(root)]
+    with whole.locked():
+        for line in update_checks(courses) if courses and len(names) == len(courses) else ():
             tell(line)
         for course in [each for each in courses if each.assignment in names]:
             try:
@@ -91,8 +99,18 @@ def _refresh(root: Path, names: Collection[str], tell: Callable[[str], None]) ->
                 _generate(course.assignment)
             except UsageError as error:
                 failures.append(f"{course.assignment} was not refreshed: {error}")
+        for name in ordinary_assignments(whole.directory):
+            with whole.gradebook() as gradebook:
+                scheme = OrdinaryScheme.of(replace(whole, assignment=name), gradebook)
+            scheme.stock.store_all()
     if failures:
         raise UsageError("\n".join(failures))
+
+
+def _taken(directory: CourseDirectory, name: str) -> Path | None:
+    """A folder that an assignment of that name would need, if one exists already."""
+    source = Path(directory.format_path(directory.source_directory, ".", name))
+    return next(filter(Path.exists, (Path(directory.root, name), source)), None)
 
 
 def _add_assignment(directory: CourseDirectory, name: str) -> None:
@@ -100,12 +118,10 @@ def _add_assignment(directory: CourseDirectory, name: str) -> None:
     builtin = builtin_assignments().get(name) or builtin_assignments()[DEFAULT]
     solutions = builtin.parent / "solutions"
     present = name in our_assignments(root)
-    source = Path(directory.format_path(directory.source_directory, ".", name))
-    for taken in () if present else (root / name, source):
-        if taken.exists():
-            raise UsageError(
-                f"{taken} exists, and is not ours: give this one another name, with --assignment NAME"
-            )
+    if not present and (taken := _taken(directory, name)):
+        raise UsageError(
+            f"{taken} exists, and is not ours: give this one another name, with --assignment NAME"
+        )
     for notebook in (root / name if present else builtin).glob("*.ipynb"):
         # The files of a solution belong together: an instructor's own gets none of ours beside it.
         if not (root / "solutions" / f"{notebook.stem}.py").exists():

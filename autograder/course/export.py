@@ -1,4 +1,4 @@
-"""`nbgrader export`: its CSV file leaves blank each grade of ours that is not current."""
+"""`nbgrader export`: its CSV file leaves blank each grade that is not current."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from nbgrader.converters import NbGraderException
 from nbgrader.plugins import CsvExportPlugin
 
 from autograder.course.converter import reported
-from autograder.course.layout import Course, our_assignments
+from autograder.course.layout import Course, all_assignments
 from autograder.course.standings import read_class
 from autograder.errors import UsageError
 from autograder.files import replacing
@@ -31,7 +31,7 @@ def start(app: ExportApp, original: Callable[[], None]) -> None:
 
 def _export(app: ExportApp, original: Callable[[], None]) -> None:
     plugin = app.plugin_class(parent=app)
-    names = our_assignments(Path(app.coursedir.root))
+    names = all_assignments(app.coursedir)
     courses = [
         Course(app.coursedir, name, app.config)
         for name in names
@@ -67,6 +67,8 @@ def _without_grade(course: Course, students: set[str] | None) -> list[str]:
         cause = standing.problem
         if standing.changed:
             cause = f"Changed since it was marked: {', '.join(standing.changed)}."
+        elif standing.held:
+            cause = f"The grader may have caused the points lost in {', '.join(standing.held)}: mark them."
         if cause:
             log.warning("%s", printable(f"{course.assignment}: {student} has no grade. {cause}"))
             found.append(student)

@@ -1,16 +1,15 @@
-"""Makes nbgrader's API, and so the formgrader, show a grade of ours only while it is current."""
+"""Makes nbgrader's API, and so the formgrader, show a grade only while it is current."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from nbgrader.apps.api import NbGraderAPI
 
 from autograder.course.lateness import LatePolicy
-from autograder.course.layout import Course, our_assignments
+from autograder.course.layout import Course, all_assignments
 from autograder.course.methods import replace_method
 from autograder.course.standings import read_class
 from autograder.errors import Unreadable, UsageError
@@ -31,7 +30,7 @@ def install() -> None:
         get_notebooks,
         _filter_existing_notebooks,
     ):
-        replace_method(NbGraderAPI, method.__name__, _for_our_assignments(method))
+        replace_method(NbGraderAPI, method.__name__, _for_assignments(method))
     replace_method(NbGraderAPI, "get_students", lambda api, original: _without_stale_scores(api, original()))
     replace_method(NbGraderAPI, "get_student", _get_student)
 
@@ -56,7 +55,7 @@ def get_autograded_students(course: Course, original: Callable[[], set[str]]) ->
 
 def get_submissions(course: Course, original: Callable[[], list[Row]]) -> list[Row]:
     """nbgrader lists a grade whose submission is gone as if it were current."""
-    submitted = set(course.students())
+    submitted = set(course.students()) | (set() if course.has_rubric else _current(course))
     return [row for row in original() if row["student"] in submitted]
 
 
@@ -66,20 +65,23 @@ def get_assignment(course: Course, original: Callable[[], Row | None], released:
 
 
 def get_notebooks(course: Course, original: Callable[[], list[Row]]) -> list[Row]:
-    return [row | _averages(course) for row in original()]
+    return [row | _averages(course, row["name"]) for row in original()]
 
 
-def _averages(course: Course) -> Row:
+def _averages(course: Course, notebook: str = "") -> Row:
     """The class's average scores, of the current grades alone: the others may be on another scale."""
     try:
         group = read_class(course)
     except UsageError:
         return dict.fromkeys(("average_score", "average_code_score", "average_written_score"), 0.0)
     current = group.current
-    grades = [item for student in current for item in group.grades[student].items()]
+    keys = group.scheme.keys_of(notebook) if notebook else group.scheme.points
+    grades = [(key, group.grades[student][key]) for student in current for key in keys]
     count = len(current) or 1
     whole = total(grade.score for _, grade in grades) / count
-    written = total(grade.score for cell, grade in grades if cell in group.assignment.rubric.written) / count
+    if not course.has_rubric:  # nbgrader's own averages by kind of cell hold while every grade is current
+        return {"average_score": whole}
+    written = total(grade.score for cell, grade in grades if cell in group.scheme.written) / count
     return {"average_score": whole, "average_code_score": whole - written, "average_written_score": written}
 
 
@@ -101,7 +103,7 @@ def _get_student(
 def _without_stale_scores(api: NbGraderAPI, students: list[Row]) -> list[Row]:
     """Take grades that are not current out of the students' totals, to count as ungraded work does."""
     rows = {row["id"]: row for row in students}
-    for name in our_assignments(Path(api.coursedir.root)):
+    for name in all_assignments(api.coursedir):
         try:
             group = read_class(Course(api.coursedir, name, api.config), rows)
         except UsageError:
@@ -121,13 +123,13 @@ def _current(course: Course) -> set[str]:
         return set()
 
 
-def _for_our_assignments(ours: Callable[..., Any]) -> Callable[..., Any]:
-    """Call `ours` for an assignment with a rubric, with nbgrader's own answer to fall back on."""
+def _for_assignments(ours: Callable[..., Any]) -> Callable[..., Any]:
+    """Call `ours` for an assignment that can be graded, with nbgrader's own answer to fall back on."""
 
     def method(
         api: NbGraderAPI, original: Callable[..., Any], assignment_id: str, *args: Any, **named: Any
     ) -> Any:
-        if assignment_id not in our_assignments(Path(api.coursedir.root)):
+        if assignment_id not in all_assignments(api.coursedir):
             return original(assignment_id, *args, **named)
         course = Course(api.coursedir, assignment_id, api.config)
         return ours(course, lambda: original(assignment_id, *args, **named), *args, **named)

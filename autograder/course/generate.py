@@ -20,10 +20,10 @@ from autograder.course.cells import synchronise
 from autograder.course.converter import Converter
 from autograder.course.handout import assignment_files
 from autograder.course.inputs import file_digest
-from autograder.course.layout import Course
+from autograder.course.layout import Course, our_assignments
 from autograder.course.notebooks import student_notebook
+from autograder.course.scheme import load_assignment
 from autograder.course.slips import faults, refuse
-from autograder.course.standings import load_assignment
 from autograder.course.store import Store
 from autograder.course.upgrade import Upgrade
 from autograder.errors import UsageError
@@ -46,6 +46,9 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
             super().start()
         finally:
             self.coursedir.student_id = student
+
+    def served(self) -> list[str]:
+        return our_assignments(Path(self.coursedir.root), self.coursedir.assignment_id)
 
     def has_input(self, course: Course) -> bool:
         return True

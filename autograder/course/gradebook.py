@@ -13,7 +13,7 @@ from sqlalchemy import bindparam
 
 from autograder.course.lateness import Lateness, LatePolicy
 from autograder.course.records import Record
-from autograder.grading.assignment import Assignment
+from autograder.course.scheme import Scheme
 from autograder.results import total
 
 Row = dict[str, Any]
@@ -52,25 +52,35 @@ class Change:
     review: list[str]
 
 
-def automatic_scores(assignment: Assignment, record: Record) -> dict[str, float | None]:
-    """What a grading gives each cell of the gradebook. A written answer has no score, unless it is blank."""
-    checks = record.result.checks
-    functions = {
-        task.function: total(check.score for check in checks if check.function == task.function)
-        for task in assignment.tasks
-    }
-    return functions | {id: None if id in record.work else 0 for id in assignment.rubric.written}
+@dataclass(frozen=True)
+class _Notebook:
+    """A notebook's id, the ids of its graded cells by key, and the keys of those with comments by id."""
+
+    id: str
+    graded: dict[str, str]
+    commented: dict[str, str]
 
 
 class Ledger:
     """One assignment's rows. nbgrader's own calls would commit, and so wait for the disk, for each cell."""
 
-    def __init__(self, gradebook: api.Gradebook, assignment: Assignment, policy: LatePolicy) -> None:
-        notebook = gradebook.find_notebook(assignment.notebook.stem, assignment.name)
-        self._engine, self._assignment, self._policy = gradebook.engine, assignment, policy
-        self._notebook_id, self._assignment_id = notebook.id, notebook.assignment_id
-        self._graded = {cell.name: cell.id for cell in notebook.grade_cells}
-        self._commented = {cell.id: cell.name.removesuffix("_code") for cell in notebook.solution_cells}
+    def __init__(self, gradebook: api.Gradebook, scheme: Scheme, policy: LatePolicy) -> None:
+        self._engine, self._scheme, self._policy = gradebook.engine, scheme, policy
+        self._assignment_id = scheme.course.entry(gradebook).id
+        self._notebooks = [
+            _Notebook(
+                id=each.id,
+                graded={
+                    scheme.key(name, cell.name): cell.id for cell in [*each.grade_cells, *each.task_cells]
+                },
+                commented={
+                    cell.id: scheme.answer_key(name, cell.name)
+                    for cell in [*each.solution_cells, *each.task_cells]
+                },
+            )
+            for name in scheme.notebooks
+            for each in [gradebook.find_notebook(name, scheme.name)]
+        ]
         gradebook.db.rollback()
 
     def record(self, entries: Sequence[Entry]) -> list[Change]:
@@ -101,46 +111,49 @@ class Ledger:
 
     def _enter(self, entry: Entry, batch: _Batch) -> Change:
         batch.put(_STUDENTS, (entry.student,))
-        submission_key = entry.student, self._assignment_id
-        submission = batch.get(_SUBMISSIONS, submission_key)
-        submission_id = submission.get("id") or api.new_uuid()
-        notebook_key = submission_id, self._notebook_id
-        notebook = batch.get(_NOTEBOOKS, notebook_key)
-        notebook_id = notebook.get("id") or api.new_uuid()
-
-        before, after, review = [], [], []
-        for name, score in automatic_scores(self._assignment, entry.record).items():
-            key = notebook_id, self._graded[name]
-            old, waits = batch.get(_GRADES, key), score is None
-            if old.get("manual_score") is not None:
-                waits = old["needs_manual_grade"] or entry.changed(name)
-                if entry.changed(name):
-                    review.append(name)
-            batch.put(_GRADES, key, auto_score=score, needs_manual_grade=waits)
-            before.append(_points(old))
-            after.append(_points(old | {"auto_score": score}))
-        for cell, name in self._commented.items():
-            comment = None if name in entry.record.work else "No response."
-            batch.put(_COMMENTS, (notebook_id, cell), auto_comment=comment)
-
-        stored = Lateness(submission.get("timestamp"), penalty=notebook.get("late_submission_penalty"))
+        key = entry.student, self._assignment_id
+        submission = batch.get(_SUBMISSIONS, key)
+        submission_id, extension = submission.get("id") or api.new_uuid(), submission.get("extension")
         # A time in the gradebook that never came from the submission is the instructor's, and stands.
         dated = entry.record.dated or (entry.earlier and entry.earlier.dated)
-        timestamp = entry.timestamp if dated else stored.timestamp
-        extension = submission.get("extension")
-        late = self._policy.apply(entry.student, total(after), timestamp, extension, stored)
-        # Marks entered since the last command have moved the penalty, and that is no news.
-        was = self._policy.apply(entry.student, total(before), stored.timestamp, extension, stored)
-        earlier_penalty = was.penalty if self._policy.penalises else stored.penalty
-        batch.put(_SUBMISSIONS, submission_key, submission_id, timestamp=late.timestamp)
-        batch.put(_NOTEBOOKS, notebook_key, notebook_id, late_submission_penalty=late.penalty)
-        return Change(
-            student=entry.student,
-            before=total([*before, -(earlier_penalty or 0)]) if notebook else None,
-            after=total([*after, -(late.penalty or 0)]),
-            seconds_late=late.seconds,
-            review=review,
-        )
+        timestamp = entry.timestamp if dated else submission.get("timestamp")
+        scores = self._scheme.automatic_scores(entry.record)
+        before, after, review = [], [], []
+        for notebook in self._notebooks:
+            row = batch.get(_NOTEBOOKS, (submission_id, notebook.id))
+            id = row.get("id") or api.new_uuid()
+            old, new, marks = _enter_cells(entry, scores, notebook, id, batch)
+            stored = Lateness(submission.get("timestamp"), penalty=row.get("late_submission_penalty"))
+            late = self._policy.apply(entry.student, new, timestamp, extension, stored)
+            # Marks entered since the last command have moved the penalty, and that is no news.
+            was = self._policy.apply(entry.student, old, stored.timestamp, extension, stored)
+            earlier_penalty = was.penalty if self._policy.penalises else stored.penalty
+            batch.put(_NOTEBOOKS, (submission_id, notebook.id), id, late_submission_penalty=late.penalty)
+            before += [old, -(earlier_penalty or 0)] if row else []
+            after += [new, -(late.penalty or 0)]
+            review += marks
+        batch.put(_SUBMISSIONS, key, submission_id, timestamp=late.timestamp)
+        return Change(entry.student, total(before) if before else None, total(after), late.seconds, review)
+
+
+def _enter_cells(
+    entry: Entry, scores: Mapping[str, float | None], notebook: _Notebook, id: str, batch: _Batch
+) -> tuple[float, float, list[str]]:
+    """Put a notebook's grades and comments. Gives its points before and after, and the marks to review."""
+    before, after, review = [], [], []
+    for name, cell in notebook.graded.items():
+        old, score = batch.get(_GRADES, (id, cell)), scores[name]
+        waits = score is None or name in entry.record.held
+        if old.get("manual_score") is not None:
+            waits = old["needs_manual_grade"] or entry.changed(name)
+            if entry.changed(name):
+                review.append(name)
+        batch.put(_GRADES, (id, cell), auto_score=score, needs_manual_grade=waits)
+        before.append(_points(old))
+        after.append(_points(old | {"auto_score": score}))
+    for cell, name in notebook.commented.items():
+        batch.put(_COMMENTS, (id, cell), auto_comment=None if name in entry.record.work else "No response.")
+    return total(before), total(after), review
 
 
 class _Batch:

@@ -61,10 +61,10 @@ def assignment_digests(root: Path, name: str, replacements: Replacements | None 
     }
 
 
-def submission_digest(folder: Path) -> str:
-    """A digest of a submission's files. As in grading, links are not followed."""
+def submission_digest(folder: Path, hidden: bool = False) -> str:
+    """A digest of a submission's files. As in grading, links are not followed. `hidden` ones may count."""
     entries: list[tuple[str, str | int]] = []
-    for file in islice(visible_files(folder, follow_links=False), MAX_FILES):
+    for file in islice(visible_files(folder, follow_links=False, hidden=hidden), MAX_FILES):
         size = file.lstat().st_size
         plain = not file.is_symlink() and file.is_file() and size <= MAX_FILE_BYTES
         entries.append((file.relative_to(folder).as_posix(), file_digest(file) if plain else size))

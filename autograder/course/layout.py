@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from nbgrader import api
@@ -22,7 +23,7 @@ from traitlets.config import Config
 
 from autograder.errors import GraderError, UsageError
 from autograder.files import DRAFT_SUFFIX
-from autograder.grading.kit import RUBRIC
+from autograder.grading.kit import RUBRIC, solution_folders
 
 CONFIG_FILE = "nbgrader_config.py"
 CLOSE_CALLS = ".close-calls"  # speed-ups that were near the threshold
@@ -37,6 +38,23 @@ def our_assignments(root: Path, pattern: str = "*") -> list[str]:
     """The names of a course's assignments that have a rubric."""
     names = sorted(file.parent.name for file in root.glob(f"*/{RUBRIC}"))
     return [name for name in names if fnmatchcase(name, pattern.rstrip("/")) and not name.startswith(".")]
+
+
+def ordinary_assignments(directory: CourseDirectory, pattern: str = "*") -> list[str]:
+    """The names of the assignments without a rubric whose notebooks are in the gradebook."""
+    url = make_url(directory.db_url)
+    if url.get_backend_name() == "sqlite" and not os.path.isfile(url.database or ""):
+        return []
+    ours = our_assignments(Path(directory.root))
+    with Course(directory, "", directory.config).gradebook() as gradebook:
+        names = gradebook.db.query(api.Assignment.name).join(api.Assignment.notebooks).distinct()
+        return sorted(
+            name for (name,) in names if fnmatchcase(name, pattern.rstrip("/")) and name not in ours
+        )
+
+
+def all_assignments(directory: CourseDirectory, pattern: str = "*") -> list[str]:
+    return [*our_assignments(Path(directory.root), pattern), *ordinary_assignments(directory, pattern)]
 
 
 def load_config() -> NbGrader:
@@ -64,13 +82,29 @@ class Course:
             raise UsageError("this folder is not a course: go to one, or make one with `autograder init DIR`")
         app = load_config()
         course = cls(CourseDirectory(parent=app), assignment, app.config)
-        if not (course.root / assignment / RUBRIC).is_file():
-            raise UsageError(f"this course has no assignment {assignment!r}: no {assignment}/{RUBRIC}")
+        if not course.has_rubric and assignment not in ordinary_assignments(course.directory):
+            raise UsageError(
+                f"this course has no assignment {assignment!r}: no {assignment}/{RUBRIC}, "
+                "and none that `nbgrader generate_assignment` has made"
+            )
         return course
 
     @property
     def root(self) -> Path:
         return Path(self.directory.root)
+
+    @property
+    def has_rubric(self) -> bool:
+        return (self.root / self.assignment / RUBRIC).is_file()
+
+    @property
+    def secret_paths(self) -> list[Path]:
+        """The private paths, and all that holds a solution, a hidden test or a password."""
+        source = self.root / self.directory.source_directory
+        paths = [source, *(self.root / name for name in (CONFIG_FILE, ".git", *our_assignments(self.root)))]
+        exchange = self.config.get("Exchange", {}).get("root")
+        paths += [Path(exchange)] if isinstance(exchange, str) else []
+        return [*self.private_paths, *solution_folders(self.root), *paths]
 
     @property
     def private_paths(self) -> list[Path]:
@@ -136,6 +170,21 @@ class Course:
             return gradebook.find_assignment(self.assignment)
         except api.MissingEntry:
             raise UsageError(f"{self.assignment} is not in the gradebook: run `autograder init .`") from None
+
+    def cell_rows(self, gradebook: api.Gradebook, table: Any, *columns: Any) -> Iterator[Any]:
+        """Columns of all grades or comments, each after its student, its notebook and its cell."""
+        submission, notebook = api.SubmittedAssignment, api.SubmittedNotebook
+        query = (
+            gradebook.db.query(submission.student_id, api.Notebook.name, api.BaseCell.name, *columns)
+            .select_from(table)
+            .join(api.BaseCell, api.BaseCell.id == table.cell_id)
+            .join(notebook, notebook.id == table.notebook_id)
+            .join(api.Notebook, api.Notebook.id == notebook.notebook_id)
+            .join(submission, submission.id == notebook.assignment_id)
+            .filter(submission.assignment_id == self.entry(gradebook).id)
+            .order_by(api.Notebook.name, api.BaseCell.name)
+        )
+        return iter(query.yield_per(5000))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

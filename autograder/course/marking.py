@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from nbgrader import api
 
-from autograder.course.layout import Course, our_assignments
+from autograder.course.layout import Course
 from autograder.course.methods import replace_method
 from autograder.course.store import Store
 
@@ -28,9 +27,7 @@ def install(handlers: Any) -> None:
 
 def _get(handler: Any, original: Callable[[], None]) -> None:
     def with_shown(rows: list[Row]) -> list[Row]:
-        work = _work(handler, rows[0]) if rows else None
-        if work is None:
-            return rows
+        work = _work(handler, rows[0]) if rows else {}
         return [
             row | {"shown": {"points": row["max_score"], "answer": work.get(row["name"])}} for row in rows
         ]
@@ -41,7 +38,7 @@ def _get(handler: Any, original: Callable[[], None]) -> None:
 def _put(handler: Any, original: Callable[[str], None], grade_id: str) -> None:
     def reconciled(row: Row) -> Row:
         shown, work = handler.get_json_body().get("shown"), _work(handler, row)
-        if not shown or work is None or row["manual_score"] is None:
+        if not shown or row["manual_score"] is None:
             return row
         grade: api.Grade = handler.gradebook.find_grade_by_id(grade_id)
         if shown["points"] not in (0, row["max_score"]):
@@ -55,13 +52,12 @@ def _put(handler: Any, original: Callable[[str], None], grade_id: str) -> None:
     _amend_reply(handler, lambda: original(grade_id), reconciled)
 
 
-def _work(handler: Any, row: Row) -> dict[str, str] | None:
-    """The digests of the answers in the grade's autograded notebook, if its assignment is ours."""
+def _work(handler: Any, row: Row) -> dict[str, str]:
+    """The digests of the answers in the grade's autograded notebook, by cell."""
     directory = handler.coursedir
-    if row["assignment"] not in our_assignments(Path(directory.root)):
-        return None
     record = Store(Course(directory, row["assignment"], directory.config)).marked_record(row["student"])
-    return dict(record.work) if record else {}
+    prefix = f"{row['notebook']}/"
+    return {key.removeprefix(prefix): each for key, each in record.work.items()} if record else {}
 
 
 def _amend_reply(handler: Any, respond: Callable[[], None], amend: Callable[[Any], Any]) -> None:

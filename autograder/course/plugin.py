@@ -8,7 +8,7 @@ import sys
 from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmentapp, generatefeedbackapp
 from traitlets.config import Config
 
-from autograder.course import duedates, exchange, export, formgrader, marking
+from autograder.course import duedates, exchange, export, formgrader, guard, marking
 from autograder.course.autograde import Autograde
 from autograder.course.feedback import GenerateFeedback
 from autograder.course.generate import GenerateAssignment
@@ -18,6 +18,7 @@ from autograder.outputs.terminal import tolerate_any_console
 
 def install(c: Config) -> None:
     """nbgrader has no setting for its converters, so they are replaced where it looks them up."""
+    guard.mark_loaded(c)
     # Each command has its own module, and the formgrader goes through `api`.
     api.Autograde = autogradeapp.Autograde = Autograde
     api.GenerateAssignment = generateassignmentapp.GenerateAssignment = GenerateAssignment

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autograder import __version__
 from autograder.errors import Unreadable
-from autograder.results import FORMAT, Result
+from autograder.results import FORMAT, HELD, Result
 
 TIMESTAMP_FILE = "timestamp.txt"
 # Written into a submission's folder by `autograder collect`.
@@ -37,6 +37,11 @@ class Record:
     dated: bool = False
     engine: str = __version__
     fingerprint: str = ""
+
+    @property
+    def held(self) -> set[str]:
+        """The cells whose automatic score awaits a person's look."""
+        return {check.function for check in self.result.checks if HELD in check.mistakes}
 
     def to_bytes(self) -> bytes:
         """The documented result file, with our own keys beside its list of submissions."""

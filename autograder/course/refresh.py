@@ -9,7 +9,7 @@ from pathlib import Path
 from autograder.course.inputs import assignment_digests
 from autograder.course.layout import RESULT_FILE, Course
 from autograder.course.records import read_record
-from autograder.course.standings import load_for_reading
+from autograder.course.scheme import load_for_reading
 from autograder.course.upgrade import Upgrade, course_replacements, with_digests
 from autograder.errors import UsageError
 from autograder.files import write_whole

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from autograder.course.feedback import current_pages, page_file
+from autograder.course.feedback import current_pages, page_files
 from autograder.course.layout import Course
 from autograder.course.standings import read_class
 from autograder.files import write_whole
@@ -17,11 +17,15 @@ def write_report(course: Course, out: Path) -> None:
     """Feedback pages that are out of date are made again. Those that were never made are not linked."""
     with course.locked():
         group = read_class(course)
-        made = [student for student in group.standings if page_file(course, group, student).is_file()]
+        made = [
+            student
+            for student in group.standings
+            if any(map(Path.is_file, page_files(group.scheme, student)))
+        ]
         pages = current_pages(course, made, group)
     links = {
-        student: quote(os.fsencode(Path(os.path.relpath(page, out.parent)).as_posix()))
-        for student, page in pages.items()
+        student: quote(os.fsencode(Path(os.path.relpath(own[0], out.parent)).as_posix()))
+        for student, own in pages.items()
     }
     absent = [person.name or id for id, person in group.people.items() if id not in group.standings]
     html = to_html(course.assignment, list(group.standings.values()), group.max_points, links, absent)

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from nbgrader import api
 from sqlalchemy import case
 
-from autograder.course.gradebook import automatic_scores
-from autograder.course.inputs import assignment_digests, submission_digest
 from autograder.course.lateness import Lateness, LatePolicy
 from autograder.course.layout import CONFIG_FILE, Course
 from autograder.course.records import Record, read_arrival, read_record
-from autograder.course.upgrade import Upgrade, load_as_graded
-from autograder.errors import Unreadable, UsageError
-from autograder.grading.assignment import Assignment
-from autograder.outputs.notebook import cell_points
+from autograder.course.scheme import Scheme, load_scheme
+from autograder.course.stock import STOCK
+from autograder.errors import Unreadable
 from autograder.outputs.report_records import Standing
 from autograder.outputs.text import printable
 from autograder.results import Result, total
@@ -45,14 +43,15 @@ class Grade(NamedTuple):
 class Class:
     """`people` is everyone in the gradebook; `standings` has those who submitted this assignment."""
 
-    assignment: Assignment
+    scheme: Scheme
     people: dict[str, Person]
     standings: dict[str, Standing]
     grades: dict[str, dict[str, Grade]]
+    penalties: dict[str, dict[str, float]] = field(default_factory=dict)  # of current grades, by notebook
 
     @property
     def max_points(self) -> float:
-        return total(cell_points(self.assignment).values())
+        return total(self.scheme.points.values())
 
     @property
     def current(self) -> list[str]:
@@ -65,39 +64,23 @@ class _NotCurrent(Exception):
 
 
 class _Row(NamedTuple):
-    """A student's submission in the gradebook."""
+    """A student's notebook in the gradebook."""
 
     submission_id: str
     notebook_id: str
+    name: str
     lateness: Lateness
     extension: timedelta | None
     flagged: bool
 
 
-def load_assignment(course: Course) -> tuple[Assignment, dict[str, str]]:
-    """The assignment and its digests. Those come first, so that an edit meanwhile makes grades stale."""
-    digests = assignment_digests(course.root, course.assignment)
-    return Assignment.load(course.root, course.assignment), digests
-
-
-def load_for_reading(course: Course) -> tuple[Assignment, dict[str, str]]:
-    """As `load_assignment`. Grades whose checks are unchanged can be read even if those no longer load."""
-    try:
-        return load_assignment(course)
-    except UsageError:
-        digests = assignment_digests(course.root, course.assignment)
-        if assignment := load_as_graded(course, digests):
-            return assignment, digests
-        raise
-
-
 def read_class(
     course: Course,
     students: Collection[str] | None = None,
-    loaded: tuple[Assignment, dict[str, str]] | None = None,
+    scheme: Scheme | None = None,
 ) -> Class:
     """Where everyone stands, or these students. A late penalty that has moved is stored again."""
-    assignment, digests = loaded or load_for_reading(course)
+    scheme = scheme or load_scheme(course)
     with course.gradebook() as gradebook:
         people = {
             student.id: Person(
@@ -108,32 +91,23 @@ def read_class(
             for student in gradebook.students
         }
         _flag_excess_marks(course, gradebook)
-        reader = _Reader(course, gradebook, assignment, digests)
+        reader = _Reader(scheme, gradebook)
         standings = {
             student: reader.standing(student, people[student].name if student in people else "")
             for student in sorted({*course.students(), *reader.rows})
             if students is None or student in students
         }
         reader.store_lateness(gradebook)
-    return Class(assignment, people, standings, reader.grades)
+    return Class(scheme, people, standings, reader.grades, reader.penalties)
 
 
 def cell_rows(
-    course: Course, gradebook: api.Gradebook, table: Any, *columns: Any
+    scheme: Scheme, gradebook: api.Gradebook, table: Any, *columns: Any
 ) -> dict[str, dict[str, Any]]:
-    """Each student's grades or comments by cell, in one query: nbgrader's own totals cost a scan apiece."""
-    query = (
-        gradebook.db.query(api.SubmittedAssignment.student_id, api.BaseCell.name, *columns)
-        .select_from(table)
-        .join(api.BaseCell, api.BaseCell.id == table.cell_id)
-        .join(api.SubmittedNotebook, api.SubmittedNotebook.id == table.notebook_id)
-        .join(api.SubmittedAssignment, api.SubmittedAssignment.id == api.SubmittedNotebook.assignment_id)
-        .filter(api.SubmittedAssignment.assignment_id == course.entry(gradebook).id)
-        .order_by(api.BaseCell.name)
-    )
+    """Each student's grades or comments by key, in one query: nbgrader's own totals cost a scan apiece."""
     rows: dict[str, dict[str, Any]] = defaultdict(dict)
-    for student, cell, *values in query.yield_per(5000):
-        rows[student][cell] = Grade(*values) if table is api.Grade else values
+    for student, notebook, cell, *values in scheme.course.cell_rows(gradebook, table, *columns):
+        rows[student][scheme.key(notebook, cell)] = Grade(*values) if table is api.Grade else values
     return rows
 
 
@@ -150,84 +124,82 @@ def _flag_excess_marks(course: Course, gradebook: api.Gradebook) -> None:
 class _Reader:
     """Compares each stored grade with what it was made from."""
 
-    def __init__(
-        self, course: Course, gradebook: api.Gradebook, assignment: Assignment, digests: Mapping[str, str]
-    ) -> None:
-        self._course, self._assignment, self._digests = course, assignment, digests
-        self._records = Upgrade(course, assignment, digests)
-        self._policy = LatePolicy(course, gradebook)
-        self._moved: dict[str, Lateness] = {}
-        self._remedy = f"run `nbgrader autograde {course.assignment}`."
-        entry = course.entry(gradebook)
-        points = {cell.name: cell.max_score for notebook in entry.notebooks for cell in notebook.grade_cells}
-        self._same_points = points == cell_points(assignment)
+    def __init__(self, scheme: Scheme, gradebook: api.Gradebook) -> None:
+        self._scheme, self._course = scheme, scheme.course
+        self._policy = LatePolicy(scheme.course, gradebook)
+        self._moved: list[tuple[str, _Row, Lateness]] = []
+        self._remedy = f"run `nbgrader autograde {scheme.name}`."
+        entry = scheme.course.entry(gradebook)
+        self._same_points = scheme.points == {
+            scheme.key(notebook.name, cell.name): cell.max_score
+            for notebook in entry.notebooks
+            for cell in [*notebook.grade_cells, *notebook.task_cells]
+        }
         grade = api.Grade
-        self.grades = cell_rows(
-            course,
-            gradebook,
-            grade,
-            grade.score,
-            grade.auto_score,
-            grade.manual_score,
-            grade.needs_manual_grade,
-        )
+        columns = grade.score, grade.auto_score, grade.manual_score, grade.needs_manual_grade
+        self.grades = cell_rows(scheme, gradebook, grade, *columns)
+        names = {notebook.id: notebook.name for notebook in entry.notebooks}
+        self.penalties: dict[str, dict[str, float]] = {}
         query = gradebook.db.query(api.SubmittedAssignment, api.SubmittedNotebook)
         query = query.join(api.SubmittedAssignment.notebooks)
-        self.rows = {
-            submission.student_id: _Row(
+        self.rows: dict[str, list[_Row]] = {}
+        for submission, notebook in query.filter(api.SubmittedAssignment.assignment_id == entry.id):
+            row = _Row(
                 submission_id=submission.id,
                 notebook_id=notebook.id,
+                name=names[notebook.notebook_id],
                 lateness=Lateness(submission.timestamp, penalty=notebook.late_submission_penalty),
                 extension=submission.extension,
                 flagged=bool(notebook.flagged),
             )
-            for submission, notebook in query.filter(api.SubmittedAssignment.assignment_id == entry.id)
-        }
+            self.rows.setdefault(submission.student_id, []).append(row)
 
     def standing(self, student: str, name: str) -> Standing:
-        row = self.rows.get(student)
         gone = not self._course.submitted(student).is_dir()
-        standing = Standing(student, name, flagged=bool(row and row.flagged), gone=gone)
+        flagged = any(row.flagged for row in self.rows.get(student, ()))
+        standing = Standing(student, name, flagged=flagged, gone=gone)
         try:
-            if gone:
+            record = read_record(self._course.ungraded(student)) or self._scheme.read_record(student)
+            # nbgrader's own grades outlive their folders.
+            is_stock = record is not None and record.engine == STOCK
+            if gone and not is_stock:
                 raise _NotCurrent(
                     f"The submission is gone from {self._course.directory.submitted_directory}/."
                 )
             timestamp = self._timestamp(student)
-            record = self._current_record(student)
-            row, grades = self.rows[student], self.grades[student]
+            record = self._require_current(student, record, gone)
+            rows, grades = self.rows[student], self.grades[student]
             if not read_arrival(self._course.submitted(student)):
-                timestamp = row.lateness.timestamp  # which only a script can have set
-            score = total(grade.score for grade in grades.values())
-            lateness = self._policy.apply(student, score, timestamp, row.extension, row.lateness)
-            if timestamp and row.lateness.penalty and not self._policy.penalises:
-                raise _NotCurrent(
-                    f"Has a late penalty, and {CONFIG_FILE} sets none: "
-                    f"set it there, or to lift it {self._remedy}"
-                )
+                timestamp = rows[0].lateness.timestamp  # which only a script can have set
+            latenesses = [self._lateness(student, row, timestamp, is_stock) for row in rows]
         except _NotCurrent as problem:
             return replace(standing, problem=str(problem))
         except (Unreadable, OSError) as error:
             return replace(standing, problem=f"Unreadable: {error}")
-        if (lateness.timestamp, lateness.penalty or 0) != (row.lateness.timestamp, row.lateness.penalty or 0):
-            self._moved[student] = lateness
-        changed = [cell for cell, grade in grades.items() if grade.mark is not None and grade.flagged]
+        for row, late in zip(rows, latenesses, strict=True):
+            self.penalties.setdefault(student, {})[row.name] = late.penalty or 0
+            if (late.timestamp, late.penalty or 0) != (row.lateness.timestamp, row.lateness.penalty or 0):
+                self._moved.append((student, row, late))
+        penalty = total(self.penalties[student].values())
+        # nbgrader flags every mark at each regrade, whether or not the answer has changed.
+        flags = [] if is_stock else [cell for cell, grade in grades.items() if grade.flagged]
+        changed = [cell for cell in flags if grades[cell].mark is not None]
         unmarked = [cell for cell, grade in grades.items() if grade.mark is None and grade.automatic is None]
         return replace(
             standing,
             result=_without_evidence(record.result),
             engine=record.engine,
-            points=max(0, total([score, -(lateness.penalty or 0)])),
-            penalty=lateness.penalty or 0,
-            awaiting=tuple(sorted(changed + unmarked)),
+            points=max(0, total([*(grade.score for grade in grades.values()), -penalty])),
+            penalty=penalty,
+            awaiting=tuple(sorted({*changed, *unmarked, *record.held.intersection(flags)})),
             changed=tuple(changed),
-            late=bool(lateness.seconds if timestamp else self._policy.reported(student)),
+            held=tuple(sorted(record.held.intersection(flags).difference(changed))),
+            late=bool(latenesses[0].seconds if timestamp else self._policy.reported(student)),
         )
 
     def store_lateness(self, gradebook: api.Gradebook) -> None:
         """Write the times and penalties that have changed, for whoever reads the gradebook by itself."""
-        for student, lateness in self._moved.items():
-            row = self.rows[student]
+        for student, row, lateness in self._moved:
             submission = gradebook.db.query(api.SubmittedAssignment).filter_by(id=row.submission_id)
             submission.update({"timestamp": lateness.timestamp}, synchronize_session=False)
             notebook = gradebook.db.query(api.SubmittedNotebook).filter_by(id=row.notebook_id)
@@ -238,38 +210,46 @@ class _Reader:
                 log.warning("%s's late penalty moved from %g to %g", printable(student), before, after)
         gradebook.db.commit()
 
+    def _lateness(self, student: str, row: _Row, timestamp: datetime | None, is_stock: bool) -> Lateness:
+        """What lateness costs one notebook. nbgrader's own penalty stands while the work is still late."""
+        score = total(self.grades[student][key].score for key in self._scheme.keys_of(row.name))
+        lateness = self._policy.apply(student, score, timestamp, row.extension, row.lateness)
+        if is_stock:
+            return replace(row.lateness, seconds=lateness.seconds) if lateness.seconds else lateness
+        if timestamp and row.lateness.penalty and not self._policy.penalises:
+            raise _NotCurrent(
+                f"Has a late penalty, and {CONFIG_FILE} sets none: set it there, or to lift it {self._remedy}"
+            )
+        return lateness
+
     def _timestamp(self, student: str) -> datetime | None:
         try:
             return self._policy.timestamp(student)
         except Unreadable as error:
             raise _NotCurrent(f"Its time is in doubt: {error}") from None
 
-    def _current_record(self, student: str) -> Record:
-        """The record of the student's grade, if the files and the gradebook are as that grading left them."""
-        course, remedy = self._course, self._remedy
-        record = read_record(course.ungraded(student)) or self._records.read(student)
+    def _require_current(self, student: str, record: Record | None, gone: bool) -> Record:
+        """The record, if the files and the gradebook are as its grading left them."""
+        scheme, course, remedy = self._scheme, self._course, self._remedy
         if record is None:
             raise _NotCurrent(f"Not graded yet: {remedy}")
-        if record.submission and record.submission != submission_digest(course.submitted(student)):
+        if record.submission and not gone and record.submission != scheme.submission_digest(student):
             raise _NotCurrent(f"Submitted again, or changed, since it was graded: {remedy}")
-        if changed := [
-            part for part, digest in record.assignment.items() if digest != self._digests.get(part)
-        ]:
+        changed = [part for part, digest in record.assignment.items() if digest != scheme.digests.get(part)]
+        if changed and not gone:
             raise _NotCurrent(f"Graded before a change to the assignment ({', '.join(changed)}): {remedy}")
         if record.result.status != "graded":
             kind = "Unreadable" if record.result.status == "unreadable" else "The grader failed"
             raise _NotCurrent(f"{kind}: {record.result.error}")
-        if (
-            not record.submission
-            or not (course.autograded(student) / self._assignment.notebook.name).is_file()
-        ):
+        notebooks = (course.autograded(student) / f"{name}.ipynb" for name in scheme.notebooks)
+        if not gone and not (record.submission and any(map(Path.is_file, notebooks))):
             raise _NotCurrent(
                 f"Its folder in {course.directory.autograded_directory}/ is not whole: {remedy}"
             )
         if student not in self.rows:
             raise _NotCurrent(f"Missing from the gradebook: {remedy}")
         stored = {cell: grade.automatic for cell, grade in self.grades[student].items()}
-        if not self._same_points or stored != automatic_scores(self._assignment, record):
+        if not self._same_points or stored != scheme.automatic_scores(record):
             raise _NotCurrent(f"The gradebook has other points than its grading gave: {remedy}")
         return record
 

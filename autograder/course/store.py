@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -42,13 +43,14 @@ class Store:
         current = read_record(self._course.autograded(student) / RESULT_FILE)
         return current or read_record(self._old / student / RESULT_FILE)
 
-    def stage(self, student: str, record: Record, files: Mapping[str, bytes]) -> None:
+    def stage(self, student: str, record: Record, files: Mapping[str, bytes | Path]) -> None:
         """Write a student's next folder, with the record and these other files."""
         _remove(self._new / student)
         make_folder(self._new / student, self._shared)
         for name, data in {**files, RESULT_FILE: record.to_bytes()}.items():
             file = self._new / student / name
-            file.write_bytes(data)
+            make_folder(file.parent, self._shared)
+            shutil.copyfile(data, file) if isinstance(data, Path) else file.write_bytes(data)
             file.chmod(self._mode)
 
     def publish(self, students: Sequence[str], commit: Callable[[], T]) -> T:

@@ -30,7 +30,7 @@ from autograder.intake.template import squeeze
 from autograder.outputs.notebook import work_digests
 
 # Stands for the digest of an input that is known to have changed.
-_CHANGED = "changed"
+CHANGED = "changed"
 # The keys that any rubric of 0.1.0 could have, and that now only some checks declare.
 _SETTINGS = {"accept_half_penalty": False, "tolerance.loss": 1e-5, "tolerance.gradient": 1e-5}
 
@@ -101,15 +101,15 @@ class Upgrade:
     def _upgrade(self, student: str, record: Record) -> Record:
         digests = dict(self._digests)
         if record.fingerprint != self._fingerprint:
-            digests |= dict.fromkeys(("rubric", "checks", "solutions"), _CHANGED)
+            digests |= dict.fromkeys(("rubric", "checks", "solutions"), CHANGED)
         if self._data_changed:
-            digests["data"] = _CHANGED
+            digests["data"] = CHANGED
         try:
             submission = submission_digest(self._course.submitted(student))
             if not self._same_submission(student, record):
-                submission = _CHANGED
+                submission = CHANGED
         except (Unreadable, OSError):
-            submission = _CHANGED
+            submission = CHANGED
         return replace(record, assignment=digests, submission=submission, fingerprint="")
 
     @cached_property

@@ -48,7 +48,7 @@ def run_demo(folder: Path) -> None:
         if len(set(group.current) & examples.keys()) < len(examples) - 1:
             raise GraderError("nbgrader did not grade the class: see its messages above")
         pages = current_pages(course, list(examples), group)
-        _say(f"\nEach student has a feedback page, for example:\n  {pages['wrong-true-class']}")
+        _say(f"\nEach student has a feedback page, for example:\n  {pages['wrong-true-class'][0]}")
         write_report(course, root / "report.html")
         _say(f"Open the class report in a browser:\n  {root / 'report.html'}")
 

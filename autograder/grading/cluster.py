@@ -23,10 +23,8 @@ except ImportError:
         "a scheduler needs Dask: install this package with its `cluster` extra (see docs/cluster.md)"
     ) from None
 
-from autograder.grading.assignment import Assignment
-from autograder.grading.grader import Finish
+from autograder.grading.job import Job
 from autograder.grading.outpost import Outpost, Recall, edition, grade
-from autograder.intake.files import read_upload
 
 PATIENCE = "distributed.scheduler.no-workers-timeout"
 # Submissions under way for each thread: enough to hide the round trip through the scheduler.
@@ -35,11 +33,11 @@ DEPTH = 4
 
 @contextmanager
 def cluster(
-    address: str, assignment: Assignment, unconfined: bool
-) -> Iterator[tuple[Callable[[Path, Finish | None], Future[Any]], Callable[[], int]]]:
+    address: str, job: Job, unconfined: bool
+) -> Iterator[tuple[Callable[[Path], Future[Any]], Callable[[], int]]]:
     """The way to hand the cluster a submission, and how many to keep under way just now."""
     with _connect(address) as client:
-        run = _Run(client, address)
+        run = _Run(client, address, job)
         while not run.look():
             if run.failure:
                 raise run.failure
@@ -47,7 +45,7 @@ def cluster(
         _check_editions(client)
         # The scheduler gives a plugin to each worker that joins or restarts, before any task.
         client.register_plugin(Recall(client.id))
-        client.register_plugin(Outpost(client.id, assignment, unconfined))
+        client.register_plugin(Outpost(client.id, job, unconfined))
         threading.Thread(target=run.watch, daemon=True).start()
         try:
             yield run.submit, lambda: DEPTH * max(run.threads, 1)
@@ -92,8 +90,8 @@ def _check_editions(client: Client) -> None:
 class _Run:
     """Follows the cluster's size, and gives up where Dask would wait for ever."""
 
-    def __init__(self, client: Client, address: str) -> None:
-        self._client, self._address = client, address
+    def __init__(self, client: Client, address: str, job: Job) -> None:
+        self._client, self._address, self._job = client, address, job
         self._executor = client.get_executor(pure=False)
         self._patience = dask.utils.parse_timedelta(dask.config.get(PATIENCE, None) or "2 minutes")
         self._empty_since: float | None = None
@@ -102,13 +100,13 @@ class _Run:
         self.failure: GraderError | None = None
         self.over = threading.Event()
 
-    def submit(self, path: Path, finish: Finish | None) -> Future[Any]:
+    def submit(self, path: Path) -> Future[Any]:
         future: Future[Any] = Future()
         self._pending.add(future)
         try:
             if self.failure:
                 raise self.failure
-            remote = self._executor.submit(grade, self._client.id, read_upload(path), finish)
+            remote = self._executor.submit(grade, self._client.id, self._job.read(path))
             remote.add_done_callback(partial(self._relay, future))
         except Exception as error:
             self._settle(future, error=error)

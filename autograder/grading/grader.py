@@ -43,9 +43,10 @@ class Grader:
         private: Sequence[str] = (),
         close_calls: Path | None = None,
         search: bool = True,
+        finish: Finish | None = None,
     ) -> None:
         """Without `search`, failed checks get no suspects."""
-        self._search = search
+        self._search, self._finish = search, finish
         self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*map(str, solution_folders(assignment.root)), *private)
@@ -56,7 +57,7 @@ class Grader:
         self._runner: Runner | None = None
         self._failed_starts: list[str] = []
 
-    def grade(self, upload: Upload, finish: Finish | None = None) -> tuple[Result, Any]:
+    def grade(self, upload: Upload) -> tuple[Result, Any]:
         assignment = self._assignment
         try:
             submission = read_submission(upload, assignment.template)
@@ -78,7 +79,7 @@ class Grader:
                 notes=tuple(submission.notes),
                 confinement=runner.confinement,
             )
-            return result, finish and finish(assignment, submission, result)
+            return result, self._finish and self._finish(assignment, submission, result)
         except Unreadable as error:
             return Result(upload.path, "unreadable", assignment.max_score, error=str(error)), None
         except Exception as error:

@@ -16,11 +16,8 @@ from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_wo
 from threadpoolctl import threadpool_limits
 
 from autograder.errors import GraderError
-from autograder.grading.assignment import Assignment
-from autograder.grading.grader import Finish, Grader
-from autograder.grading.packing import grading_files
-from autograder.grading.tasks import load_tasks
-from autograder.intake.files import Upload
+from autograder.grading.job import Job
+from autograder.grading.job import Worker as JobWorker
 from autograder.results import Result
 
 
@@ -28,18 +25,18 @@ from autograder.results import Result
 def edition() -> str:
     """A digest of the code that decides a grade, since two checkouts can differ under one version number."""
     package = Path(__file__).resolve().parents[1]
-    stages = "authoring", "grading", "intake", "linear", "runner"
-    code = "".join(file.read_text("utf-8") for s in stages for file in sorted((package / s).glob("*.py")))
+    stages = "authoring", "grading", "intake", "linear", "ordinary", "runner"
+    code = "".join(file.read_text("utf-8") for s in stages for file in sorted((package / s).rglob("*.py")))
     return hashlib.sha256(code.encode()).hexdigest()[:8]
 
 
-def grade(name: str, upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
+def grade(name: str, submission: Any) -> tuple[Result, Any]:
     worker = get_worker()
     outpost = worker.plugins.get(name)
     # Dask only logs a plugin's failure on a worker that joins late, and still sends it tasks.
     if outpost is None or not outpost.ready:
         raise GraderError(f"worker {worker.address} could not set the assignment up: its log says why")
-    result, made = outpost.grade(upload, finish)
+    result, made = outpost.grade(submission)
     if result.status == "grader-error":
         result = replace(result, error=f"on worker {worker.address}: {result.error}")
     return result, made
@@ -50,14 +47,12 @@ class Outpost(WorkerPlugin):
 
     ready = False
 
-    def __init__(self, name: str, assignment: Assignment, unconfined: bool) -> None:
+    def __init__(self, name: str, job: Job, unconfined: bool) -> None:
         self.name, self._unconfined, self._edition = name, unconfined, edition()
-        self._files = grading_files(assignment, unnamed=True)
-        # Checks hold functions, so a worker loads its own. The rubric travels as it is in force.
-        self._assignment = replace(assignment, tasks=())
+        self._job, self._files = job.pack()
 
     def setup(self, worker: Worker) -> None:
-        self._idle: list[Grader] = []
+        self._idle: list[JobWorker] = []
         self._lock, self._stay = threading.Lock(), ExitStack()
         if edition() != self._edition:
             raise GraderError(f"this worker has version {edition()} of the autograder, not {self._edition}")
@@ -66,27 +61,17 @@ class Outpost(WorkerPlugin):
         for name, data in self._files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(data)
-        folder = root / self._assignment.name
-        notebook = folder / self._assignment.notebook.name
-        self._assignment = replace(
-            self._assignment,
-            root=root,
-            notebook=notebook,
-            replacements={},
-            tasks=load_tasks(folder, root / "solutions" / self._assignment.private_checks_file.name),
-            dataset_folders=(root / "datasets",),  # never this worker's kit, whose copy may differ
-        )
+        self._job, self._private = self._job.unpack(root), [str(root)]
         # Graders set and restore these for the whole process. Held here, no thread undoes another's.
         self._stay.enter_context(threadpool_limits(1))
         self._stay.enter_context(warnings.catch_warnings(action="ignore"))
         self.ready = True
 
-    def grade(self, upload: Upload, finish: Finish | None) -> tuple[Result, Any]:
+    def grade(self, submission: Any) -> tuple[Result, Any]:
         with self._lock:
-            private = [str(self._assignment.root)]
-            grader = self._idle.pop() if self._idle else Grader(self._assignment, self._unconfined, private)
+            grader = self._idle.pop() if self._idle else self._job.worker(self._unconfined, self._private)
         try:
-            return grader.grade(upload, finish)
+            return grader.grade(submission)
         finally:
             with self._lock:
                 self._idle.append(grader) if self.ready else grader.close()

@@ -16,12 +16,12 @@ from typing import Any
 
 from autograder.errors import GraderError, UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.grader import Finish, Grader, grader_error
+from autograder.grading.grader import Finish
+from autograder.grading.job import CheckJob, Job
 from autograder.grading.workers import WorkerDied, local_workers
-from autograder.intake.files import Upload, read_upload
 from autograder.results import Result
 
-Submit = Callable[[Path, Finish | None], "Future[tuple[Result, Any]]"]
+Submit = Callable[[Path], "Future[tuple[Result, Any]]"]
 # Starts workers, and gives the way to hand them a submission and how many to keep under way just now.
 Workers = Callable[[], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
@@ -49,31 +49,33 @@ def grade_all(
     assignment: Assignment, paths: Sequence[Path], options: Options, finish: Finish | None = None
 ) -> Generator[tuple[int, Result, Any]]:
     """Yield (index, result, what `finish` made of it) as each submission is done."""
+    assert assignment.reference  # a fault in it is one error, not one for each student
+    with tempfile.TemporaryDirectory() as folder:
+        yield from run_job(CheckJob(assignment, finish, options.close_calls or Path(folder)), paths, options)
+
+
+def run_job(job: Job, paths: Sequence[Path], options: Options) -> Generator[tuple[int, Result, Any]]:
+    """Yield (index, result, what else the job made) as each submission is done."""
     if options.jobs is not None and options.jobs < 1:
         raise UsageError(f"the number of jobs must be at least 1, not {options.jobs}")
-    assert assignment.reference  # a fault in it is one error, not one for each student
     # A submission may read itself.
     private = [str(Path(path).resolve()) for path in (*options.private, *(paths if paths[1:] else ()))]
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    jobs = min(options.jobs or cores, len(paths))
+    count = min(options.jobs or cores, len(paths))
     if options.scheduler:
         from autograder.grading.cluster import cluster
 
-        workers: Workers = partial(cluster, options.scheduler, assignment, options.unconfined)
-        yield from _distribute(assignment, paths, workers, finish)
-    elif jobs > 1 and sys.platform == "linux":
-        with tempfile.TemporaryDirectory() as folder:
-            grader = Grader(assignment, options.unconfined, private, options.close_calls or Path(folder))
-            yield from _distribute(assignment, paths, partial(local_workers, jobs, grader), finish)
+        yield from _distribute(job, paths, partial(cluster, options.scheduler, job, options.unconfined))
+    elif count > 1 and sys.platform == "linux":
+        worker = job.worker(options.unconfined, private)
+        yield from _distribute(job, paths, partial(local_workers, count, job, worker))
     else:
-        with closing(Grader(assignment, options.unconfined, private, options.close_calls)) as grader:
+        with closing(job.worker(options.unconfined, private)) as worker:
             for index, path in enumerate(paths):
-                yield index, *grader.grade(read_upload(Path(path)), finish)
+                yield index, *worker.grade(job.read(Path(path)))
 
 
-def _distribute(
-    assignment: Assignment, paths: Sequence[Path], workers: Workers, finish: Finish | None
-) -> Iterator[tuple[int, Result, Any]]:
+def _distribute(job: Job, paths: Sequence[Path], workers: Workers) -> Iterator[tuple[int, Result, Any]]:
     waiting = deque(enumerate(paths))
     # What was under way when a worker died is tried again alone, so that only the cause is lost.
     suspects: deque[tuple[int, Path]] = deque()
@@ -86,7 +88,7 @@ def _distribute(
                 while queue or running:
                     while queue and len(running) < (1 if alone else window()):
                         index, path = queue[0]
-                        running[submit(Path(path), finish)] = index
+                        running[submit(Path(path))] = index
                         queue.popleft()
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         error = future.exception()
@@ -94,13 +96,13 @@ def _distribute(
                             raise error
                         index = running.pop(future)
                         if error:
-                            yield index, grader_error(assignment, Upload(str(paths[index])), error), None
+                            yield index, job.failure(paths[index], error), None
                         else:
                             yield index, *future.result()
         except WorkerDied:
             for index in running.values():
                 if alone:
                     died = GraderError("the process that graded it died twice")
-                    yield index, grader_error(assignment, Upload(str(paths[index])), died), None
+                    yield index, job.failure(paths[index], died), None
                 else:
                     suspects.append((index, paths[index]))

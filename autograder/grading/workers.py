@@ -19,8 +19,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
-from autograder.grading.grader import Finish, Grader
-from autograder.intake.files import read_upload
+from autograder.grading.job import Job, Worker
 
 
 class WorkerDied(Exception):
@@ -29,8 +28,8 @@ class WorkerDied(Exception):
 
 @contextmanager
 def local_workers(
-    jobs: int, grader: Grader
-) -> Iterator[tuple[Callable[[Path, Finish | None], Future[Any]], Callable[[], int]]]:
+    count: int, job: Job, worker: Worker
+) -> Iterator[tuple[Callable[[Path], Future[Any]], Callable[[], int]]]:
     """Start the workers. Gives the way to hand them a submission, and how many to keep under way."""
     from autograder.runner.limits import widen_pipe
 
@@ -38,18 +37,18 @@ def local_workers(
     cores = sorted(os.sched_getaffinity(0))
     tasks, processes, pipes = context.SimpleQueue(), [], []
     try:
-        for number in range(jobs):
+        for number in range(count):
             ours, theirs = context.Pipe(duplex=False)
             widen_pipe(theirs.fileno())
             # A worker and its child take turns, which is much quicker on one core. With cores to spare, the
             # system knows better which are free.
-            allowed = [cores[number]] if jobs == len(cores) else cores
-            process = context.Process(target=_work, args=(grader, allowed, tasks, theirs), daemon=True)
+            allowed = [cores[number]] if count == len(cores) else cores
+            process = context.Process(target=_work, args=(job, worker, allowed, tasks, theirs), daemon=True)
             with theirs:
                 process.start()
             processes.append(process)
             pipes.append(ours)
-        yield _Results(tasks, pipes).submit, lambda: 2 * jobs
+        yield _Results(tasks, pipes).submit, lambda: 2 * count
         for _ in processes:
             tasks.put(None)
     except BaseException:
@@ -73,13 +72,13 @@ class _Results:
         self._lock, self._broken = threading.Lock(), False
         threading.Thread(target=self._collect, daemon=True).start()
 
-    def submit(self, path: Path, finish: Finish | None) -> Future[Any]:
+    def submit(self, path: Path) -> Future[Any]:
         number = next(self._numbers)
         with self._lock:
             if self._broken:
                 raise WorkerDied
             future = self._pending[number] = Future()
-        self._tasks.put((number, path, finish))
+        self._tasks.put((number, path))
         return future
 
     def _collect(self) -> None:
@@ -96,13 +95,13 @@ class _Results:
                 future.set_exception(WorkerDied())
 
 
-def _work(grader: Grader, cores: list[int], tasks: Any, results: Connection) -> None:
+def _work(job: Job, worker: Worker, cores: list[int], tasks: Any, results: Connection) -> None:
     from autograder.runner.limits import die_with_parent
 
     gc.freeze()  # or each collection would walk, and so copy, all that was inherited
     die_with_parent()
     os.sched_setaffinity(0, cores)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with closing(grader):
-        for number, path, finish in iter(tasks.get, None):
-            results.send((number, grader.grade(read_upload(path), finish)))
+    with closing(worker):
+        for number, path in iter(tasks.get, None):
+            results.send((number, worker.grade(job.read(path))))

@@ -23,6 +23,8 @@ class Standing:
     penalty: float = 0
     awaiting: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
+    # Tests whose lost points may be the fault of the grader's machine. They are in `awaiting` too.
+    held: tuple[str, ...] = ()
     engine: str = ""
     late: bool = False
     flagged: bool = False

@@ -58,8 +58,9 @@ def test_joining_a_course_keeps_its_settings_and_its_own_assignment1(tmp_path):
     write(tmp_path / "source/assignment1/theirs.ipynb", "{}")
     before = snapshot(tmp_path)
     with pytest.raises(UsageError, match="--assignment NAME"):
-        init_course(tmp_path)
+        init_course(tmp_path, "assignment1")
     assert snapshot(tmp_path) == before
+    assert init_course(tmp_path) == (tmp_path, [])
 
     init_course(tmp_path, "svm")
     init_course(tmp_path)

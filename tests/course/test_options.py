@@ -173,6 +173,7 @@ def test_without_our_config_nobody_earns_a_point(course, options):
     submit(course, "untouched", notebook(solved=False))
     submit(course, "emptied", forged | {"cells": []})
     config = (course / "nbgrader_config.py").rename(course / "elsewhere")
+    (course / "nbgrader_config.json").unlink()
     assert "autograder init" in nbgrader(
         "generate_assignment", "assignment1", "--force", cwd=course, status=1
     )
@@ -185,7 +186,7 @@ def test_without_our_config_nobody_earns_a_point(course, options):
     assert scores(course) == {"forged": 0, "untouched": 0, "emptied": 20}
 
 
-def test_another_assignment_is_nbgraders_own_also_under_a_wildcard(course):
+def test_a_wildcard_takes_both_kinds_of_assignment(course):
     def graded(id, source, **flags):
         metadata = {"grade": False, "solution": False, "locked": False, "schema_version": 3, "grade_id": id}
         return code(source) | {"id": id, "metadata": {"nbgrader": metadata | flags}}

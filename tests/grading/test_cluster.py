@@ -14,9 +14,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from ordinary.homework import Homework, asserts, small
 from support import BIN, CASES, edit, notebook, run, submit, write
 
 from autograder.grading.assignment import Assignment
+from autograder.grading.job import CheckJob
 from autograder.grading.kit import KIT
 from autograder.grading.pool import Options, grade_all
 
@@ -127,6 +129,10 @@ def test_results_equal_local_ones_under_a_changed_rubric(shared, tmp_path):
     assert shared.solutions() == []
 
 
+def executed(dask):
+    return sum(dask.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
 def test_nbgrader_takes_the_scheduler_from_its_configuration(shared, course, tmp_path):
     submit(course, "right", notebook())
     submit(course, "summed", notebook({"svm_loss_vectorized": (CASES / "gradient_summed.py").read_text()}))
@@ -137,15 +143,27 @@ def test_nbgrader_takes_the_scheduler_from_its_configuration(shared, course, tmp
         files = sorted(course.glob("autograded/*/assignment1/result.json"))
         return [file.read_text() for file in files], (course / "grades.csv").read_text()
 
-    def tasks():
-        return sum(shared.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-
-    local, before = autograde(), tasks()
+    local, before = autograde(), executed(shared)
     with (course / "nbgrader_config.py").open("a") as file:
         file.write(f"\nc.Autograder.scheduler = {shared.address!r}\n")
     assert autograde() == local
     assert len(local[0]) == 2
-    assert tasks() >= before + 2
+    assert executed(shared) >= before + 2
+
+
+def test_an_ordinary_assignment_is_confined_on_the_workers(shared, tmp_path):
+    cells = [*small(), asserts("data", 1, "assert open('data/n.txt').read() == '4'")]
+    stock = Homework.make(tmp_path / "stock", {"p1": cells}, {"source/ps1/data/n.txt": "4"})
+    homework = stock.copy(tmp_path / "course")
+    homework.configure(f"c.Autograder.scheduler = {shared.address!r}")
+    peek = f"def square(x):\n    open({str(homework.root / 'source/ps1/p1.ipynb')!r}); return x * x"
+    homework.submit("ann", homework.work())
+    homework.submit("bo", homework.work(square=peek))
+    before = executed(shared)
+    homework.autograde()
+    assert executed(shared) >= before + 2
+    assert homework.scores("ann") == {"double_test": 2, "square_test": 3, "why": None, "data": 1}
+    assert homework.scores("bo") == homework.scores("ann") | {"square_test": 0}
 
 
 def test_a_killed_worker_loses_nothing_and_a_late_one_takes_over(empty, assignment, tmp_path):
@@ -165,7 +183,7 @@ def test_a_killed_worker_loses_nothing_and_a_late_one_takes_over(empty, assignme
 
 def test_the_window_follows_the_cluster(empty, assignment):
     empty.worker()
-    with cluster(empty.address, assignment, False) as (_, window):
+    with cluster(empty.address, CheckJob(assignment), False) as (_, window):
         assert window() == DEPTH
         empty.worker(threads=2)
         assert until(lambda: window() == 3 * DEPTH)
@@ -175,7 +193,9 @@ def test_the_window_follows_the_cluster(empty, assignment):
 def test_workers_need_no_shared_disk_and_hide_the_solutions(shared, tmp_path, unconfined):
     for name in "assignment1", "solutions":
         shutil.copytree(KIT / name, tmp_path / "course" / name)
-    with cluster(shared.address, Assignment.load(tmp_path / "course", "assignment1"), unconfined) as (
+    with cluster(
+        shared.address, CheckJob(Assignment.load(tmp_path / "course", "assignment1")), unconfined
+    ) as (
         send,
         _,
     ):
@@ -184,7 +204,7 @@ def test_workers_need_no_shared_disk_and_hide_the_solutions(shared, tmp_path, un
         assert [copy.parents[1].stat().st_mode & 0o077 for copy in copies] == [0, 0]
         for copy in copies:
             source = RIGHT.read_text().replace("reg):\n", f"reg):\n    open({str(copy)!r}).close()\n")
-            result, _ = send(write(tmp_path / "reader.py", source), None).result()
+            result, _ = send(write(tmp_path / "reader.py", source)).result()
             assert ("forbidden" in result.mistakes, result.score > 0) == (not unconfined, unconfined)
 
 
@@ -243,10 +263,10 @@ def test_another_version_is_refused_early_or_late(empty, assignment, tmp_path):
     write(other / "grading" / "added.py", "CHANGED = True")
     env = os.environ | {"PYTHONPATH": str(other.parent)}
     first = empty.worker()
-    with cluster(empty.address, assignment, False) as (send, _):
+    with cluster(empty.address, CheckJob(assignment), False) as (send, _):
         first.kill()
         empty.worker(env=env)
-        assert "could not set the assignment up" in str(send(RIGHT, None).exception())
+        assert "could not set the assignment up" in str(send(RIGHT).exception())
     assert "this worker has version" in (empty.folder / "log").read_text()
     assert re.search(
         r"tcp://127.0.0.1:\d+ has version \w+ of the autograder", refusal(tmp_path, empty.address)
@@ -303,7 +323,7 @@ TASKS = [Task("double", [value])]
     write(root / "assignment1/checks/__init__.py", checks.format(id="double", module="utils", name="ONE"))
     write(root / "solutions/work_checks.py", checks.format(id="hidden", module="secrets_of_mine", name="TWO"))
     edit(root / "assignment1/rubric.toml", "double = 8", "double = 8\nhidden = 1")
-    with cluster(shared.address, Assignment.load(root, "assignment1"), False) as (send, _):
+    with cluster(shared.address, CheckJob(Assignment.load(root, "assignment1")), False) as (send, _):
         assert [file.name for file in shared.folder.glob("**/datasets/*")] == ["number.txt"] * 2
-        result, _ = send(write(root / "work.py", "def double(x):\n    return x + x"), None).result()
+        result, _ = send(write(root / "work.py", "def double(x):\n    return x + x")).result()
     assert (result.error, result.score) == ("", 9)

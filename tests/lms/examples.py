@@ -16,7 +16,7 @@ from autograder.course.inputs import submission_digest
 from autograder.course.lateness import LatePolicy
 from autograder.course.layout import Course
 from autograder.course.records import Record, read_arrival
-from autograder.course.standings import load_assignment
+from autograder.course.scheme import CheckedScheme, load_assignment
 from autograder.course.store import Store
 from autograder.results import CheckResult, Result
 
@@ -96,16 +96,16 @@ def grade(course, student, score=8, essay=0, message="", penalty=None):
     check = CheckResult("code", "Code", "double", "passed" if score == 8 else "failed", score, 8, (), message)
     folder = course.submitted(student)
     folder.mkdir(parents=True, exist_ok=True)
-    assignment, digests = load_assignment(course)
+    scheme = CheckedScheme.of(course, *load_assignment(course))
     work = {"essay": "an answer"} if essay is None else {}
     arrival, result = read_arrival(folder), Result(student, "graded", 8, (check,))
-    record = Record(result, digests, submission_digest(folder), work, dated=bool(arrival))
+    record = Record(result, scheme.digests, submission_digest(folder), work, dated=bool(arrival))
     shown = tiny.notebook({"double": f"return {score}"}, {"essay": "An answer."})
     with course.gradebook() as gradebook, closing(Store(course, 0o644)) as store:
         policy = LatePolicy(course, gradebook)
         entry = Entry(student, record, store.marked_record(student), policy.timestamp(student))
         store.stage(student, record, arrival | {"work.ipynb": json.dumps(shown).encode()})
-        store.publish([student], lambda: Ledger(gradebook, assignment, policy).record([entry]))
+        store.publish([student], lambda: Ledger(gradebook, scheme, policy).record([entry]))
         if penalty:
             gradebook.find_submission_notebook(
                 "work", "assignment1", student

@@ -112,6 +112,6 @@ def test_a_running_process_is_seen_to_be_runnable():
         [sys.executable, "-c", f"print(flush=True)\n{SPIN}"], stdout=subprocess.PIPE
     ) as busy:
         busy.stdout.readline()
-        seconds, runnable = deadline._reading(busy.pid)
+        seconds, runnable = deadline.reading(busy.pid)
         busy.kill()
     assert seconds > 0 and runnable

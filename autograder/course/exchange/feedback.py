@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 import shutil
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nbgrader.exchange import ExchangeError, default
 
 from autograder.course.exchange.step import Step
 from autograder.course.feedback import current_pages
-from autograder.course.layout import Course, our_assignments
+from autograder.course.layout import Course, all_assignments
 from autograder.course.records import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, read_arrival
 from autograder.course.standings import read_class
 from autograder.errors import Unreadable
@@ -24,21 +23,14 @@ _NOTEBOOK = re.compile(r"[^.\n\ud800-\udfff][^\n\ud800-\udfff]*\.ipynb")
 
 class ReleaseFeedback(Step):
     def start(self) -> None:
-        root, pattern = Path(self.coursedir.root), self.coursedir.assignment_id
-        if not (ours := our_assignments(root, pattern)):
-            return self.run_exchange()
         missed = 0
         with self.reporting():
-            courses = [Course(self.coursedir, name, self.exchange.config) for name in ours]
-            for course in courses:
+            names = all_assignments(self.coursedir, self.coursedir.assignment_id)
+            for course in (Course(self.coursedir, name, self.exchange.config) for name in names):
                 with course.locked():
                     missed += self._release_class(course)
-            with courses[0].gradebook() as gradebook:
-                others = [each.name for each in gradebook.assignments if each.name not in ours]
-        for name in others:
-            if fnmatchcase(name, pattern.rstrip("/")):
-                with self.using_settings(assignment_id=name):
-                    self.run_exchange()
+        if not names:
+            return self.run_exchange()
         if missed:
             self.exchange.fail(
                 f"{missed} of the students named above should have had feedback, and got none."
@@ -88,23 +80,21 @@ class ReleaseFeedback(Step):
     def _pass_over(self, student: str, cause: str) -> None:
         self.log.warning("%s", printable(f"{student} was passed over. {cause}"))
 
-    def _send(self, course: Course, student: str, page: Path, arrival: dict[str, bytes]) -> None:
-        """Have the exchange release one page, under the name of each notebook that was handed in.
+    def _send(self, course: Course, student: str, pages: list[Path], arrival: dict[str, bytes]) -> None:
+        """Have the exchange release a student's pages, and the first under the name of any other notebook.
 
         A student's nbgrader asks for pages by those names, and says that feedback is ready once all have one.
         """
         files = sorted(course.submitted(student).iterdir())
         names = [file.stem for file in files if _NOTEBOOK.fullmatch(file.name)][:MAX_COPIES]
         if not names and isinstance(self.exchange, default.ExchangeReleaseFeedback):
-            cause = (
-                f"cannot fetch feedback, having no notebook at the top of the submission. Send them {page}"
-            )
-            self.log.warning("%s", printable(f"{student} {cause}"))
+            cause = "cannot fetch feedback, having no notebook at the top of the submission."
+            self.log.warning("%s", printable(f"{student} {cause} Send them {pages[0]}"))
         with self.staging(assignment_id=course.assignment, student_id="*"):
             folder = self.course_folder(self.coursedir.feedback_directory, student)
             folder.mkdir(parents=True)
             for name, content in arrival.items():
                 (folder / name).write_bytes(content)
-            for name in {page.stem, *names}:
+            for name, page in (dict.fromkeys(names, pages[0]) | {each.stem: each for each in pages}).items():
                 shutil.copy(page, folder / f"{name}.html")
             self.run_exchange()

@@ -1,0 +1,1 @@
+"""Ordinary nbgrader assignments: notebooks with solution markers and assert cells, run whole in a kernel."""

@@ -1,0 +1,181 @@
+"""Gives a student's notebook each tracked cell once, with its type, its metadata and its hidden tests."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from typing import Any
+
+import nbformat
+
+from autograder.intake.notebook import Cell
+from autograder.ordinary.template import Slot, Template, grade_id
+
+DELETED = "This answer's cell was deleted. The answer may be elsewhere in the notebook."
+_COMPARED_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A cell, with the number of the handout's cell that it stands for, if any."""
+
+    cell: Cell
+    number: int | None = None
+
+
+def recognise(cells: Sequence[Cell], template: Template) -> dict[int, list[int]]:
+    """For each of the handout's cells that the notebook still has, the positions of its copies."""
+    by_id, by_cell_id, by_source = {}, {}, defaultdict(list)
+    for number, cell in enumerate(template.handout):
+        if slot := template.slots.get(grade_id(cell)):
+            by_id[slot.id] = number
+        if isinstance(cell.saved.get("id"), str):
+            by_cell_id[cell.saved["id"]] = number
+        by_source[cell.source.strip()].append(number)
+    found: dict[int, list[int]] = defaultdict(list)
+    for position, cell in enumerate(cells):
+        if grade_id(cell) in by_id:
+            found[by_id[grade_id(cell)]].append(position)
+    # Without metadata, a cell is known by its text where no other has that, and else by Jupyter's id.
+    taken = {position for positions in found.values() for position in positions}
+    for by_text in True, False:
+        for position, cell in enumerate(cells):
+            if by_text:
+                numbers = by_source.get(cell.source.strip(), []) if cell.source.strip() else []
+            else:
+                numbers = [by_cell_id[id] for id in cell.ids[-1:] if id in by_cell_id]
+            if len(numbers) == 1 and numbers[0] not in found and position not in taken:
+                found[numbers[0]].append(position)
+                taken.add(position)
+    return dict(found)
+
+
+def repair(cells: Sequence[Cell], template: Template, *, overwrite: bool = True) -> tuple[Any, list[str]]:
+    """The notebook to run, and a note on each repair. With `overwrite`, locked cells get their own text."""
+    repairer = _Repairer(cells, template)
+    saved = [repairer.to_saved(each, overwrite) for each in repairer.placed]
+    for number, cell in enumerate(saved, 1):
+        cell["id"] = f"cell-{number}"
+    metadata = {"kernelspec": template.kernelspec} if template.kernelspec else {}
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": saved}
+    return nbformat.from_dict(notebook), repairer.notes
+
+
+class _Repairer:
+    def __init__(self, cells: Sequence[Cell], template: Template) -> None:
+        self._handout = template.handout
+        self._slots = {
+            number: template.slots[grade_id(cell)]
+            for number, cell in enumerate(template.handout)
+            if grade_id(cell) in template.slots
+        }
+        self.notes: list[str] = []
+        placed: list[_Placed | None] = [_Placed(cell) for cell in cells]
+        for number, positions in recognise(cells, template).items():
+            self._choose_copy(placed, number, positions)
+        self.placed = list(filter(None, placed))
+        for number in self._missing():
+            if self._slots[number].solution:
+                self._find_answer(number)
+        for number in self._missing():
+            self._restore(number)
+        tracked = [
+            (each.cell, self._slots[each.number]) for each in self.placed if each.number in self._slots
+        ]
+        if lost := [slot.id for cell, slot in tracked if cell.place and grade_id(cell) != slot.id]:
+            self.notes.append(f"These cells had lost their metadata, and got it back: {', '.join(lost)}.")
+        if retyped := [slot.id for cell, slot in tracked if cell.kind != slot.kind]:
+            self.notes.append(f"These cells had another type, and got theirs back: {', '.join(retyped)}.")
+
+    def to_saved(self, placed: _Placed, overwrite: bool) -> dict[str, Any]:
+        cell, slot = placed.cell, self._slots.get(-1 if placed.number is None else placed.number)
+        kind = slot.kind if slot else cell.kind if cell.kind in ("code", "markdown") else "raw"
+        # A tag can keep a cell from running, so those of a tracked cell are the instructor's.
+        owner = self._handout[placed.number] if slot and placed.number is not None else cell
+        saved: dict[str, Any] = {"cell_type": kind, "source": cell.source, "metadata": _tags(owner)}
+        if slot:
+            saved["metadata"] = {**owner.saved.get("metadata", {}), "nbgrader": slot.metadata}
+            if slot.locked and overwrite:
+                saved["source"] = slot.source
+        if kind == "code":
+            return saved | {"outputs": [], "execution_count": None}
+        return saved | ({"attachments": found} if (found := _attachments(cell)) else {})
+
+    def _choose_copy(self, placed: list[_Placed | None], number: int, positions: list[int]) -> None:
+        """Let one of a cell's copies stand for it. Those that add nothing go, and the others still run."""
+        cells = {position: each.cell for position in positions if (each := placed[position])}
+        slot, chosen = self._slots.get(number), positions[-1]
+        if slot and positions[1:]:
+            self.notes.append(f"The cell {slot.id} was there {len(positions)} times.")
+            given = self._handout[number].source.strip(), slot.source.strip(), ""
+            own = [position for position, cell in cells.items() if cell.source.strip() not in given]
+            unchanged = [position for position in positions if position not in own]
+            chosen = ((own or unchanged) if slot.solution else (unchanged or own))[-1]
+            if slot.solution and slot.kind == "markdown" and own:  # the marker sees every part
+                text = "\n\n".join(dict.fromkeys(cells[position].source for position in own))
+                attached = {name: each for at in own for name, each in _attachments(cells[at]).items()}
+                saved = cells[chosen].saved | {"attachments": attached}
+                cells[chosen], unchanged = replace(cells[chosen], source=text, saved=saved), positions
+            for position in unchanged:
+                placed[position] = None
+        placed[chosen] = _Placed(cells[chosen], number)
+
+    def _missing(self) -> list[int]:
+        return sorted(self._slots.keys() - {each.number for each in self.placed})
+
+    def _gap(self, number: int) -> range:
+        """The positions between the nearest cells before and after one of the handout's."""
+        at = {each.number: position for position, each in enumerate(self.placed) if each.number is not None}
+        before, after = [each for each in at if each < number], [each for each in at if each > number]
+        start = at[max(before)] + 1 if before else 0
+        return range(start, max(start, at[min(after)] if after else len(self.placed)))
+
+    def _find_answer(self, number: int) -> None:
+        """Take the student's cell in an answer's place, or of several the most like its stub, for it."""
+        slot, gap = self._slots[number], self._gap(number)
+        own = [at for at in gap if self.placed[at].number is None and self.placed[at].cell.source.strip()]
+        own = [at for at in own if self.placed[at].cell.kind == slot.kind]
+        present = {each.number for each in self.placed}
+        later = 0  # answers that directly follow, and need a cell too
+        while (other := self._slots.get(number + later + 1)) and number + later + 1 not in present:
+            if not other.solution or other.kind != slot.kind:
+                break
+            later += 1
+        if own := own[: len(own) - later] or own[:1]:
+            position = max(own, key=lambda at: _likeness(slot, self.placed[at].cell))
+            self.placed[position] = replace(self.placed[position], number=number)
+
+    def _restore(self, number: int) -> None:
+        """Put a deleted cell back: a test after the student's own cells in its place, and the rest before."""
+        slot, gap = self._slots[number], self._gap(number)
+        source = slot.source
+        if slot.solution:  # a stub would replace what the student has defined elsewhere
+            source = DELETED if slot.kind != "code" else "" if slot.points is None else f"# {DELETED}"
+        cell = Cell("", slot.kind, source, self._handout[number].saved)
+        self.placed.insert(gap.stop if slot.is_test else gap.start, _Placed(cell, number))
+        self.notes.append(f"The cell {slot.id} had been deleted, and was put back.")
+
+
+def _likeness(slot: Slot, cell: Cell) -> float:
+    texts = slot.source[:_COMPARED_CHARACTERS], cell.source[:_COMPARED_CHARACTERS]
+    return SequenceMatcher(None, *texts).ratio() if slot.kind == "code" else len(cell.source)
+
+
+def _tags(cell: Cell) -> dict[str, Any]:
+    match cell.saved.get("metadata"):
+        case {"tags": list(tags)}:
+            return {"tags": sorted({tag for tag in tags if isinstance(tag, str) and tag and "," not in tag})}
+    return {}
+
+
+def _attachments(cell: Cell) -> dict[str, Any]:
+    found = cell.saved.get("attachments")
+    if not isinstance(found, dict):
+        return {}
+    return {
+        name: {kind: data for kind, data in bundle.items() if isinstance(data, str)}
+        for name, bundle in found.items()
+        if isinstance(bundle, dict)
+    }
