@@ -62,10 +62,14 @@ def make_course(folder: Path, assignment: Assignment) -> None:
         np.save(folder / f"{name}.npy", array)
     sources = solved_functions(assignment)
     setup = SETUP.format(convert=CONVERT[assignment.rubric.arrays], data=folder)
-    cells = [_cell("setup", setup + sources["svm_loss_naive"].replace("svm_loss_naive", "loop"), locked=True)]
+    cells = [
+        tracked_cell(
+            "setup", setup + sources["svm_loss_naive"].replace("svm_loss_naive", "loop"), locked=True
+        )
+    ]
     for name, test in TESTS.items():
-        cells.append(_cell(f"{name}_code", sources[name], solution=True))
-        cells.append(_cell(name, test, locked=True, grade=True, points=assignment.points_of(name)))
+        cells.append(tracked_cell(f"{name}_code", sources[name], solution=True))
+        cells.append(tracked_cell(name, test, locked=True, grade=True, points=assignment.points_of(name)))
     notebook = new_notebook(
         cells=cells, metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     )
@@ -85,6 +89,6 @@ def released(folder: Path, lesson: dict[str, Any]) -> dict[str, Any]:
     return notebook
 
 
-def _cell(id: str, source: str, **nbgrader: object) -> Any:
+def tracked_cell(id: str, source: str, **nbgrader: object) -> Any:
     flags = {"grade": False, "solution": False, "locked": False, "task": False, "schema_version": 3}
     return new_code_cell(source, id=id, metadata={"nbgrader": flags | nbgrader | {"grade_id": id}})
