@@ -13,14 +13,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import nbformat
-from jupyter_client.kernelspec import NoSuchKernel, get_kernel_spec
 
 from autograder.errors import GraderError, Unreadable
 from autograder.ordinary.execute import NOT_RUN, STOPPED, Death, Execution, Run, error_output
 from autograder.ordinary.finding import plain_files
 from autograder.results import Result
 from autograder.runner.kernels.access import MAX_WRITTEN_BYTES, Access
-from autograder.runner.kernels.interface import Kernels, UnconfinedKernels
+from autograder.runner.kernels.interface import Kernels, UnconfinedKernels, kernel_spec
 
 MAX_RESTARTS = 3
 SPARE_CELLS = 3  # how many cells of their own a student may have time out, beside all of the handout's
@@ -92,13 +91,8 @@ class NotebookWorker:
 
     def _open(self) -> Kernels:
         setup = self._setup
-        try:
-            for name in setup.kernels:
-                get_kernel_spec(name)
-        except NoSuchKernel as error:
-            raise GraderError(
-                f"the kernel {error.name} is not installed: see `jupyter kernelspec list`"
-            ) from None
+        for name in setup.kernels:
+            kernel_spec(name)  # says so if it is missing
         if self._unconfined:
             return UnconfinedKernels()
         from autograder.runner.proof import require_method

@@ -167,7 +167,8 @@ def test_another_kernel_is_started_in_the_same_confinement(tmp_path, monkeypatch
 
 def test_a_forked_kernel_is_like_a_new_one(tmp_path):
     cells = [plain("import numpy as np"), *small(), asserts("draw", 1, "np.random.random()")]
-    course = Homework.make(tmp_path / "stock", {"p1": cells}).copy(tmp_path / "ours")
+    # Jupyter takes this name for python3.
+    course = Homework.make(tmp_path / "stock", {"p1": cells}, kernel="python").copy(tmp_path / "ours")
     course.submit("ann", course.work())
     course.submit("bo", course.work())
     course.submit("cy", course.work(double="from autograder import double"))

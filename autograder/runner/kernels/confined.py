@@ -16,7 +16,6 @@ from typing import Any
 import landlockpy
 import zmq
 import zmq.asyncio
-from jupyter_client.kernelspec import get_kernel_spec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
@@ -24,7 +23,7 @@ from autograder.errors import GraderError
 from autograder.runner.confine import LANDLOCK
 from autograder.runner.files import hidden_paths, library_files, python_folders
 from autograder.runner.kernels.access import HOME, WORK, Access, kernel_environment, kernel_paths
-from autograder.runner.kernels.interface import Kernel
+from autograder.runner.kernels.interface import Kernel, kernel_spec
 from autograder.runner.kernels.server import LOG
 from autograder.runner.kernels.syscalls import compile_filter
 from autograder.runner.kernels.usage import excess_of_files, excess_of_processes
@@ -44,7 +43,7 @@ class ConfinedKernels(WarmServer):
         self, names: Sequence[str], *, access: Access, private: Sequence[str], libraries: Sequence[str]
     ) -> None:
         self.confinement, self.access = require_method(), access
-        specs = [get_kernel_spec(name) for name in names]
+        specs = [kernel_spec(name) for name in names]
         programs = [shutil.which(spec.argv[0]) for spec in specs if not spec.argv[0].startswith("python")]
         readable = kernel_paths([*filter(None, programs), *(spec.resource_dir for spec in specs)])
         readable += filter(os.path.exists, access.readable)

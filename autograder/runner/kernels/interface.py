@@ -10,8 +10,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpec, NoSuchKernel, get_kernel_spec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
+
+from autograder.errors import GraderError
 
 
 class Kernel(Protocol):
@@ -47,6 +50,14 @@ class Kernels(Protocol):
     def new(self, name: str) -> Kernel: ...
 
     def close(self) -> None: ...
+
+
+def kernel_spec(name: str) -> KernelSpec:
+    """The installed kernel of that name. As in Jupyter, "python" means IPython's."""
+    try:
+        return get_kernel_spec(NATIVE_KERNEL_NAME if name == "python" else name)
+    except NoSuchKernel:
+        raise GraderError(f"the kernel {name} is not installed: see `jupyter kernelspec list`") from None
 
 
 class UnconfinedKernels:
