@@ -20,7 +20,7 @@ from autograder.course.handout import course_files
 from autograder.course.layout import CONFIG_FILE, Course, load_config, ordinary_assignments, our_assignments
 from autograder.course.refresh import replace_files, update_checks
 from autograder.course.scheme import OrdinaryScheme
-from autograder.errors import UsageError
+from autograder.errors import GraderError, UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
 from autograder.grading.kit import builtin_assignments
@@ -99,12 +99,19 @@ def _refresh(whole: Course, names: Collection[str], tell: Callable[[str], None])
                 _generate(course.assignment)
             except UsageError as error:
                 failures.append(f"{course.assignment} was not refreshed: {error}")
-        for name in ordinary_assignments(whole.directory):
-            with whole.gradebook() as gradebook:
-                scheme = OrdinaryScheme.of(replace(whole, assignment=name), gradebook)
-            scheme.stock.store_all()
+        try:
+            _record_stock_grades(whole)
+        except GraderError as error:
+            failures.append(f"nbgrader's own grades were not read: {error}")
     if failures:
         raise UsageError("\n".join(failures))
+
+
+def _record_stock_grades(whole: Course) -> None:
+    for name in ordinary_assignments(whole.directory):
+        with whole.gradebook() as gradebook:
+            scheme = OrdinaryScheme.of(replace(whole, assignment=name), gradebook)
+        scheme.stock.store_all()
 
 
 def _taken(directory: CourseDirectory, name: str) -> Path | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +17,7 @@ from autograder.ordinary.template import Slot, Template, grade_id
 
 DELETED = "This answer's cell was deleted. The answer may be elsewhere in the notebook."
 _COMPARED_CHARACTERS = 500
+_CELL_ID = re.compile("[a-zA-Z0-9_-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,22 @@ def repair(cells: Sequence[Cell], template: Template, *, overwrite: bool = True)
     """The notebook to run, and a note on each repair. With `overwrite`, locked cells get their own text."""
     repairer = _Repairer(cells, template)
     saved = [repairer.to_saved(each, overwrite) for each in repairer.placed]
-    for number, cell in enumerate(saved, 1):
-        cell["id"] = f"cell-{number}"
+    for cell, id in zip(saved, _unique_ids([each.cell for each in repairer.placed]), strict=True):
+        cell["id"] = id
     metadata = {"kernelspec": template.kernelspec} if template.kernelspec else {}
     notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": saved}
     return nbformat.from_dict(notebook), repairer.notes
+
+
+def _unique_ids(cells: Sequence[Cell]) -> list[str]:
+    """The cells' own ids, with new ones for those that are missing, malformed or repeated."""
+    own = [str(cell.saved.get("id", "")) for cell in cells]
+    taken = set(own)
+    spare = (id for number in itertools.count(1) if (id := f"cell-{number}") not in taken)
+    ids: dict[str, None] = {}
+    for id in own:
+        ids[id if _CELL_ID.fullmatch(id) and id not in ids else next(spare)] = None
+    return list(ids)
 
 
 class _Repairer:

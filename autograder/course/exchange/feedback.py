@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nbgrader.exchange import ExchangeError, default
@@ -23,14 +24,21 @@ _NOTEBOOK = re.compile(r"[^.\n\ud800-\udfff][^\n\ud800-\udfff]*\.ipynb")
 
 class ReleaseFeedback(Step):
     def start(self) -> None:
+        pattern = self.coursedir.assignment_id
+        if not (ours := all_assignments(self.coursedir, pattern)):
+            return self.run_exchange()
         missed = 0
         with self.reporting():
-            names = all_assignments(self.coursedir, self.coursedir.assignment_id)
-            for course in (Course(self.coursedir, name, self.exchange.config) for name in names):
+            courses = [Course(self.coursedir, name, self.exchange.config) for name in ours]
+            for course in courses:
                 with course.locked():
                     missed += self._release_class(course)
-        if not names:
-            return self.run_exchange()
+            with courses[0].gradebook() as gradebook:
+                others = [each.name for each in gradebook.assignments if each.name not in ours]
+        for name in others:  # which have no notebook in the gradebook
+            if fnmatchcase(name, pattern.rstrip("/")):
+                with self.using_settings(assignment_id=name):
+                    self.run_exchange()
         if missed:
             self.exchange.fail(
                 f"{missed} of the students named above should have had feedback, and got none."
