@@ -166,7 +166,7 @@ def test_another_kernel_is_started_in_the_same_confinement(tmp_path, monkeypatch
 
 
 def test_a_forked_kernel_is_like_a_new_one(tmp_path):
-    cells = [plain("import numpy as np"), *small(), asserts("draw", 1, "np.random.random()")]
+    cells = [plain("from numpy import random"), *small(), asserts("draw", 1, "random.random()")]
     # Jupyter takes this name for python3.
     course = Homework.make(tmp_path / "stock", {"p1": cells}, kernel="python").copy(tmp_path / "ours")
     course.submit("ann", course.work())
