@@ -9,6 +9,11 @@ from typing import Any, Literal
 
 FORMAT = 1
 HELD = "held-for-review"  # the mistake of a check that the grader's machine may have failed
+# The note on each result of an ordinary assignment.
+FORGEABLE = (
+    "These tests ran in the student's own process, where code written for the purpose can make them pass. "
+    "docs/ordinary.md says how to move an exercise to checks that cannot be forged."
+)
 
 Grid = list[list[float]]
 

@@ -24,17 +24,16 @@ from autograder.course.guard import require_config
 from autograder.course.lateness import LatePolicy
 from autograder.course.layout import Course, our_assignments
 from autograder.course.ordinary import OrdinaryGrading
-from autograder.course.records import Record, read_arrival
+from autograder.course.records import STOCK, Record, read_arrival
 from autograder.course.scheme import CheckedScheme, OrdinaryScheme, Scheme, load_assignment
 from autograder.course.settings import Autograder
 from autograder.course.standings import Class, read_class
 from autograder.course.store import Store
 from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.grading.pool import Options, run_job
-from autograder.ordinary.scoring import FORGEABLE
 from autograder.outputs import terminal
 from autograder.outputs.text import printable
-from autograder.results import CheckResult, Result
+from autograder.results import FORGEABLE, CheckResult, Result
 
 # A commit waits for the disk, so it serves several students; an interruption loses no more than these.
 BATCH_STUDENTS = 50
@@ -102,10 +101,12 @@ class Autograde(Converter, converters.Autograde):
         current -= {student for student in current if group.standings[student].held}  # a setting may be new
         if current:
             self.log.info("%s: %d already graded", group.scheme.name, len(current))
-        if older := sum(group.standings[student].engine != __version__ for student in current):
+        engines = [group.standings[student].engine for student in current]
+        if older := [engine for engine in engines if engine != __version__]:
             self.log.info(
-                "%d of those by another version of the autograder. They stand; --force would apply %s",
-                older,
+                "%d of those by %s. They stand; --force would apply %s",
+                len(older),
+                "nbgrader itself" if {*older} == {STOCK} else "another version of the autograder",
                 __version__,
             )
         return [student for student in group.standings if student not in current]
@@ -145,7 +146,7 @@ class Autograde(Converter, converters.Autograde):
         if ordered and self.log.isEnabledFor(logging.INFO):
             terminal.show(ordered)
         self.log.info("%s: %d graded", scheme.name, len(ordered) - len(failed))
-        if isinstance(scheme, OrdinaryScheme) and ordered:
+        if isinstance(scheme, OrdinaryScheme) and len(ordered) > 1:  # one student's notes were shown
             self.log.info("%s", FORGEABLE)
         for result in failed:
             self.log.error("%s", printable(f"{result.path} was not graded ({result.status}): {result.error}"))

@@ -74,8 +74,8 @@ def init_course(
         wants_default = DEFAULT in ours or not (ours or _taken(directory, DEFAULT))
         if only is None and (name or wants_default):
             _add_assignment(directory, name or DEFAULT)
-        for path, data in course_files().items():
-            if not (root / path).exists():
+        for path, data in course_files().items():  # which test assignments with a rubric
+            if our_assignments(root) and not (root / path).exists():
                 write_whole(root / path, data)
         _configure(config)
         write_guard(folder)

@@ -17,11 +17,12 @@ from nbgrader.nbgraderformat import ValidationError
 from nbgrader.utils import find_all_files
 
 from autograder.course.cells import synchronise
-from autograder.course.converter import Converter
+from autograder.course.converter import Converter, reported
 from autograder.course.handout import assignment_files
 from autograder.course.inputs import file_digest
-from autograder.course.layout import Course, our_assignments
+from autograder.course.layout import Course, ordinary_assignments, our_assignments
 from autograder.course.notebooks import student_notebook
+from autograder.course.regenerate import require_graded_notebooks
 from autograder.course.scheme import load_assignment
 from autograder.course.slips import faults, refuse
 from autograder.course.store import Store
@@ -43,12 +44,24 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
         # As in nbgrader's own, source/ has no folder for each student.
         student, self.coursedir.student_id = self.coursedir.student_id, "."
         try:
+            with reported(self.log):
+                for name in ordinary_assignments(self.coursedir, self.coursedir.assignment_id):
+                    require_graded_notebooks(Course(self.coursedir, name, self.config))
             super().start()
         finally:
             self.coursedir.student_id = student
 
     def served(self) -> list[str]:
         return our_assignments(Path(self.coursedir.root), self.coursedir.assignment_id)
+
+    def _clean_old_notebooks(self, assignment_id: str, student_id: str) -> None:
+        """Remove the notebooks that source/ has lost. Unlike nbgrader's own, it lets new ones be added."""
+        names = {Path(file).stem for file in self.notebooks}
+        with Course(self.coursedir, assignment_id, self.config).gradebook() as gradebook:
+            for name in {each.name for each in gradebook.find_assignment(assignment_id).notebooks} - names:
+                if not gradebook.find_notebook(name, assignment_id).submissions:
+                    self.log.warning("Removing notebook '%s' from the gradebook", name)
+                    gradebook.remove_notebook(name, assignment_id)
 
     def has_input(self, course: Course) -> bool:
         return True
@@ -95,12 +108,7 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
 
 def update_gradebook(course: Course, assignment: Assignment, digests: Mapping[str, str], log: Logger) -> None:
     """Give the gradebook the assignment's cells and points, and say what that does to the marks."""
-    store, notebook = Store(course), released_notebook(course, assignment)
-
-    def graded_from(student: str) -> str:
-        record = store.marked_record(student)
-        return record.submission if record else ""
-
+    notebook, graded_from = released_notebook(course, assignment), Store(course).marked_submission
     Upgrade(course, assignment, digests).rewrite_all()
     with course.gradebook() as gradebook:
         changes = synchronise(

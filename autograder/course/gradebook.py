@@ -12,7 +12,7 @@ from nbgrader import api
 from sqlalchemy import bindparam
 
 from autograder.course.lateness import Lateness, LatePolicy
-from autograder.course.records import Record
+from autograder.course.records import STOCK, Record
 from autograder.course.scheme import Scheme
 from autograder.results import total
 
@@ -127,7 +127,8 @@ class Ledger:
             late = self._policy.apply(entry.student, new, timestamp, extension, stored)
             # Marks entered since the last command have moved the penalty, and that is no news.
             was = self._policy.apply(entry.student, old, stored.timestamp, extension, stored)
-            earlier_penalty = was.penalty if self._policy.penalises else stored.penalty
+            follows_marks = self._policy.penalises and not (entry.earlier and entry.earlier.engine == STOCK)
+            earlier_penalty = was.penalty if follows_marks else stored.penalty
             batch.put(_NOTEBOOKS, (submission_id, notebook.id), id, late_submission_penalty=late.penalty)
             before += [old, -(earlier_penalty or 0)] if row else []
             after += [new, -(late.penalty or 0)]

@@ -13,7 +13,7 @@ _NOTES = Table(
     "autograder_notes",
     MetaData(),
     Column("assignment_id", String(32), primary_key=True),
-    Column("name", String(160), primary_key=True),
+    Column("name", String(200), primary_key=True),
     Column("value", Text(), nullable=False),
 )
 

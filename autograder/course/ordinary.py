@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbgrader import converters
+from nbgrader import api, converters
 
 from autograder.course.grading import Graded
 from autograder.course.layout import RESULT_FILE
@@ -22,12 +22,12 @@ from autograder.intake.notebook import Cell
 from autograder.ordinary.display import make_inert
 from autograder.ordinary.job import NotebookJob, Owner, Reader, libraries
 from autograder.ordinary.needs import Surroundings, missing_modules
-from autograder.ordinary.scoring import FORGEABLE, check_of, failures, tracked_cells, work_digests
+from autograder.ordinary.scoring import check_of, failures, left_out, tracked_cells, work_digests
 from autograder.ordinary.steps import Steps, apply
 from autograder.ordinary.template import Template
 from autograder.ordinary.worker import Executed, Setup, failure
 from autograder.outputs.text import printable
-from autograder.results import HELD, CheckResult, Result
+from autograder.results import FORGEABLE, HELD, CheckResult, Result
 from autograder.runner.kernels.access import Access
 
 INSTRUCTOR = "instructor"  # whose the source notebooks are while they run
@@ -49,6 +49,10 @@ class OrdinaryGrading:
             scheme.name, directory.db_url, self._templates, self._steps, directory.ignore, {}
         )
         self._uninstalled: set[str] = set()
+        for template in self._templates:
+            if _is_newer(source := self._source / template.file, than=release / template.file):
+                advice = f"If its tests changed, run `nbgrader generate_assignment {scheme.name} --force`"
+                self._log.warning("%s was saved after it was generated. %s", source, advice)
 
     def job(self, students: Sequence[str]) -> NotebookJob:
         self._try_own_notebooks()
@@ -71,6 +75,7 @@ class OrdinaryGrading:
                     continue
                 notebook, own = self._score(student, template, made.notebooks[template.name])
                 checks += own
+                notes += [f"{template.file}, {note}" for note in left_out(notebook, template)]
                 cells = [Cell("", cell.cell_type, cell.source, cell) for cell in notebook.cells]
                 answers = work_digests(cells, template)
                 work |= {self._scheme.key(template.name, id): each for id, each in answers.items()}
@@ -156,13 +161,7 @@ class OrdinaryGrading:
             return
         ids = template.name, self._scheme.name, student
         with self._course.gradebook() as gradebook:
-            gradebook.update_or_create_student(student)
-            submission = gradebook.update_or_create_submission(self._scheme.name, student)
-            if not submission.notebooks:  # `extend` has made the row
-                extension = submission.extension
-                gradebook.remove_submission(self._scheme.name, student)
-                gradebook.add_submission(self._scheme.name, student, extension=extension)
-            grades = gradebook.find_submission_notebook(*ids).grades
+            grades = _add_rows(gradebook, *ids).grades
             before = {grade.name: (grade.auto_score, grade.needs_manual_grade) for grade in grades}
         try:
             yield scores
@@ -232,3 +231,26 @@ class OrdinaryGrading:
         if not needs:
             return "\n".join([*lines, "docs/ordinary.md lists the settings that open what a notebook needs."])
         return "\n".join([*lines, "It seems to need this in nbgrader_config.py:", *dict.fromkeys(needs)])
+
+
+def _is_newer(file: Path, than: Path) -> bool:
+    return file.is_file() and than.is_file() and file.stat().st_mtime > than.stat().st_mtime + 1
+
+
+def _add_rows(gradebook: api.Gradebook, name: str, assignment: str, student: str) -> api.SubmittedNotebook:
+    """A student's notebook in the gradebook, with a row for each cell, also for those that are new."""
+    gradebook.update_or_create_student(student)
+    submission = gradebook.update_or_create_submission(assignment, student)
+    notebook = gradebook.find_notebook(name, assignment)
+    own = next((each for each in submission.notebooks if each.notebook is notebook), None)
+    own = own or api.SubmittedNotebook(notebook=notebook, assignment=submission)
+    gradebook.db.add(own)
+    gradebook.db.flush()
+    for table, rows, cells in (
+        (api.Grade, own.grades, notebook.grade_cells),
+        (api.Comment, own.comments, notebook.solution_cells),
+    ):
+        lacking = {cell.id for cell in [*cells, *notebook.task_cells]} - {row.cell_id for row in rows}
+        gradebook.db.add_all(table(cell_id=id, notebook_id=own.id) for id in lacking)
+    gradebook.db.commit()
+    return own

@@ -6,9 +6,10 @@ import gc
 import sys
 
 from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmentapp, generatefeedbackapp
+from nbgrader.preprocessors import SaveCells
 from traitlets.config import Config
 
-from autograder.course import duedates, exchange, export, formgrader, guard, marking
+from autograder.course import duedates, exchange, export, formgrader, guard, marking, regenerate
 from autograder.course.autograde import Autograde
 from autograder.course.feedback import GenerateFeedback
 from autograder.course.generate import GenerateAssignment
@@ -24,6 +25,7 @@ def install(c: Config) -> None:
     api.GenerateAssignment = generateassignmentapp.GenerateAssignment = GenerateAssignment
     api.GenerateFeedback = generatefeedbackapp.GenerateFeedback = GenerateFeedback
     replace_method(exportapp.ExportApp, "start", export.start)
+    replace_method(SaveCells, "preprocess", regenerate.save_cells)
     formgrader.install()
     replace_method(dbapp.DbAssignmentAddApp, "start", duedates.add_assignment)
     # Only a formgrader has loaded these, and they are slow to import.

@@ -11,6 +11,7 @@ from autograder import __version__
 from autograder.errors import Unreadable
 from autograder.results import FORMAT, HELD, Result
 
+STOCK = "nbgrader"  # the engine of a grade that nbgrader made by itself
 TIMESTAMP_FILE = "timestamp.txt"
 # Written into a submission's folder by `autograder collect`.
 RECEIPT_FILE = "collected.json"

@@ -24,7 +24,8 @@ from autograder.runner.proof import can_confine
 def assignment_here(name: str) -> Assignment:
     if not Path(name, RUBRIC).is_file():
         raise UsageError(
-            f"there is no {name}/{RUBRIC} here: go to a course, or make one with `autograder init DIR`"
+            f"there is no {name}/{RUBRIC} here: go to a course, or make one with `autograder init DIR`. "
+            "An ordinary assignment is released by `nbgrader generate_assignment`"
         )
     return Assignment.load(Path.cwd(), name)
 

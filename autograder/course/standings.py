@@ -14,9 +14,8 @@ from sqlalchemy import case
 
 from autograder.course.lateness import Lateness, LatePolicy
 from autograder.course.layout import CONFIG_FILE, Course
-from autograder.course.records import Record, read_arrival, read_record
+from autograder.course.records import STOCK, Record, read_arrival, read_record
 from autograder.course.scheme import Scheme, load_scheme
-from autograder.course.stock import STOCK
 from autograder.errors import Unreadable
 from autograder.outputs.report_records import Standing
 from autograder.outputs.text import printable

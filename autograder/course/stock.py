@@ -12,16 +12,14 @@ from nbgrader import api
 
 from autograder.course.inputs import digest, submission_digest
 from autograder.course.layout import RESULT_FILE, Course
-from autograder.course.records import TIMESTAMP_FILE, Record, read_arrival, read_record
+from autograder.course.records import STOCK, TIMESTAMP_FILE, Record, read_arrival, read_record
 from autograder.course.upgrade import CHANGED
 from autograder.errors import Unreadable
 from autograder.files import write_whole
 from autograder.intake.notebook import Cell, read_notebook
-from autograder.ordinary.scoring import FORGEABLE, work_digests
+from autograder.ordinary.scoring import work_digests
 from autograder.ordinary.template import Template, cell_key, grade_id
-from autograder.results import CheckResult, Result, total
-
-STOCK = "nbgrader"  # the engine of such a record
+from autograder.results import FORGEABLE, CheckResult, Result, total
 
 
 class StockGrades:

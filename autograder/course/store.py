@@ -43,6 +43,11 @@ class Store:
         current = read_record(self._course.autograded(student) / RESULT_FILE)
         return current or read_record(self._old / student / RESULT_FILE)
 
+    def marked_submission(self, student: str) -> str:
+        """The digest of that work."""
+        record = self.marked_record(student)
+        return record.submission if record else ""
+
     def stage(self, student: str, record: Record, files: Mapping[str, bytes | Path]) -> None:
         """Write a student's next folder, with the record and these other files."""
         _remove(self._new / student)

@@ -54,7 +54,7 @@ def _with_images(source: str, files: Mapping[str, bytes], attached: dict[str, An
 
 
 def _output(output: Any, pictures: inert.Pictures) -> Any:
-    """Of a rich output there remain its picture, its text, and its HTML without anything live."""
+    """Of a rich output there remain its picture, its text, and its HTML or Markdown without anything live."""
     if "data" in output:
         data = output.data
         kept = {"text/plain": text_of(data.get("text/plain"))} | pictures.take(data)
@@ -63,5 +63,7 @@ def _output(output: Any, pictures: inert.Pictures) -> Any:
             kept["text/html"] = f'<img alt="picture" src="data:image/svg+xml;base64,{svg}">'
         elif "text/html" in data:
             kept["text/html"] = nh3.clean(text_of(data["text/html"]), tags=nh3.ALLOWED_TAGS - {"img"})
+        elif typeset := text_of(data.get("text/markdown") or data.get("text/latex")):
+            kept["text/markdown"] = inert.markdown(Cell("", "markdown", typeset), pictures)
         output.data, output.metadata = kept, {}
     return output

@@ -25,6 +25,7 @@ class Found:
 
     file: str
     cells: list[Cell]
+    others: list[str]  # the versions that were passed over
 
 
 def plain_files(folder: Path, ignore: Sequence[str]) -> dict[str, Path]:
@@ -61,12 +62,13 @@ def find_notebooks(files: dict[str, Path], templates: Sequence[Template]) -> dic
         own = {name: cells for name, cells in read.items() if _owner(name, cells, templates) is template}
         if own:
             name = _choose(own, template)
-            found[template.name] = Found(name, own[name])
+            found[template.name] = Found(name, own[name], [other for other in own if other != name])
     if errors and len(found) < len(templates):  # it may be the one that is missing
         raise next(iter(errors.values()))
     if not found:
         wanted = ", ".join(template.file for template in templates)
-        raise Unreadable(f"it has no notebook like {wanted}, only: {', '.join([*files][:10]) or 'nothing'}")
+        listed = [f"{name} (other work)" if name in read else name for name in files][:10]
+        raise Unreadable(f"it has no notebook like {wanted}, only: {', '.join(listed) or 'nothing'}")
     return found
 
 
@@ -83,22 +85,36 @@ def _owner(name: str, cells: Sequence[Cell], templates: Sequence[Template]) -> T
     has_ids = best.slots and 2 * len(best.slots.keys() & set(map(grade_id, cells))) > len(best.slots)
     if share(best) >= 0.5 or (named is None and has_ids and share(best) > 0):
         return named if named and share(named) >= 0.5 else best
-    return named
+    ids = set(map(grade_id, cells)) - {""}
+    is_other_work = named is not None and bool(ids) and ids.isdisjoint(named.slots)
+    return None if is_other_work else named
 
 
 def _choose(versions: dict[str, list[Cell]], template: Template) -> str:
-    """The file with the right name, unless it is untouched; else the one with most answers."""
+    """The version with most answer cells filled in, and of those the one with the right name."""
+    if len(versions) == 1:
+        return next(iter(versions))
     answers = {name: _answers(cells, template) for name, cells in versions.items()}
-    if answers.get(template.file) or (template.file in answers and not any(answers.values())):
+    progress = {name: (_filled(cells, template), bool(answers[name])) for name, cells in versions.items()}
+    best = [name for name in versions if progress[name] == max(progress.values())]
+    if template.file in best:
         return template.file
-    most = max(map(len, answers.values()))
-    best = [name for name in answers if len(answers[name]) == most]
     best = [name for name in best if name.rpartition("/")[2] == template.file] or best
     if any(answers[name] != answers[best[0]] for name in best):
         raise Unreadable(
             f"{' and '.join(best[:5])} are different versions of {template.file}: give one of them that name"
         )
     return best[0]
+
+
+def _filled(cells: Sequence[Cell], template: Template) -> int:
+    """How many of the solution cells have been changed."""
+    slots = {number: template.slots.get(grade_id(cell)) for number, cell in enumerate(template.handout)}
+    return sum(
+        any(not slot.is_untouched(cells[position].source) for position in positions)
+        for number, positions in recognise(cells, template).items()
+        if (slot := slots[number]) and slot.solution
+    )
 
 
 def _answers(cells: Sequence[Cell], template: Template) -> list[str]:

@@ -63,6 +63,7 @@ class Reader:
                 notebooks[template.name] = apply(self.steps.before, notebook, given)
                 resources[template.name] = given | {"nbgrader": given["nbgrader"] | {"db_url": ""}}
                 notes += [f"{own.file} was graded as {template.file}."] * (own.file != template.file)
+                notes += [f"{other} is another version, and was not graded." for other in own.others]
                 notes += [f"{template.file}: {note}" if self.templates[1:] else note for note in repairs]
         # What lies beside a notebook that came in a subfolder lies beside it when it runs.
         beside = "".join(next(iter(found.values())).file.rpartition("/")[:2])

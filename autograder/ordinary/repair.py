@@ -13,9 +13,11 @@ from typing import Any
 import nbformat
 
 from autograder.intake.notebook import Cell
+from autograder.intake.template import squeeze
 from autograder.ordinary.template import Slot, Template, grade_id
 
 DELETED = "This answer's cell was deleted. The answer may be elsewhere in the notebook."
+BELOW = "(The answer may be in the cell below.)"
 _COMPARED_CHARACTERS = 500
 _CELL_ID = re.compile("[a-zA-Z0-9_-]{1,64}")
 
@@ -95,6 +97,8 @@ class _Repairer:
                 self._find_answer(number)
         for number in self._missing():
             self._restore(number)
+        for position in reversed(range(len(self.placed))):
+            self._take_answer_below(position)
         tracked = [
             (each.cell, self._slots[each.number]) for each in self.placed if each.number in self._slots
         ]
@@ -102,6 +106,10 @@ class _Repairer:
             self.notes.append(f"These cells had lost their metadata, and got it back: {', '.join(lost)}.")
         if retyped := [slot.id for cell, slot in tracked if cell.kind != slot.kind]:
             self.notes.append(f"These cells had another type, and got theirs back: {', '.join(retyped)}.")
+        given = {squeeze(cell.source) for cell in self._handout}
+        locked = [(squeeze(cell.source), slot) for cell, slot in tracked if slot.locked]
+        if edited := [slot.id for text, slot in locked if text not in given and text != squeeze(slot.source)]:
+            self.notes.append(f"Changes to these locked cells do not count: {', '.join(edited)}.")
 
     def to_saved(self, placed: _Placed, overwrite: bool) -> dict[str, Any]:
         cell, slot = placed.cell, self._slots.get(-1 if placed.number is None else placed.number)
@@ -160,6 +168,19 @@ class _Repairer:
         if own := own[: len(own) - later] or own[:1]:
             position = max(own, key=lambda at: _likeness(slot, self.placed[at].cell))
             self.placed[position] = replace(self.placed[position], number=number)
+
+    def _take_answer_below(self, position: int) -> None:
+        """Have a person look at an untouched answer if the student's own cells follow it."""
+        placed = self.placed[position]
+        slot = self._slots.get(-1 if placed.number is None else placed.number)
+        if not (slot and slot.solution and slot.points is not None and slot.is_untouched(placed.cell.source)):
+            return
+        given = {"", *(cell.source.strip() for cell in self._handout)}
+        below = itertools.takewhile(lambda each: each.number is None, self.placed[position + 1 :])
+        if any(each.cell.source.strip() not in given for each in below):
+            source = f"{placed.cell.source}\n\n{'# ' if slot.kind == 'code' else ''}{BELOW}"
+            self.placed[position] = replace(placed, cell=replace(placed.cell, source=source))
+            self.notes.append(f"The cell {slot.id} is untouched, and its answer may be in the cell below.")
 
     def _restore(self, number: int) -> None:
         """Put a deleted cell back: a test after the student's own cells in its place, and the rest before."""

@@ -15,10 +15,6 @@ from autograder.ordinary.execute import NOT_RUN, STOPPED, TIMED_OUT
 from autograder.ordinary.template import Slot, Template, grade_id
 from autograder.results import CheckResult
 
-FORGEABLE = (
-    "These tests ran in the student's own process, where code written for the purpose can make them pass. "
-    "docs/ordinary.md says how to move an exercise to checks that cannot be forged."
-)
 MAX_CAUSE = 300
 
 _MISTAKES = {TIMED_OUT: "time-limit", STOPPED: "kernel-stopped", NOT_RUN: "not-run"}
@@ -63,6 +59,16 @@ def failures(notebook: Any, template: Template) -> dict[str, str]:
                 if message := check_of(slot.id, slot, cell).message:
                     found[f"cell {number}"] = message
     return found
+
+
+def left_out(notebook: Any, template: Template) -> Iterator[str]:
+    """A note on each cell other than a test that was stopped, since later cells may have missed it."""
+    tests = {id(cell) for slot, cell in tracked_cells(notebook, template) if slot.is_test}
+    for number, cell in enumerate(notebook.cells, 1):
+        first: Any = next(iter(cell.get("outputs", ())), {})
+        if id(cell) not in tests and first.get("ename") in (STOPPED, TIMED_OUT):
+            sequel = " The notebook was run again without it." if first["ename"] == STOPPED else ""
+            yield f"cell {number}: {_brief(first['evalue'])}{sequel}"
 
 
 def check_of(key: str, slot: Slot, cell: Any, score: float | None = None) -> CheckResult:

@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 
 from autograder.outputs.report_records import Standing
-from autograder.results import CheckResult
+from autograder.results import FORGEABLE, CheckResult
 
 BINS = 10
 
@@ -55,6 +55,7 @@ def to_html(
         graded=[standing for standing, _ in graded],
         struggling=[standing for standing, result in graded if 2 * (result.score or 0) < result.max_score],
         absent=absent,
+        forgeable=FORGEABLE,
         links=links,
         median=statistics.median(scores or [0]),
         max_score=max_score,

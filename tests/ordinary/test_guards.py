@@ -113,7 +113,6 @@ RUINOUS = {
     ),
     "exit": ("import os; os._exit(0)", "kernel-stopped"),
     "killed": ("import os; os.kill(os.getpid(), 9)", "kernel-stopped"),
-    "quits": ("exit(); return 2 * x", "kernel-stopped"),
 }
 
 
@@ -140,6 +139,7 @@ def test_a_cell_that_did_not_run_earns_nothing(homework):
     homework.autograde()
     assert homework.scores("ann") == {"double_test": 0, "square_test": 0, "why": None}
     assert homework.result("ann")["checks"][0]["mistakes"] == ["not-run"]
+    assert homework.result("ann")["notes"][0].startswith("p1.ipynb, cell 1: The cell ended its kernel.")
 
 
 @pytest.mark.parametrize("relative", [False, True])

@@ -5,7 +5,7 @@ import sys
 
 import nbformat
 from ordinary.homework import Homework, asserts, essay, plain, small, solution, task
-from support import write
+from support import edit, nbgrader, write
 
 AUTOTESTS = """
 python3:
@@ -149,6 +149,10 @@ def test_the_courses_own_preprocessors(tmp_path):
     assert ours.scores("ann") == {"double_test": 2, "square_test": 3, "why": None}
     assert ours.scores("bo") == {"double_test": 2, "square_test": 0.5, "why": 0.5}
     assert "2 already graded" in ours.autograde()
+    edit(ours.root / "source/ps1/p1.ipynb", '"square_test"', '"renamed"')
+    nbgrader("generate_assignment", "ps1", "--force", cwd=ours.root)
+    ours.autograde()
+    assert ours.scores("bo") == {"double_test": 2, "renamed": 0.5, "why": 0.5}
 
 
 def test_another_kernel_is_started_in_the_same_confinement(tmp_path, monkeypatch):

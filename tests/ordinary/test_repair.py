@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbgrader.nbgraderformat import MetadataValidator
-from ordinary.homework import find, plain
+from ordinary.homework import find, plain, solution
 from support import gradebook
 
 from autograder.intake.notebook import read_notebook
@@ -57,6 +57,9 @@ def test_damage_costs_nothing(homework):
         "test_as_scratch": with_copy(work(), "double_test", source="print(double(7))"),
         "retyped": changed(changed(work(), "double", cell_type="markdown"), "square_test", cell_type="raw"),
         "moved": moved,
+        "quits": work(double="def double(x): return 2 * x\nexit()"),
+        "answer_below": with_copy(work(why="YOUR ANSWER HERE"), "why", source="Because.", metadata={}),
+        "locked": work(setup="import math\nTWO = 2"),
         "other_kernel": work() | {"metadata": {"kernelspec": {"name": "conda-base"}}},
         "byte_order_mark": b"\xef\xbb\xbf" + json.dumps(work()).encode(),
     }
@@ -65,11 +68,14 @@ def test_damage_costs_nothing(homework):
     homework.submit("renamed", work(), "P1 (1).ipynb")
     homework.submit("nested", work(), "ps1-unzipped/ps1/p1.ipynb")
     homework.submit("copied", work(), "p1-Copy1.ipynb")
-    homework.submit("copied", work(solve=slice(0)))
+    homework.submit("copied", work(solve=slice(1)))
     homework.autograde()
     students = [*damaged, "renamed", "nested", "copied"]
     assert {student: homework.scores(student) for student in students} == dict.fromkeys(students, FULL)
     assert "P1 (1).ipynb was graded as p1.ipynb." in homework.result("renamed")["notes"]
+    assert "p1.ipynb is another version, and was not graded." in homework.result("copied")["notes"]
+    assert homework.result("locked")["notes"][0].endswith("do not count: setup.")
+    assert len(homework.result("quits")["notes"]) == 1
 
 
 def test_damage_earns_nothing(homework):
@@ -100,10 +106,12 @@ def test_what_cannot_be_read_gets_no_score(homework):
     homework.submit("link", "", "note.txt").with_name("p1.ipynb").symlink_to(
         homework.root / "source/ps1/p1.ipynb"
     )
+    homework.submit("other", nbformat.v4.new_notebook(cells=[solution("cube", "def cube(x):", "pass")]))
     homework.submit("fine", homework.work())
     said = homework.autograde(status=1)
     for cause in "p1.ipynb is cut off", "only: p1.pdf", "a.ipynb and b.ipynb are different", "only: note.txt":
         assert cause in said
+    assert "only: p1.ipynb (other work)" in said
     assert {key[0] for key in homework.cells()} == {"fine"}
 
 

@@ -6,9 +6,10 @@ import json
 import shutil
 import zipfile
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from ordinary.homework import OURS, Homework, small
+from ordinary.homework import OURS, Homework, asserts, small, task
 from support import autograder, edit, formgrader, gradebook, nbgrader, write
 
 ROSTER = """Student,ID,SIS User ID,SIS Login ID,Section,ps1 (7)
@@ -19,9 +20,9 @@ bo,2,,bo,A,
 LATE = "c.LateSubmissionPlugin.penalty_method = 'zero'"
 
 
-def mark(homework, student, points=1, notebook="p1"):
+def mark(homework, student, points=1, notebook="p1", cell="why"):
     with gradebook(homework.root) as book:
-        grade = book.find_grade("why", notebook, "ps1", student)
+        grade = book.find_grade(cell, notebook, "ps1", student)
         grade.manual_score, grade.needs_manual_grade = points, False
         book.db.commit()
 
@@ -61,7 +62,8 @@ def test_from_the_download_to_the_roster(homework):
     with zipfile.ZipFile(homework.root / "filled-feedback.zip") as pages:
         assert "Score: 6.0 / 6.0" in pages.read("ann_1_10_feedback.html").decode()
     ours(homework, "report")
-    assert "square_test" in (homework.root / "report.html").read_text()
+    report = (homework.root / "report.html").read_text()
+    assert "square_test" in report and "Repairs" not in report and report.count("can make them pass") == 1
     assert "2 already graded" in homework.autograde()
 
     collect(
@@ -131,6 +133,38 @@ def test_grades_that_stock_made_stand(graded_by_stock, tmp_path):
     assert exported(homework)["ann"] == 3
 
 
+def test_a_regrade_says_that_it_moved_a_penalty_of_stocks(graded_by_stock, tmp_path):
+    homework = graded_by_stock.copy(tmp_path / "course", OURS)
+    assert "late's score moved from 1 to 0" in homework.autograde("--force", "--student", "late")
+
+
+def test_cells_and_notebooks_change_after_marking(tmp_path):
+    cells = [*small(), task("style", 2)]
+    homework = Homework.make(tmp_path / "stock", {"p1": cells}).copy(tmp_path / "ours")
+    homework.submit("ann", homework.work())
+    homework.autograde()
+    mark(homework, "ann")
+    mark(homework, "ann", cell="style")
+
+    def regraded(name, cells):
+        notebook = nbformat.read(homework.root / "source/ps1/p1.ipynb", 4)
+        notebook.cells = cells
+        nbformat.write(notebook, homework.root / f"source/ps1/{name}.ipynb")
+        nbgrader("generate_assignment", "ps1", "--force", cwd=homework.root)
+        assert exported(homework) == {"ann": ""}
+        homework.autograde()
+        return exported(homework)["ann"]
+
+    assert regraded("p1", [*cells[:-2], asserts("new", 10, "assert square(2) == 4")]) == 15
+    cells[-2].metadata.nbgrader.points = 4
+    assert regraded("p1", cells) == 2 + 3 + 4 + 1
+    assert regraded("p2", [asserts("other", 1, "assert 2 > 1")]) == 10
+
+    (homework.root / "source/ps1/p2.ipynb").unlink()
+    said = nbgrader("generate_assignment", "ps1", "--force", cwd=homework.root, status=1)
+    assert "p2.ipynb has grades" in said and (homework.root / "release/ps1/p1.ipynb").is_file()
+
+
 def test_a_submission_that_changed_after_stock_graded_it_is_graded_again(graded_by_stock, tmp_path):
     homework = graded_by_stock.copy(tmp_path / "course", "")
     homework.submit("bo", homework.work())
@@ -145,7 +179,7 @@ def test_a_students_html_stays_text(homework):
         "from IPython.display import *\n"
         "display(HTML('<table><tr><td onclick=\"mine()\">1</td></tr></table><script>mine()</script>'))\n"
         "display(Javascript('mine()'), SVG('<svg onload=\"mine()\"></svg>'))\n"
-        "display(Markdown('<script>mine()</script>'))"
+        "display(Markdown('<script>mine()</script>'), Math('E = mc^2'))"
     )
     homework.submit(
         "ann", homework.work(double=shows, why="<img src=x onerror=mine()> <script>mine()</script>")
@@ -155,4 +189,4 @@ def test_a_students_html_stays_text(homework):
     page = BeautifulSoup((homework.root / "feedback/ann/ps1/p1.html").read_text(), "html.parser")
     assert not [tag for tag in page.find_all(True) if "mine()" in str(tag.attrs)]
     assert not [script for script in page.find_all("script") if "mine()" in script.text]
-    assert page.find("td", string="1")
+    assert page.find("td", string="1") and "Math object" not in page.text

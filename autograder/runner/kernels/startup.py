@@ -34,6 +34,7 @@ def _adapt() -> None:
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
 
     shell.system = system
+    shell.ask_exit = lambda: None  # `exit()` at the end of an answer must not cost the cells below
     os.register_at_fork(after_in_child=print_directly)
 
 
