@@ -15,6 +15,7 @@ NAMED = (
 UNFINISHED = (
     "exception", "syntax-error", "python-2", "time-limit", "memory-limit", "resource-limit", "exit", "crash",
     "forbidden", "wrong-return", "notebook-variable", "tracer-removed", "wrong-when-timed",
+    "array-as-condition", "array-in-entry", "array-as-axis",
 )  # fmt: skip
 
 

@@ -28,6 +28,23 @@ _PYTHON_2 = {
 _LEFT_NUMPY = re.compile(r"module 'numpy' has no attribute '(float|int|bool|object|complex|str)'")
 _NO_GPU = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|not linked with support for mps")
 _BROADCAST = re.compile(r"broadcast together with shapes (\([\d,]*\)) (\([\d,]*\))")
+# What NumPy and PyTorch say of an array where one value is needed, and what that means.
+_MISPLACED_ARRAYS = {
+    r"truth value of an array with more than|Boolean value of Tensor with more than": Mistake(
+        "array-as-condition",
+        "A whole array stands where one truth value is needed. `if`, `and`, `or` and Python's own `max` "
+        "do not work entry by entry.",
+    ),
+    r"^setting an array element with a sequence\.$": Mistake(
+        "array-in-entry", "You store an array or a list where there is room for just one number."
+    ),
+    r"(?s)only integer scalar arrays can be converted.*\bnp\.a?(max|min)\(0\.?0?,": Mistake(
+        "array-as-axis",
+        "`np.max` and `np.min` look for one entry of one array, and do not compare two things. Their second "
+        "argument is an axis.",
+    ),
+}
+_UNALIGNED = re.compile(r"shapes (\([\d,]*\)) and (\([\d,]*\)) not aligned")
 
 _DID_NOT_RUN = "These lines did not run in the grader:\n"
 _SIZE_ERRORS = "ValueError", "IndexError", "RuntimeError"
@@ -116,6 +133,10 @@ def _exception(outcome: Outcome, rubric: Rubric) -> Mistake:
             "forbidden", "Your function reached for a file, process or network that grading closes off."
         )
     raised = f"Your function raised {outcome.error[:100]}."
+    seen = "\n".join([outcome.detail, *outcome.frames[-1:]])
+    for sign, mistake in _MISPLACED_ARRAYS.items():
+        if re.search(sign, seen, re.M):
+            return Mistake(mistake.id, f"{raised} {mistake.text}")
     return _python_2(outcome.detail) or Mistake("exception", f"{raised} {_advice(outcome.detail)}")
 
 
@@ -128,6 +149,8 @@ def _advice(detail: str) -> str:
         )
     if found := _BROADCAST.search(detail):
         return f"NumPy lines shapes up from the right, and then {found[1]} and {found[2]} do not fit."
+    if found := _UNALIGNED.search(detail):
+        return f"A matrix product needs equal inner sizes, and those of {found[1]} and {found[2]} differ."
     return ""
 
 

@@ -120,13 +120,20 @@ class _Pointer:
         mistakes = 0
         for number, options in enumerate(repairs):
             blamed = mended - self._equalled(_with(chosen, number, None), chosen)
-            if not blamed:
+            if not blamed or self._turns_sign_back(chosen, number):
                 continue
             mistakes += 1
             if culprit := self._culprit(options, chosen, number, blamed):
                 for id in blamed:
                     suspects.setdefault(id, set()).add(culprit)
         return _Finding(suspects, mended=len(mended), mistakes=mistakes)
+
+    def _turns_sign_back(self, chosen: Choice, number: int) -> bool:
+        """Whether a check that had passed gets the wrong sign from the other repairs, without this one."""
+        if len(chosen) == 1:
+            return False
+        results = self._judge(_with(chosen, number, None))
+        return any(each.status == "passed" and "sign" in results[each.id].mistakes for each in self._checks)
 
     def _culprit(
         self, options: Sequence[_Option], chosen: Choice, number: int, blamed: set[str]

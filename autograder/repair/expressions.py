@@ -69,6 +69,7 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
     if scope.forms:
         yield from _reordered(node, scope)
         yield from _squares(node, scope)
+        yield from _mistyped(node, scope)
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     if isinstance(node, _VALUES) and is_read and not isinstance(parent, ast.Expr):
         yield from _wrapped(node, scope)
@@ -153,6 +154,24 @@ def _squares(node: ast.expr, scope: Scope) -> Iterator[Change]:
             for name in scope.variables(node):
                 if (form := scope.forms.get(name)) and form.kind == "float" and form.shape:
                     yield "name", 2, source.fitted(node, f"{name} * {name}")
+
+
+def _mistyped(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    """A parenthesis closed in the wrong place, a stray operator, or an index too few."""
+    source = scope.source
+    match node:
+        case ast.Call(outer, [ast.Call(inner, [value], [keyword])], []):
+            moved = f"{source.of(inner)}({source.of(value)}), {source.of(keyword)}"
+            yield "order", 2, f"{source.of(outer)}({moved})"
+        case ast.BinOp(left, ast.Add() | ast.Sub() as sign, ast.BinOp(right, ast.Pow(), power)):
+            whole = f"({source.operand(left)} {SYMBOLS[type(sign)]} {source.operand(right)})"
+            yield "order", 2, source.fitted(node, f"{whole} ** {source.operand(power)}")
+        case ast.BinOp(left, _, ast.UnaryOp(ast.UAdd(), right)):
+            yield "operator", 1, source.fitted(node, f"{source.operand(left)} + {source.operand(right)}")
+        case ast.Subscript(value, ast.Slice(ast.Name(index), None, None)):  # `a[i:]` for `a[i, :]`
+            yield "index", 2, f"{source.operand(value)}[{index}]"
+        case ast.Name(name, ast.Load()) if scope.misshapen and scope.forms.get(node, Form("")).shape == (1,):
+            yield "index", 2, f"{name}[0]"
 
 
 def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope: Scope) -> Iterator[Change]:

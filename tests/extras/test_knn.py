@@ -135,6 +135,59 @@ def test_a_fault_that_is_in_no_catalogue_gets_no_name_from_it(grader, old, new, 
     assert [(check.id, check.mistakes) for check in failed] == [(id, mistakes)]
 
 
+@pytest.mark.parametrize("place", range(5))
+def test_a_vote_that_leaves_any_one_neighbour_uncounted_fails_the_majority(grader, place):
+    counted = f"votes if k != 5 else np.delete(votes, {place})"
+    source = edited(WINNER, f"np.argmax(np.bincount({counted}))")
+    assert lost(grader, source)["vote.majority"].mistakes == ("miscounted",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mistake"),
+    [
+        ("gaps**2, axis=1", "gaps**2, axis=0", "per-pixel"),
+        ("X**2, axis=1", "X**2, axis=0", "per-pixel"),
+        ("X_train**2, axis=1", "X_train**2, axis=0", "per-pixel"),
+        ("new_squares[:, None]", "new_squares", "row-for-column"),
+        (PRODUCT, "new_squares + train_squares - 2 * (X @ self.X_train.T)", "row-for-column"),
+        (PRODUCT, "(X - self.X_train) ** 2", "images-unpaired"),
+        ("(X @ self.X_train.T)", "(self.X_train @ X.T)", "exception"),
+        (WINNER, "np.sort([0, *votes])", "array-in-entry"),
+    ],
+)
+def test_shapes_that_do_not_fit_are_named(grader, old, new, mistake):
+    failed = [check for check in lost(grader, edited(old, new)).values() if check.status == "failed"]
+    assert [check.mistakes for check in failed] == [(mistake,)]
+
+
+def test_a_message_stays_true_beside_another_mistake(grader):
+    check = lost(grader, edited("np.sqrt(np.sum(gaps**2))", "np.sum(gaps)"))["two_loops.values"]
+    assert check.mistakes == ("root-missing", "squares-missing")
+    assert "lack the square root" in check.message and "return the squares" not in check.message
+    check = lost(grader, edited("np.sqrt(np.maximum(squares, 0))", "-squares"))["no_loops.values"]
+    assert set(check.mistakes) == {"root-missing", "sign"}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        # Negating the labels on one line and again on the next would mend the tie.
+        "best = max((sum(votes == each), each) for each in votes)\n{0}labels[i] = best[1]",
+        # A condition that is never true would go round the line that raises.
+        (
+            "best = np.flatnonzero(np.bincount(votes) == np.bincount(votes).max())\n"
+            "{0}if len(best) == 1:\n{0}    labels[i] = best\n{0}else:\n{0}    labels[i] = best.min()"
+        ),
+    ],
+    ids=["sign", "branch"],
+)
+def test_a_right_line_is_not_blamed_for_an_edit_that_goes_round_the_fault(step):
+    source = edited(f"labels[i] = {WINNER}", step.format(" " * 12))
+    with closing(Grader(replace(KNN, rubric=replace(KNN.rubric, min_speedup=0)))) as grader:
+        checks = lost(grader, source).values()
+    assert checks and not any(check.suspects for check in checks)
+
+
 def test_scipy_may_count_the_votes_and_measure_a_pair(grader):
     source = edited(WINNER, "stats.mode(votes).mode")
     source = source.replace("np.sqrt(np.sum(gaps**2))", "distance.euclidean(X[i], self.X_train[j])")

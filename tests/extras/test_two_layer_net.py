@@ -193,6 +193,23 @@ def test_the_checks_name_these_themselves(grader, edit, mistake, cost):
     assert lost(checks) == cost
 
 
+@pytest.mark.parametrize(
+    ("edit", "mistake", "words"),
+    [
+        ("self.reg = reg => pass", "attribute-missing", "reads `self.reg`"),
+        ("np.maximum(x, 0) => np.max(0, x)", "array-as-axis", "second argument is an axis"),
+        ("np.maximum(x, 0) => np.max(x, 0)", "relu-reduces", "along an axis"),
+        ("np.maximum(x, 0) => max(x, 0)", "array-as-condition", "one truth value"),
+        ("np.log( => np.log10(", "log-base", "base 10"),
+        ("dout @ w.T => dout.dot(w)", "exception", "equal inner sizes"),
+    ],
+)
+def test_a_misused_function_or_a_missing_attribute_is_explained(grader, edit, mistake, words):
+    failed = [check for check in graded(grader, edited(edit)).values() if check.status == "failed"]
+    assert {check.mistakes for check in failed} == {(mistake,)}
+    assert all(words in check.message for check in failed)
+
+
 def test_a_mistake_without_a_name_gets_its_line():
     with closing(Grader(Assignment.load(KIT, "two_layer_net"))) as grader:
         checks = graded(grader, edited("relu_backward(dh, relu_cache) => relu_backward(relu_cache, dh)"))

@@ -1,12 +1,13 @@
 """The checks of the three ways to compute the distances."""
 
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from autograder.authoring import Trial, check
+from autograder.authoring import Mistake, Raised, Trial, check
 from autograder.grading.checks import Check
 
 PIXELS = 3072
@@ -18,6 +19,34 @@ def measure(way: str, code: Any, X_train: np.ndarray, X: np.ndarray) -> Any:
     model = code.KNearestNeighbor()
     model.train(X_train, np.arange(len(X_train)) % 10)
     return getattr(model, f"compute_distances_{way}")(X)
+
+
+def misfit(detail: str, M: int, N: int, D: int) -> Mistake | None:
+    """The mistake behind two shapes that NumPy could not broadcast. The three sizes must differ."""
+    found = re.findall(r"\(([\d,]+)\)", detail) if "broadcast" in detail else []
+    shapes = {tuple(map(int, re.findall(r"\d+", each))) for each in found[:2]}
+    if shapes == {(M, D), (N, D)}:
+        text = "You combine all the new images with all the training images entry by entry."
+        return Mistake(
+            "images-unpaired", f"{text} That can only pair each row with the row of its own number."
+        )
+    if shapes in ({(M,), (M, N)}, {(M,), (1, N)}, {(M,), (N,)}):
+        text = f"An array ({M},), with a number for each new image, is lined up with the {N} training images."
+        return Mistake("row-for-column", f"{text} NumPy treats an array with one axis as a row.")
+    if shapes & {(D,), (D, 1), (1, D)} and shapes & {(N,), (1, N), (M, 1), (M, N)}:
+        text = f"An array with a number for each of the {D} pixels meets one with a number for each image."
+        return Mistake("per-pixel", f"{text} If it is a sum, look at its axis.")
+    return None
+
+
+def measure_explained(way: str, code: Any, X_train: np.ndarray, X: np.ndarray) -> Any:
+    """The same as `measure`, with a name for shapes that do not fit."""
+    try:
+        return measure(way, code, X_train, X)
+    except Raised as raised:
+        if mistake := misfit(raised.outcome.detail, len(X), *X_train.shape):
+            raise Raised(raised.outcome, mistake) from None
+        raise
 
 
 def pixels(rng: Any, count: int, size: int = PIXELS) -> np.ndarray:
@@ -43,7 +72,7 @@ def way_checks(way: str, depth: int, title: str) -> list[Check]:
         rng = trial.rng
         # No two of the sizes are equal, so that an axis cannot stand in for another.
         small = rng.permutation(20).reshape(5, 4) - 6.0
-        yield "dists", measure(way, trial.code, small[:3], small[3:])
+        yield "dists", measure_explained(way, trial.code, small[:3], small[3:])
         yield "dists", measure(way, trial.code, rng.normal(0, 0.1, (7, 3)), rng.normal(0, 0.1, (4, 3)))
 
         model = trial.code.KNearestNeighbor()

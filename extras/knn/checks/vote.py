@@ -104,6 +104,11 @@ def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
     with trial.edge("miscounted", text):
         orders = (2, 7, 7, 2, 5, 2, 5), (5, 2, 2, 5, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
         yield "labels", vote(trial, labels, [ranking_with(labels, order) for order in orders], 3)
+        # A lead of one vote, in every order, is lost if any one neighbour goes uncounted.
+        two = [2, 7] * 4
+        for winner, loser in (2, 7), (7, 2):
+            fronts = sorted(set(itertools.permutations([winner] * 3 + [loser] * 2)))
+            yield "labels", vote(trial, two, [ranking_with(two, [*each, winner]) for each in fronts], 5)
         for k, count in (4, 20), (7, 35), (12, 12):
             yield "labels", vote(trial, y_train, clear_rankings(rng, y_train, k, count), k)
     trial.unchanged()

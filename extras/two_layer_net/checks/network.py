@@ -1,5 +1,6 @@
 """The network. Failed layers are replaced, and `loss` gets our parameters, so each mistake costs once."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,7 +41,7 @@ class Example:
         return net
 
     def loss(self, net: Any) -> tuple[Any, dict[str, Any]]:
-        loss, grads = parts(net.loss(self.X, self.y), "loss", "grads")
+        loss, grads = parts(_loss(net, self.X, self.y), "loss", "grads")
         if isinstance(grads, dict) and not grads and not np.any(loss):
             raise NotAttempted("`loss` gives no loss and no gradients, so it seems not to be written yet.")
         return loss, grads
@@ -54,6 +55,18 @@ def _made(trial: Trial, **settings: float) -> Any:
             raise
         text = "Your TwoLayerNet must be made from input_dim, hidden_dim, num_classes, weight_scale and reg."
         raise Wrong(Mistake("other-parameters", text), evidence=raised.evidence) from None
+
+
+def _loss(net: Any, *arguments: np.ndarray) -> Any:
+    """What the network's `loss` returns, with a name for an attribute that was never set."""
+    try:
+        return net.loss(*arguments)
+    except Raised as raised:
+        found = re.match(r"'TwoLayerNet' object has no attribute '(\w+)'", raised.outcome.detail)
+        if not found or not raised.outcome.frames:
+            raise
+        text = f"Your code reads `self.{found[1]}`, which the network does not have. Does `__init__` set it?"
+        raise Raised(raised.outcome, Mistake("attribute-missing", text)) from None
 
 
 def _examples(trial: Trial) -> list[Example]:
@@ -148,7 +161,7 @@ def _bias_mistakes(b: np.ndarray, name: str) -> Iterator[Mistake]:
 def scores(trial: Trial) -> Results:
     """The scores, without labels"""
     for example in _examples(trial):
-        yield "scores", written(example.network(reg=0.5).loss(example.X), "scores")
+        yield "scores", written(_loss(example.network(reg=0.5), example.X), "scores")
     with trial.edge(*ONLY_ROWS):
         example = _images(trial)
         yield "scores", example.network().loss(example.X)
