@@ -97,10 +97,11 @@ def test_a_function_is_what_its_check_cell_sees(grader):
     assert grader.grade(upload(nb))[0].score == 19
 
 
-def test_a_repair_further_down_is_graded_and_shown(grader):
+def test_a_repair_further_down_is_graded_and_shown():
     nb = notebook({"predict": WRONG})
     nb["cells"].append(code(reference("predict")))
-    result, shown = grader.grade(upload(nb), lambda _, submission, __: submission.definitions["predict"])
+    with closing(Grader(builtin(), finish=lambda _, work, __: work.definitions["predict"])) as grader:
+        result, shown = grader.grade(upload(nb))
     assert shown.place == f"cell {len(nb['cells'])}"
     assert "predict earns more after the cells below its check" in " ".join(result.notes)
 
