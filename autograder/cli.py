@@ -20,6 +20,7 @@ COMMANDS = {
     "grade": "grade notebooks, .py files or folders",
     "extend": "give one student a later deadline",
     "report": "write the class page",
+    "similar": "rank the pairs of submissions that are most alike",
     "export": "fill a Canvas or Moodle roster with the grades",
     "gradescope": "build the autograder zip for Gradescope",
     "data": "fetch all of CIFAR-10",

@@ -79,12 +79,13 @@ def data_within_limits(sizes: Sequence[int]) -> list[int]:
     return sorted(chosen)
 
 
-def read_upload(path: Path) -> Upload:
+def read_upload(path: Path, with_data: bool = True) -> Upload:
+    """Read a file, a folder or a zip. Without `with_data`, only its notebooks and scripts are opened."""
     try:
         if path.is_dir():
-            return _read_folder(path)
+            return _read_folder(path, with_data)
         if path.suffix.lower() == ".zip":
-            return _read_zip(path, MAX_BYTES)
+            return _read_zip(path, MAX_BYTES, with_data)
         size = path.stat().st_size
         _check_size(size, MAX_BYTES)
         return Upload(str(path), {path.name: path.read_bytes()})
@@ -92,21 +93,21 @@ def read_upload(path: Path) -> Upload:
         return Upload(str(path), error=str(error))
 
 
-def _read_folder(root: Path) -> Upload:
+def _read_folder(root: Path, with_data: bool) -> Upload:
     entries = list(_walk(root))
-    upload = _read(root, entries, MAX_BYTES)
+    upload = _read(root, entries, MAX_BYTES, with_data)
     packed = [entry.name for entry in entries if entry.read and entry.name.lower().endswith(".zip")]
     zips: list[Upload] = []
     for name in [name for name in packed if not (root / (name[:-4] + UNZIPPED)).is_dir()][:MAX_ZIPS]:
         spent = sum(len(data) for each in [upload, *zips] for data in each.files.values())
         try:
-            zips.append(replace(_read_zip(root / name, MAX_BYTES - spent), path=name))
+            zips.append(replace(_read_zip(root / name, MAX_BYTES - spent, with_data), path=name))
         except (Unreadable, OSError) as error:
             zips.append(Upload(name, error=str(error)))
     return replace(upload, zips=tuple(zips))
 
 
-def _read_zip(path: Path, room: int) -> Upload:
+def _read_zip(path: Path, room: int, with_data: bool) -> Upload:
     entries = []
     with archive.open_archive(path, archive.Allowance(members=MAX_ENTRIES, megabytes=0)) as opened:
         for member in archive.files(opened):
@@ -119,16 +120,16 @@ def _read_zip(path: Path, room: int) -> Upload:
                 entries.append(
                     _Entry("/".join(parts), member.file_size, partial(archive.read, opened, member))
                 )
-        return _read(path, sorted(entries, key=lambda entry: entry.name), room)
+        return _read(path, sorted(entries, key=lambda entry: entry.name), room, with_data)
 
 
-def _read(path: Path, entries: Sequence[_Entry], room: int) -> Upload:
+def _read(path: Path, entries: Sequence[_Entry], room: int, with_data: bool) -> Upload:
     code = {entry.name: entry for entry in entries if is_notebook(entry.name) or is_script(entry.name)}
     _check_size(sum(entry.size for entry in code.values()), room)
     files = {name: entry.read() for name, entry in code.items() if entry.read}
     others = [entry for entry in entries if entry.name not in files]
     data = {}
-    for index in data_within_limits([entry.size for entry in others]):
+    for index in data_within_limits([entry.size for entry in others]) if with_data else ():
         name, _, read = others[index]
         try:
             if read:
