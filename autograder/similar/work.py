@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -68,6 +69,11 @@ def read_handout(course: Course) -> Handout:
         scripts = {name: file.read_bytes() for name, file in scheme.files.items() if is_script(name)}
     for name, data in scripts.items():
         cells += read_script(name, data)
+    # A release adds files of its own, and may be older than the assignment.
+    released = read_upload(course.folder(course.directory.release_directory), with_data=False)
+    for name, data in released.files.items():
+        with suppress(Unreadable):
+            cells += _read_cells(name, data)
     return Handout(
         parts=frozenset(_parts(cells, frozenset())),
         notebooks=frozenset(f"{name}.ipynb" for name in scheme.notebooks),
@@ -87,7 +93,7 @@ def read_work(folder: Path, handout: Handout) -> list[Part]:
             damage.append(each.error)
         for name, data in each.files.items():
             try:
-                cells = read_script(name, data) if is_script(name) else _read_cells(name, data)
+                cells = _read_cells(name, data)
             except Unreadable as error:
                 if PurePosixPath(name).name in handout.notebooks:
                     raise
@@ -109,7 +115,9 @@ def _parts(cells: Iterable[Cell], written: frozenset[str]) -> Iterator[Part]:
 
 
 def _read_cells(name: str, data: bytes) -> list[Cell]:
-    """As `read_notebook`, which is left the unusual files: orjson gets through plots much faster."""
+    """A file's cells. orjson is faster on plots, so `read_notebook` gets only odd files."""
+    if is_script(name):
+        return read_script(name, data)
     try:
         document = orjson.loads(data) if len(data) <= MAX_VALUES else None
     except orjson.JSONDecodeError:

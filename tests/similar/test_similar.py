@@ -150,6 +150,8 @@ def test_the_command_says_who_was_left_out_and_runs_and_changes_nothing(course, 
     with zipfile.ZipFile(course.put("bo", "", "all.zip"), "w") as archive:
         archive.writestr("work.ipynb", json.dumps(work(CODE + trap)))
     course.put("blank", work(None))
+    for folder in "release", "submitted/blank":
+        write(course.root / folder / "assignment1/test_practice.py", "results = practice.run(all=True)")
     course.put("cut", json.dumps(work(CODE))[:200])
     course.put("cut", "a = b.c(d)", "helper.py")
     course.put("long", "a = 1\n" * 100_000, "big.py")
