@@ -124,9 +124,9 @@ def _add_groups(system: System, roster: Roster, file: Path) -> Roster:
 def _show_lists(system: System, matching: Matching, lateness: Lateness, done: Filling) -> None:
     show("Grades that the roster already had, now changed", done.changed)
     show(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
-    show("Left alone: awaiting marking in the formgrader", done.awaiting)
+    show("Left alone: awaiting marking", done.awaiting)
     if done.awaiting:
-        print("  To keep a mark that is there already, press Resolve beside it.")
+        print("  To keep a mark that is there already, press k in `autograder mark`, or Resolve.")
     show("Left alone: no score", done.unscored)
     show(f"Left alone: closed in {system.NAME}", done.locked)
     show(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted)

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         _print_slips(Assignment.load(root, each))
     if not names:
         print(f"{root} is ready: `nbgrader autograde` now grades its assignments confined.")
-        print(f"Its own {DEFAULT} is kept. `autograder init . --assignment svm` adds the SVM lesson.")
+        print(f"Your {DEFAULT} is kept. `autograder init . --assignment NAME` adds ours under another name.")
         return 0
     name = args.assignment or names[0]
     option = "" if name == "assignment1" else f" --assignment {name}"

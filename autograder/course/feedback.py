@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import pass_context
-from nbconvert.exporters import HTMLExporter, TemplateExporter
-from nbconvert.filters import Highlight2HTML
+import nbgrader
+from nbconvert.exporters import HTMLExporter
 from nbformat import ValidationError
-from nbgrader import api, converters
+from nbgrader import converters
 from nbgrader.preprocessors import GetGrades
 from traitlets.config import Config
 
 from autograder.course.converter import Converter
 from autograder.course.inputs import digest, file_digest
 from autograder.course.layout import RESULT_FILE, Course
+from autograder.course.pages import Pages
 from autograder.course.records import ARRIVAL_FILES, read_arrival
 from autograder.course.scheme import Scheme
-from autograder.course.standings import Class, cell_rows, read_class
+from autograder.course.standings import Class, read_class
 from autograder.errors import GraderError, Unreadable
 from autograder.files import make_folder, visible_files, write_whole
 from autograder.outputs.terminal import progress
@@ -29,6 +28,8 @@ from autograder.results import total
 
 # Beside a page: a digest of the page, and of the work, marks and comments that it shows.
 STAMP_FILE = ".shows"
+
+Render = Callable[[str, str], str]  # a student's page of a notebook
 
 
 def page_files(scheme: Scheme, student: str, suffix: str = ".html") -> list[Path]:
@@ -64,21 +65,17 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
 
     def refresh(self, course: Course, group: Class, students: Collection[str]) -> dict[str, list[Path]]:
         """Bring these students' pages up to date, and return them. A stale grade's pages are removed."""
-        marks, current = _Marks(course, group), set(group.current)
-        # The quicker exporter knows only Python, and only notebooks that the grader has built.
-        kind = _Exporter if self.exporter_class is HTMLExporter and course.has_rubric else self.exporter_class
-        exporter = kind(parent=self, config=self.config)
-        for step in self.preprocessors:
-            exporter.register_preprocessor(marks if step is GetGrades else step)
+        shown, current = Pages(group), set(group.current)
+        suffix, render = self._renderer(course, group, shown)
         pages, waiting = {}, {}
         for student in students:
-            files = page_files(group.scheme, student, exporter.file_extension)
+            files = page_files(group.scheme, student, suffix)
             own = [
                 page for page in files if student in current and _notebook(course, student, page).is_file()
             ]
             for page in set(files).difference(own):
                 page.unlink(missing_ok=True)
-            if own and (self.force or not marks.are_on(student, own)):
+            if own and (self.force or not _is_stamped(course, student, own, shown)):
                 waiting[student] = own
             elif own:
                 pages[student] = own
@@ -86,7 +83,7 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
         for student, own in progress(waiting.items(), len(waiting), "Feedback"):
             self.run_hook("pre", course, student)
             try:
-                self._write(course, student, own, exporter)
+                self._write(course, student, own, render)
             except (Unreadable, ValueError, ValidationError) as error:
                 for page in own:
                     page.unlink(missing_ok=True)
@@ -94,22 +91,41 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
                 self.log.error("%s", printable(f"{student} got no feedback: {str(error)[:300]}. {advice}"))
                 continue
             self.run_hook("post", course, student)
-            write_whole(own[0].with_name(STAMP_FILE), marks.stamp(student, own), self.mode)
+            write_whole(own[0].with_name(STAMP_FILE), _stamp(course, student, own, shown), self.mode)
             pages[student] = own
         written = len(pages) - unchanged
         self.log.info("%s: %d feedback pages written, %d up to date", course.assignment, written, unchanged)
         return pages
 
-    def _write(self, course: Course, student: str, pages: Sequence[Path], exporter: Any) -> None:
-        """As in nbgrader, the autograded folder's other files go beside the pages, which may show them."""
+    def _renderer(self, course: Course, group: Class, shown: Pages) -> tuple[str, Render]:
+        """The pages' suffix and what makes one. A course's own steps or template may hide something."""
+        settings = self.config.HTMLExporter
+        is_plain = self.exporter_class is HTMLExporter and "preprocessors" not in self.config.GenerateFeedback
+        stock = Path(nbgrader.__file__).parent
+        templates = [each for each in settings.extra_template_basedirs if stock not in Path(each).parents]
+        if (
+            is_plain
+            and not templates
+            and settings.template_name == "feedback"
+            and "template_file" not in settings
+        ):
+            return ".html", shown.html
+        exporter = self.exporter_class(parent=self, config=self.config)
+        for step in self.preprocessors:
+            exporter.register_preprocessor(_InsertGrades(group, shown) if step is GetGrades else step)
+
+        def render(student: str, notebook: str) -> str:
+            ids = {"student": student, "assignment": course.assignment, "notebook": notebook}
+            resources = {"nbgrader": ids | {"db_url": self.coursedir.db_url}}
+            return exporter.from_filename(str(course.autograded(student) / f"{notebook}.ipynb"), resources)[0]
+
+        return exporter.file_extension, render
+
+    def _write(self, course: Course, student: str, pages: Sequence[Path], render: Render) -> None:
+        """As in nbgrader, the autograded folder's other files go beside the pages."""
         source, folder = course.autograded(student), course.feedback(student)
         files = read_arrival(source)
-        for page in pages:
-            ids = {"student": student, "assignment": course.assignment, "notebook": page.stem}
-            resources = {"nbgrader": ids | {"db_url": self.coursedir.db_url}}
-            files[page.name] = exporter.from_filename(str(_notebook(course, student, page)), resources)[
-                0
-            ].encode()
+        files |= {page.name: render(student, page.stem).encode(errors="replace") for page in pages}
         make_folder(folder, self.coursedir.groupshared)
         for stale in set(ARRIVAL_FILES) - files.keys():
             (folder / stale).unlink(missing_ok=True)
@@ -129,27 +145,24 @@ def _notebook(course: Course, student: str, page: Path) -> Path:
     return course.autograded(student) / f"{page.stem}.ipynb"
 
 
-class _Marks:
-    """The class's scores and comments as they stood at one time. As a preprocessor, it puts them in."""
+def _stamp(course: Course, student: str, pages: Sequence[Path], shown: Pages) -> bytes:
+    folder = course.autograded(student)
+    files = [*pages, *(_notebook(course, student, page) for page in pages), folder / RESULT_FILE]
+    digests = [file_digest(file) for file in files if file.is_file()]
+    return digest([digests, read_arrival(folder), shown.shown(student)]).encode()
 
-    def __init__(self, course: Course, group: Class) -> None:
-        self._course, self._group, self._scheme = course, group, group.scheme
-        with course.gradebook() as gradebook:
-            self._comments = cell_rows(group.scheme, gradebook, api.Comment, api.Comment.comment)
 
-    def stamp(self, student: str, pages: Sequence[Path]) -> bytes:
-        course, group = self._course, self._group
-        shown = [file for page in pages for file in (page, _notebook(course, student, page))]
-        files = [*map(file_digest, shown), read_arrival(course.autograded(student))]
-        scores = {cell: float(grade.score) for cell, grade in group.grades[student].items()}
-        return digest(
-            [files, scores, self._comments[student], float(group.standings[student].penalty)]
-        ).encode()
+def _is_stamped(course: Course, student: str, pages: Sequence[Path], shown: Pages) -> bool:
+    """Whether the pages show the student's present work and marks."""
+    file = pages[0].with_name(STAMP_FILE)
+    return file.is_file() and file.read_bytes() == _stamp(course, student, pages, shown)
 
-    def are_on(self, student: str, pages: Sequence[Path]) -> bool:
-        """Whether the pages show the student's present work and marks."""
-        stamp = pages[0].with_name(STAMP_FILE)
-        return all(map(Path.is_file, [*pages, stamp])) and stamp.read_bytes() == self.stamp(student, pages)
+
+class _InsertGrades:
+    """Does the work of nbgrader's `GetGrades`, from what has been read already."""
+
+    def __init__(self, group: Class, shown: Pages) -> None:
+        self._group, self._scheme, self._comments = group, group.scheme, shown.comments
 
     def __call__(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
         student, name, scheme = (
@@ -177,28 +190,3 @@ class _Marks:
 def _shown(points: float) -> float:
     """A mark that kept its share through a change of points may be a third."""
     return round(float(points), 3)
-
-
-class _Exporter(HTMLExporter):
-    """Renders each cell of the lesson once, and neither validates nor parses again what it wrote itself."""
-
-    def default_filters(self) -> Iterator[tuple[str, Any]]:
-        yield from super().default_filters()
-        highlight = lru_cache(512)(Highlight2HTML(pygments_lexer="python", parent=self))
-        prose = lru_cache(512)(lambda source: self.markdown2html({}, source))
-
-        @pass_context
-        def markdown(context: Any, source: str) -> str:
-            alone = not (self.embed_images or context.get("cell", {}).get("attachments"))
-            return prose(source) if alone else self.markdown2html(context, source)
-
-        yield "markdown2html", markdown
-        yield "highlight_code", lambda source, metadata=None: highlight(source)
-
-    def from_notebook_node(self, nb: Any, resources: Any = None, **options: Any) -> Any:
-        return TemplateExporter.from_notebook_node(self, nb, self._init_resources(resources), **options)
-
-    def _preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
-        for step in self._preprocessors:
-            nb, resources = step(nb, resources)
-        return nb, resources

@@ -61,6 +61,12 @@ class _Notebook:
     commented: dict[str, str]
 
 
+def lock_assignment(connection: Any, id: str) -> None:
+    """Keep other writers out until this transaction ends, so that what it reads stays true."""
+    table = api.Assignment.__table__
+    connection.execute(table.update().where(table.c.id == id).values(name=table.c.name))
+
+
 class Ledger:
     """One assignment's rows. nbgrader's own calls would commit, and so wait for the disk, for each cell."""
 
@@ -86,6 +92,7 @@ class Ledger:
     def record(self, entries: Sequence[Entry]) -> list[Change]:
         """All of them in one transaction. Of what a person entered, nothing is written."""
         with self._engine.begin() as connection:
+            lock_assignment(connection, self._assignment_id)
 
             def rows(table: Any, column: str, values: Any, **equal: str) -> list[Row]:
                 query = table.select().where(table.c[column].in_(values)).filter_by(**equal)

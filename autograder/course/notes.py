@@ -30,6 +30,14 @@ class Notes:
         query = select(_NOTES.c.value).filter_by(assignment_id=self._assignment_id, name=name)
         return json.loads(self._session.scalar(query) or "{}")
 
+    def starting(self, prefix: str) -> dict[str, dict[str, Any]]:
+        """The notes whose names start so."""
+        if not inspect(self._session.connection()).has_table(_NOTES.name):
+            return {}
+        query = select(_NOTES.c.name, _NOTES.c.value).filter_by(assignment_id=self._assignment_id)
+        rows = self._session.execute(query.where(_NOTES.c.name.startswith(prefix, autoescape=True)))
+        return {name: json.loads(value) for name, value in rows}
+
     def put(self, name: str, value: dict[str, Any]) -> None:
         """Replace a note. An empty one is removed."""
         key = {"assignment_id": self._assignment_id, "name": name}

@@ -19,13 +19,14 @@ from autograder.course.scheme import OrdinaryScheme
 from autograder.errors import GraderError, UsageError
 from autograder.grading.pool import Options, run_job
 from autograder.intake.notebook import Cell
-from autograder.ordinary.display import make_inert
+from autograder.ordinary.display import make_inert, shown_beside
 from autograder.ordinary.job import NotebookJob, Owner, Reader, libraries
 from autograder.ordinary.needs import Surroundings, missing_modules
 from autograder.ordinary.scoring import check_of, failures, left_out, tracked_cells, work_digests
 from autograder.ordinary.steps import Steps, apply
 from autograder.ordinary.template import Template
 from autograder.ordinary.worker import Executed, Setup, failure
+from autograder.outputs.notebook import with_shown
 from autograder.outputs.text import printable
 from autograder.results import FORGEABLE, HELD, CheckResult, Result
 from autograder.runner.kernels.access import Access
@@ -78,8 +79,11 @@ class OrdinaryGrading:
                 notes += [f"{template.file}, {note}" for note in left_out(notebook, template)]
                 cells = [Cell("", cell.cell_type, cell.source, cell) for cell in notebook.cells]
                 answers = work_digests(cells, template)
-                work |= {self._scheme.key(template.name, id): each for id, each in answers.items()}
                 make_inert(notebook, template, made.files | made.written)
+                for id, digest in answers.items():
+                    key = self._scheme.key(template.name, id)
+                    shown = shown_beside(notebook, template, id) if key in self._scheme.written else []
+                    work[key] = with_shown(digest, shown)
                 files[template.file] = (nbformat.v4.writes(notebook) + "\n").encode(errors="replace")
         except Exception as error:  # which may be in a preprocessor of the course's
             return Graded(failure(student, result.max_score, error))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
 from autograder.course.feedback import current_pages, page_files
 from autograder.course.layout import Course
-from autograder.course.standings import read_class
+from autograder.course.standings import Class, read_class
 from autograder.files import write_whole
 from autograder.outputs.report import to_html
 
@@ -27,6 +28,10 @@ def write_report(course: Course, out: Path) -> None:
         student: quote(os.fsencode(Path(os.path.relpath(own[0], out.parent)).as_posix()))
         for student, own in pages.items()
     }
+    write_whole(out, report_html(group, links, is_file=True).encode(errors="replace"))
+
+
+def report_html(group: Class, links: Mapping[str, str], *, is_file: bool = False) -> str:
     absent = [person.name or id for id, person in group.people.items() if id not in group.standings]
-    html = to_html(course.assignment, list(group.standings.values()), group.max_points, links, absent)
-    write_whole(out, html.encode(errors="replace"))
+    standings = list(group.standings.values())
+    return to_html(group.scheme.name, standings, group.max_points, links, absent, is_file=is_file)

@@ -190,6 +190,11 @@ class _Reader:
             engine=record.engine,
             points=max(0, total([*(grade.score for grade in grades.values()), -penalty])),
             penalty=penalty,
+            overrides=total(
+                grade.mark - (grade.automatic or 0)
+                for cell, grade in grades.items()
+                if grade.mark is not None and cell not in self._scheme.written
+            ),
             awaiting=tuple(sorted({*changed, *unmarked, *record.held.intersection(flags)})),
             changed=tuple(changed),
             held=tuple(sorted(record.held.intersection(flags).difference(changed))),

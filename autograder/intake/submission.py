@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -29,6 +30,7 @@ class Submission:
     definitions: dict[str, Found]
     layout: Layout
     notes: list[str]
+    files: dict[str, bytes]  # the data and pictures, by their paths from its folder
 
     @property
     def work(self) -> dict[str, str]:
@@ -73,6 +75,7 @@ def read_submission(upload: Upload, template: Template) -> Submission:
     if main.name != template.name and (is_notebook(main.name) or len(upload.files) > 1):
         notes.append(f"The answers were read from {main.name}, in place of {template.name}.")
     notes += [*main.notes, *repairs(main.program.steps)]
+    folder = posixpath.dirname(f"/{main.name}")
     return Submission(
         name=main.name,
         cells=main.cells,
@@ -80,6 +83,7 @@ def read_submission(upload: Upload, template: Template) -> Submission:
         definitions=definitions,
         layout=main.layout,
         notes=list(dict.fromkeys(notes)),
+        files={posixpath.relpath(f"/{name}", folder): data for name, data in main.upload.data.items()},
     )
 
 

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import base64
-import re
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 import nbformat
-import nh3
 
 from autograder.intake.notebook import Cell, text_of
 from autograder.ordinary.template import Template
-from autograder.outputs import inert
-
-_LINKED_IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\((?:\./)?([\w ./-]{1,200}\.(png|jpe?g))\)", re.I)
+from autograder.outputs import inert, markup
 
 
 def make_inert(notebook: Any, template: Template, files: Mapping[str, bytes]) -> None:
@@ -29,28 +26,22 @@ def make_inert(notebook: Any, template: Template, files: Mapping[str, bytes]) ->
             continue
         attached = dict(cell.pop("attachments", {}))
         if cell.source not in given:
-            source = _with_images(cell.source, files, attached)
-            cell.source = inert.markdown(
-                Cell("", cell.cell_type, source, {"attachments": attached}), pictures
-            )
+            own = Cell("", cell.cell_type, cell.source, {"attachments": attached})
+            cell.source = inert.markdown(own, pictures, files.get)
             cell.cell_type = "markdown"
         elif given[cell.source]:
             cell.attachments = nbformat.from_dict(given[cell.source])
 
 
-def _with_images(source: str, files: Mapping[str, bytes], attached: dict[str, Any]) -> str:
-    """The text with the submitted pictures that it shows turned into attachments."""
-
-    def attach(found: re.Match[str]) -> str:
-        if found[1] not in files or len(attached) > inert.MAX_OUTPUTS:
-            return found[0]
-        name, kind = f"file-{len(attached)}", "png" if found[2].lower() == "png" else "jpeg"
-        attached[name] = {
-            f"image/{kind}": base64.b64encode(files[found[1]][: inert.MAX_IMAGE_BYTES]).decode()
-        }
-        return f"![](attachment:{name})"
-
-    return _LINKED_IMAGE.sub(attach, source)
+def shown_beside(notebook: Any, template: Template, id: str) -> list[Any]:
+    """What a marker sees of a harmless answer beyond its text: pictures, outputs, and own cells below."""
+    given = {"", *(cell.source for cell in template.handout)}
+    ids = [cell.metadata.get("nbgrader", {}).get("grade_id") for cell in notebook.cells]
+    answer, *rest = notebook.cells[ids.index(id) :]
+    below = [*takewhile(lambda cell: "nbgrader" not in cell.metadata and cell.source not in given, rest)]
+    outputs = [output for cell in [answer, *below] for output in cell.get("outputs", ())]
+    results = [output.get("data") or output.get("text") for output in outputs]
+    return [*inert.embedded_pictures(answer.source), *(cell.source for cell in below), *results]
 
 
 def _output(output: Any, pictures: inert.Pictures) -> Any:
@@ -62,8 +53,8 @@ def _output(output: Any, pictures: inert.Pictures) -> Any:
             svg = base64.b64encode(text_of(data["image/svg+xml"]).encode()).decode()
             kept["text/html"] = f'<img alt="picture" src="data:image/svg+xml;base64,{svg}">'
         elif "text/html" in data:
-            kept["text/html"] = nh3.clean(text_of(data["text/html"]), tags=nh3.ALLOWED_TAGS - {"img"})
+            kept["text/html"] = markup.clean(text_of(data["text/html"]))
         elif typeset := text_of(data.get("text/markdown") or data.get("text/latex")):
-            kept["text/markdown"] = inert.markdown(Cell("", "markdown", typeset), pictures)
+            kept["text/html"] = inert.markdown(Cell("", "markdown", typeset), pictures)
         output.data, output.metadata = kept, {}
     return output

@@ -37,16 +37,19 @@ def checks_html(
             f'<div style="border-left:4px solid {colour};padding:2px 10px;margin:6px 0">'
             f'<span style="color:{colour}" title="{check.status}">{sign}</span> <b>{escape(check.id)}</b> '
             f'{points_text(check)} <span style="opacity:.7">{escape(check.title)}</span>'
-            f"{_prose(check.diagnosis)}{_suspects(check.suspects)}{_evidence(check)}</div>"
+            f"{message_html(check.diagnosis)}{_suspects(check.suspects)}{_evidence(check)}</div>"
         )
-    parts += [f'<div style="font-weight:bold;margin:10px 0">{_prose(line)}</div>' for line in summary]
+    parts += [f'<div style="font-weight:bold;margin:10px 0">{message_html(line)}</div>' for line in summary]
     amber = "border-left:4px solid #bf8700;background:rgba(212,167,44,.18);padding:2px 10px;margin:6px 0"
-    parts += [f'<div style="{amber}">{_prose(f"Warning: {warning}")}</div>' for warning in warnings]
+    parts += [f'<div style="{amber}">{message_html(f"Warning: {warning}")}</div>' for warning in warnings]
     # These classes keep MathJax from reading a student's dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join([*parts, *map(_prose, remarks)])}</div>'
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{"".join([*parts, *map(message_html, remarks)])}</div>'
+    )
 
 
-def _prose(text: str) -> str:
+def message_html(text: str) -> str:
+    """A message of the grader's, in which backquotes mark code."""
     marked = _CODE.sub(r"<code>\1</code>", escape(text))
     return text and f'<div style="margin:4px 0;max-width:52em">{marked}</div>'
 

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-import html
+import base64
+import posixpath
 import re
 import string
+from collections.abc import Callable
+from html import escape
 from typing import Any
+from urllib.parse import unquote
 
 from autograder.intake.notebook import Cell, text_of
+from autograder.outputs import markup
+
+# Gives the bytes of a file beside the notebook, or None.
+ReadFile = Callable[[str], bytes | None]
+
+# Starts a cell that holds HTML in place of Markdown. The classes keep MathJax out of it.
+RENDERED = '<div class="tex2jax_ignore mathjax_ignore rendered">'
 
 MAX_TEXT = 20_000
 MAX_SOURCE = 200_000
@@ -17,15 +28,7 @@ MAX_IMAGE_BYTES = 20 << 20
 _IMAGES = {"image/png": "iVBORw0KGg", "image/jpeg": "/9j/"}  # how each begins, in base64
 _BASE64 = f"{string.ascii_letters}{string.digits}+/".encode()
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f]")
-_MATHEMATICS = re.compile(r"\$\$[^$]+\$\$|\$[^$\n]+\$")
-_ATTACHED = re.compile(r"!\[[\w .-]*\]\(attachment:([\w .%-]+)\)")
-# A tag; an image, which would be fetched; a link or a link's definition with a scheme that is not
-# the web's; and the macros by which MathJax makes links, styles or further macros.
-_LIVE = re.compile(
-    r"<[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s:]{0,60}:"
-    r"|\\(?:href|style|class|cssId|require|unicode|bbox|mmlToken|def|let"
-    r"|(?:re)?new(?:command|environment)|DeclareMathOperator)(?![A-Za-z])"
-)
+_INLINE_IMAGE = re.compile(r"data:(image/[a-z]++);base64,([A-Za-z0-9+/=]++)")
 
 
 class Pictures:
@@ -43,6 +46,9 @@ class Pictures:
                     return {kind: text}
         return {}
 
+    def address(self, bundle: object) -> str | None:
+        return next((f"data:{kind};base64,{text}" for kind, text in self.take(bundle).items()), None)
+
 
 def _is_base64(text: str) -> bool:
     """Several times quicker than decoding it."""
@@ -50,27 +56,36 @@ def _is_base64(text: str) -> bool:
     return len(text) % 4 == 0 and rest in ("", "=", "==") and text.endswith(rest)
 
 
-def markdown(cell: Cell, pictures: Pictures) -> str:
-    """The cell as Markdown that can only be text, mathematics, links to the web and its own images."""
-    source = shorten(cell.source, MAX_SOURCE)
+def markdown(cell: Cell, pictures: Pictures, read_file: ReadFile | None = None) -> str:
+    """The source of a Markdown cell that shows this one: one line of HTML, with nothing left to parse."""
+    html = typeset(cell, pictures, read_file).replace("\n", "&#10;").replace("$", "&#36;")
+    return f"{RENDERED}{html}</div>"
+
+
+def typeset(cell: Cell, pictures: Pictures, read_file: ReadFile | None = None) -> str:
+    """The cell's text as HTML, with its attached, inline and neighbouring pictures embedded."""
+    saved = cell.saved.get("attachments")
+    attached = dict(saved) if isinstance(saved, dict) else {}
+
+    def attach(found: re.Match[str]) -> str:
+        attached[name := f"inline-{len(attached)}"] = {found[1]: found[2]}
+        return f"attachment:{name}"
+
+    def find(address: str) -> str | None:
+        if address.startswith("attachment:"):
+            name = address.removeprefix("attachment:")
+            return pictures.address(attached.get(name) or attached.get(unquote(name)))
+        data = read_file(posixpath.normpath(unquote(address))) if read_file else None
+        return pictures.address(dict.fromkeys(_IMAGES, base64.b64encode(data or b"").decode()))
+
+    source = _INLINE_IMAGE.sub(attach, cell.source)
     if cell.kind != "markdown" or len(source) > MAX_TEXT:  # typesetting can take quadratic time
-        return fenced(source)
-    # Images are written into the text, where both Jupyter and nbgrader's pages find them.
-    attached = cell.saved.get("attachments")
-    attached = dict(attached) if isinstance(attached, dict) else {}
-    images = "".join(
-        f"\n\n![attached image](data:{kind};base64,{data})"
-        for name in _ATTACHED.findall(source)
-        for kind, data in pictures.take(attached.pop(name.replace("%20", " "), None)).items()
-    )
-    text = _ATTACHED.sub("(attached image)", source)
-    text = _MATHEMATICS.sub(lambda found: re.sub("<(?=[A-Za-z/!?])", r"\\lt ", found[0]), text)
-    return (fenced(source) if _LIVE.search(html.unescape(text)) else text) + images
+        return f"<pre>{escape(shorten(source, MAX_SOURCE))}</pre>"
+    return markup.render(source, find)
 
 
-def fenced(text: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}text\n{text}\n{fence}"
+def embedded_pictures(html: str) -> list[str]:
+    return [found[2] for found in _INLINE_IMAGE.finditer(html)]
 
 
 def outputs(cell: Cell, pictures: Pictures) -> list[dict[str, Any]]:
@@ -93,13 +108,18 @@ def outputs(cell: Cell, pictures: Pictures) -> list[dict[str, Any]]:
             else:
                 text = text_of(data.get("text/plain") if isinstance(data, dict) else output.get("text"))
             if text:
-                kept.append(printed(_COLOURS.sub("", shorten(text, room))))
+                kept.append(printed(plain_text(text, room)))
                 room -= len(text)
     return kept
 
 
 def printed(text: str) -> dict[str, Any]:
     return {"output_type": "stream", "name": "stdout", "text": text if text.endswith("\n") else text + "\n"}
+
+
+def plain_text(text: str, limit: int) -> str:
+    """The start of a program's output, without its colours."""
+    return _COLOURS.sub("", shorten(text, limit))
 
 
 def shorten(text: str, limit: int) -> str:

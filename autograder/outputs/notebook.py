@@ -22,7 +22,8 @@ Saved = dict[str, Any]
 
 OWN_OUTPUT = "[The student's own saved output. The grader did not run this cell.]"
 OWN_CODE = "# The student's own cell ({}), as saved.\n"
-OWN_TEXT = "*The student's own cell ({}):*\n\n"
+OWN_TEXT = "*The student's own cell ({}):*"
+NOTES_CELL = "grader-notes"
 MAX_OWN_CELLS = 300
 
 _METADATA = {
@@ -62,8 +63,14 @@ def handout_cells(assignment: Assignment) -> dict[int, Saved]:
 def rebuild(assignment: Assignment, submission: Submission, result: Result) -> Autograded:
     cells = list(_cells(assignment, submission, result))
     notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
+    work = work_digests(submission)
+    for cell in cells:
+        if (
+            id := cell["metadata"].get("nbgrader", {}).get("grade_id")
+        ) in assignment.rubric.written and id in work:
+            work[id] = with_shown(work[id], inert.embedded_pictures(text_of(cell["source"])))
     # Most of it is the student's plots, which orjson writes ten times as fast.
-    return Autograded(orjson.dumps(notebook), work_digests(submission))
+    return Autograded(orjson.dumps(notebook), work)
 
 
 def work_digests(submission: Submission) -> dict[str, str]:
@@ -72,6 +79,11 @@ def work_digests(submission: Submission) -> dict[str, str]:
         name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
         for name, text in submission.work.items()
     }
+
+
+def with_shown(digest: str, shown: list[Any]) -> str:
+    """An answer's digest, with what a marker sees beside its text: a new picture may have the old name."""
+    return hashlib.sha256(orjson.dumps([digest, shown])).hexdigest()[:24] if shown else digest
 
 
 def _cells(assignment: Assignment, submission: Submission, result: Result) -> Iterator[Saved]:
@@ -95,7 +107,7 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
     if result.confinement == "none":
         notes.append("The code ran unconfined.")
     if summary := _summary(result, notes):
-        yield _cell("grader-notes", "markdown", summary)
+        yield _cell(NOTES_CELL, "markdown", summary)
 
     for number in range(-1, len(template.cells)):
         if cell := ours.get(number):
@@ -103,7 +115,7 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
                 cell = cell | _function(stubs[number], submission, moved, pictures)
             elif number in questions:
                 if parts := layout.answers.get(questions[number]):
-                    cell = cell | {"source": _answer(parts, pictures)}
+                    cell = cell | {"source": _answer(parts, pictures, submission.files.get)}
             elif (nbgrader := template.cells[number].nbgrader).get("grade"):
                 checks = [check for check in result.checks if check.function == nbgrader["grade_id"]]
                 data = {"text/html": text_of(checks_html(checks)), "text/plain": checks_text(checks)}
@@ -113,7 +125,7 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
             yield cell
         for index, (after, extra) in enumerate(own):
             if after == number:
-                yield _own(f"student-cell-{index}", extra, pictures)
+                yield _own(f"student-cell-{index}", extra, pictures, submission.files.get)
 
 
 def _summary(result: Result, notes: list[str]) -> str:
@@ -152,23 +164,15 @@ def _function(name: str, submission: Submission, moved: dict[str, str], pictures
     }
 
 
-def _answer(parts: list[Cell], pictures: inert.Pictures) -> str:
-    """The parts are made harmless as one text: a fence left open in one would undo the next one's."""
-    attachments = {
-        name: bundle
-        for part in parts
-        if isinstance(saved := part.saved.get("attachments"), dict)
-        for name, bundle in saved.items()
-    }
-    text = "\n\n".join(
-        part.source if part.kind == "markdown" else inert.fenced(part.source) for part in parts
-    )
-    return inert.markdown(Cell(parts[0].place, "markdown", text, {"attachments": attachments}), pictures)
+def _answer(parts: list[Cell], pictures: inert.Pictures, read_file: inert.ReadFile) -> str:
+    """Each part is typeset by itself, since two pasted pictures may have the same name."""
+    return "\n\n".join(inert.markdown(part, pictures, read_file) for part in parts)
 
 
-def _own(id: str, cell: Cell, pictures: inert.Pictures) -> Saved:
+def _own(id: str, cell: Cell, pictures: inert.Pictures, read_file: inert.ReadFile) -> Saved:
     if cell.kind != "code":
-        return _cell(id, "markdown", OWN_TEXT.format(cell.place) + inert.markdown(cell, pictures))
+        label = inert.markdown(Cell("", "markdown", OWN_TEXT.format(cell.place)), pictures)
+        return _cell(id, "markdown", f"{label}\n\n{inert.markdown(cell, pictures, read_file)}")
     source = OWN_CODE.format(" ".join(cell.place.split())) + inert.shorten(cell.source, inert.MAX_SOURCE)
     return _cell(id, "code", source) | {"execution_count": None, "outputs": _outputs(cell, pictures)}
 

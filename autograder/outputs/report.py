@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import statistics
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-import jinja2
-
+from autograder.outputs.pages import templates
 from autograder.outputs.report_records import Standing
 from autograder.results import FORGEABLE, CheckResult
 
@@ -29,11 +28,14 @@ def to_html(
     max_points: float,
     links: Mapping[str, str],
     absent: Sequence[str] = (),
+    *,
+    is_file: bool = True,
 ) -> str:
     """`links` gives the address of a student's feedback page; `absent` names those who sent nothing."""
-    standings = sorted(standings, key=lambda standing: (standing.label.casefold(), standing.student))
+    standings = sorted(standings, key=lambda standing: (_sort_key(standing.label), standing.student))
     graded = [(standing, standing.result) for standing in standings if standing.result]
-    scores = [result.score or 0 for _, result in graded]
+    scores = [standing.automatic for standing, _ in graded]
+    names = Counter(standing.label for standing in standings)
     max_score = max((result.max_score for _, result in graded), default=0)
     verdicts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     mistakes: dict[str, Mistake] = defaultdict(Mistake)
@@ -46,24 +48,29 @@ def to_html(
                 # A diagnosis of this mistake alone is the better example.
                 mistakes[name].diagnoses[check.diagnosis] += 1 if check.mistakes[1:] else len(graded) + 1
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["number"] = lambda value: f"{round(value, 2):g}"
-    template = environment.from_string(Path(__file__).with_name("report.html.j2").read_text("utf-8"))
-    return template.render(
-        assignment=assignment,
-        standings=standings,
-        graded=[standing for standing, _ in graded],
-        struggling=[standing for standing, result in graded if 2 * (result.score or 0) < result.max_score],
-        absent=absent,
-        forgeable=FORGEABLE,
-        links=links,
-        median=statistics.median(scores or [0]),
-        max_score=max_score,
-        max_points=max_points,
-        histogram=histogram(scores, max_score),
-        final_histogram=histogram([standing.points for standing in standings if standing.final], max_points),
-        verdicts=verdicts,
-        mistakes=sorted(mistakes.items(), key=lambda item: (-len(item[1].students), item[0])),
+    return (
+        templates()
+        .get_template("report.html.j2")
+        .render(
+            assignment=assignment,
+            standings=standings,
+            graded=[standing for standing, _ in graded],
+            struggling=[standing for standing, result in graded if 2 * standing.automatic < result.max_score],
+            absent=sorted(absent, key=_sort_key),
+            namesakes={name for name, count in names.items() if count > 1},
+            is_file=is_file,
+            forgeable=FORGEABLE,
+            links=links,
+            median=statistics.median(scores or [0]),
+            max_score=max_score,
+            max_points=max_points,
+            histogram=histogram(scores, max_score),
+            final_histogram=histogram(
+                [standing.points for standing in standings if standing.final], max_points
+            ),
+            verdicts=verdicts,
+            mistakes=sorted(mistakes.items(), key=lambda item: (-len(item[1].students), item[0])),
+        )
     )
 
 
@@ -71,6 +78,12 @@ def histogram(scores: Sequence[float], maximum: float) -> list[int]:
     """How many scores lie in each tenth of the range, and last, how many are full marks."""
     bins = Counter(min(int(round(BINS * score / maximum, 6)), BINS) if maximum else BINS for score in scores)
     return [bins[number] for number in range(BINS + 1)]
+
+
+def _sort_key(name: str) -> str:
+    """A name without its accents, so that Émile comes before Zoë."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def _mistakes(check: CheckResult) -> tuple[str, ...]:

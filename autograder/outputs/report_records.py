@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from autograder.results import Result
+from autograder.results import Result, total
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Standing:
     problem: str = ""
     points: float = 0
     penalty: float = 0
+    overrides: float = 0  # what markers have added to automatic scores
     awaiting: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
     # Tests whose lost points may be the fault of the grader's machine. They are in `awaiting` too.
@@ -34,6 +35,11 @@ class Standing:
     @property
     def final(self) -> bool:
         return self.result is not None and not self.awaiting
+
+    @property
+    def automatic(self) -> float:
+        """The points of the functions and tests, as markers have left them."""
+        return total([(self.result and self.result.score) or 0, self.overrides])
 
     @property
     def label(self) -> str:

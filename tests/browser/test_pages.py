@@ -89,7 +89,7 @@ def test_a_mark_survives_a_regrade_in_the_formgrader_and_no_script_runs(course, 
     page.locator("td.generate-feedback a").click()
     expect(page.locator("#success-modal")).to_contain_text("1 feedback pages")
     page.goto((course / "feedback/ada/assignment1/svm.html").as_uri())
-    expect(page.locator("h4").first).to_have_text("svm (Score: 14.5 / 26.0)")
+    expect(page.locator("h1")).to_have_text("Score: 14.5 / 26.0")
     shows_all_and_runs_nothing()
 
     # The control: the same script, put on a page as it is, does run.

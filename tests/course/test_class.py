@@ -11,6 +11,7 @@ from support import (
     CASES,
     cell,
     code,
+    configure,
     copy_course,
     edit,
     gradebook,
@@ -23,6 +24,7 @@ from support import (
     submit,
 )
 
+from autograder.outputs import markup
 from autograder.outputs.notebook import OWN_OUTPUT
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(30)).decode()
@@ -168,8 +170,12 @@ def test_every_autograded_notebook_is_valid_and_has_each_graded_cell_once(graded
 def test_work_is_back_in_its_place_and_awaits_marking(graded, student):
     course, _ = graded
     document, original = autograded(course, student), notebook()
-    for id in "svm_loss_vectorized_code", "train_code", "kinks":
+    for id in "svm_loss_vectorized_code", "train_code":
         assert cell(document, id)["source"].split() == cell(original, id)["source"].split()
+    shown, typed = cell(document, "kinks")["source"], markup.render(cell(original, "kinks")["source"])
+    assert (
+        BeautifulSoup(shown, "html.parser").text.split() == BeautifulSoup(typed, "html.parser").text.split()
+    )
     with gradebook(course) as book:
         assert book.find_grade("kinks", "svm", "assignment1", student).needs_manual_grade
 
@@ -208,6 +214,13 @@ def test_feedback_pages_are_nbgraders_own_and_follow_a_regrade(graded, tmp_path)
     assert ": 1 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
     ours = pages()
     assert "Score: 18.5 / 26.0" in ours["experiments"] and "Nearly." in ours["experiments"]
+    assert "Late penalty" in ours["experiments"]
+
+    # A course with its own steps keeps nbgrader's page, which those may have to censor.
+    configure(course, "from nbgrader.converters import GenerateFeedback as Stock")
+    configure(course, "c.GenerateFeedback.preprocessors = Stock.preprocessors.default()")
+    nbgrader("generate_feedback", "assignment1", "--student", "e*", "--force", cwd=course)
+    ours = pages()
     (course / "nbgrader_config.py").unlink()
     assert "Converting notebook" in nbgrader(
         "generate_feedback", "assignment1", "--student", "e*", "--force", cwd=course

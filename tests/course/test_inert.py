@@ -13,50 +13,111 @@ from autograder.intake.notebook import Cell
 from autograder.outputs import inert
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(30)).decode()
-PLAIN = "p a em strong del code pre div span ul ol li blockquote hr br table thead tbody tr th td dl dt dd"
-TAGS = {*PLAIN.split(), "h1", "h2", "h3", "h4", "h5", "h6", "input"}
-ATTRIBUTES = {"class", "href", "id", "title", "start", "style", "type", "disabled", "checked"}
 PIECES = [
     *"$`<>&\\\"'[]()!:#*|-=x",
     *["$$", "```", "```mermaid", "~~~", r"\begin{a}", r"\end{a}", r"\(", r"\)", "&lt;", "&#60;", "&colon;"],
+    *[
+        "<b ",
+        "<a href=",
+        "<img src=",
+        "<!--",
+        "-->",
+        "<math>",
+        "<svg>",
+        "<style>",
+        r"\text{",
+        r"\href{x}{",
+        "}",
+    ],
     *["[a](", "[a]:", "javascript", "data:"],
     *["\n", "\n\n", " ", "    ", "\t", "\x0b", "\u2028", "script>", "<script>", "<img src=x onerror=f()>"],
     *["[a](javascript:f())", "[a]: javascript:f()", "[a]", "](https://", "<javascript:f()>", " onclick=f() "],
 ]
 
 
-def render(source, **saved):
-    text = inert.markdown(Cell("cell 1", "markdown", source, saved), inert.Pictures())
+def render(source, files=None, **saved):
+    text = inert.markdown(Cell("cell 1", "markdown", source, saved), inert.Pictures(), (files or {}).get)
     return BeautifulSoup(markdown2html_mistune(text), "html.parser")
 
 
-@settings(max_examples=1000, deadline=None)
+@settings(max_examples=1000, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_markdown_never_becomes_live(source):
-    for tag in render(source).find_all():
-        assert tag.name in TAGS
-        assert tag.attrs.keys() <= ATTRIBUTES
-        assert re.match(r"https?://|(?![A-Za-z][\w+.-]*:)", tag.get("href", "").strip())
+    page = render(source)
+    assert [tag["class"][-1] for tag in page.find_all(recursive=False)] == ["rendered"]
+    for tag in page.div.find_all():
+        assert tag.name not in ("script", "style", "svg", "iframe", "form", "link", "object")
+        assert not [
+            name for name in tag.attrs if name.startswith("on") or name in ("style", "id", "class", "src")
+        ]
+        assert re.match("https?://|$", tag.get("href", ""))
 
 
 @pytest.mark.parametrize(
     "source",
     [
-        "<b onclick=f()>x</b>\n```\n<i>",
-        "![](https://example.org/seen.png)",
-        r"$\href{x}{y}$",
-        r"\$&#92;href{x}{y}\$",
+        "<b onclick=f()>x <script>f()</script>",
+        "If m<h and k>2, or a<b and c>d",
+        "<!-- never closed",
+        "x[i](j)",
+        "2*reg*W and W**2 + X**2",
     ],
 )
-def test_what_could_be_live_is_shown_verbatim(source):
-    assert render(source).pre.get_text().strip() == source
+def test_what_is_no_markup_stays_text(source):
+    assert render(source).get_text().strip() == source
 
 
 def test_ordinary_answers_stay_typeset():
     page = render(
-        "If $a<b$ and 1 < 2, **then** see [this](https://example.org) and `G[i](x)`, `s[y[i]]: true`."
+        "If $a<b$ and `m<h`, **then** see [this](https://example.org), <sub>x</sub> and \\(\\theta\\)."
     )
-    assert r"$a\lt b$" in page.get_text() and page.strong and page.a and not page.pre
+    assert [formula.text for formula in page("math")] == ["a<b", "θ"]
+    assert (page.code.text, page.strong.text, page.sub.text) == ("m<h", "then", "x")
+    assert page.a["href"] == "https://example.org"
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "rows"),
+    [
+        (r"$$\begin{aligned} a &= b \\ c &= d \end{aligned}$$", "a=bc=d", 2),
+        (r"\begin{equation} \mathbb{1}\mathbf{Wx} \end{equation}", "𝟙𝐖𝐱", 0),
+        (r"$\text{<b>}$", "<b>", 0),
+    ],
+)
+def test_formulas(source, text, rows):
+    formula = render(source).math
+    assert (formula.text, len(formula("mtr"))) == (text, rows)
+
+
+def test_bars_in_a_formula_do_not_end_a_tables_cell():
+    assert [cell.text for cell in render("| a | b |\n|---|---|\n| $|x|$ | 2 |")("td")] == ["|x|", "2"]
+
+
+def test_a_formula_with_macros_is_shown_as_typed():
+    formula = r"\def\a{xx}\def\b{\a\a}\b"
+    assert render(f"${formula}$").code.text == formula
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "![Shot [2], 50% at 9\u202fAM](attachment:a%20b.png)",
+        f"![](data:image/png;base64,{PNG})",
+        f'<img src="data:image/png;base64,{PNG}" width=300>',
+        '<img src="attachment:a b.png" style="zoom:50%">',
+        "![](./figures/my%20plot.png)",
+    ],
+)
+def test_a_picture_is_kept_however_it_was_put_in(source):
+    page = render(
+        source, {"figures/my plot.png": base64.b64decode(PNG)}, attachments={"a b.png": {"image/png": PNG}}
+    )
+    assert page.img["src"] == f"data:image/png;base64,{PNG}"
+
+
+def test_a_picture_on_the_web_is_only_linked():
+    page = render("![](https://example.org/seen.png) <img src='https://example.org/seen.png'>")
+    assert page.a["href"] == "https://example.org/seen.png" and not page.img.get("src")
 
 
 def test_an_attached_image_is_kept_only_if_it_is_one():

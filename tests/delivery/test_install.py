@@ -41,7 +41,8 @@ class TestInstalled:
     def test_the_wheel_adds_one_importable_name(self, wheel):
         with zipfile.ZipFile(wheel) as archive:
             names = {name for name in archive.namelist() if ".dist-info/" not in name}
-        assert {name.partition("/")[0] for name in names} == {"autograder"}
+        (setting,) = (name for name in names if name.partition("/")[0] != "autograder")
+        assert setting.endswith(".data/data/etc/jupyter/jupyter_server_config.d/autograder.json")
         assert {name for name in names if "kit/datasets" in name} == {
             "autograder/kit/datasets/README.md",
             "autograder/kit/datasets/cifar10_sample.npz",

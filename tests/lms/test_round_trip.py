@@ -72,7 +72,7 @@ def test_moodle(course):
     assert graded.removesuffix('"') == before.pop(1).replace(";;15,00", ";10,96;15,00")  # 19 of 26
     assert comment.startswith("19 of 20 on the automatic checks. predict: ")
     assert after == before
-    assert "awaiting marking in the formgrader (1):\n  - 例 一 (32)" in said
+    assert "awaiting marking (1):\n  - 例 一 (32)" in said
     assert list(pages) == ["Zoë Exämple_31_assignsubmission_file_feedback.html"]
 
     assert "report.html" in run("autograder", "report", cwd=course).stdout

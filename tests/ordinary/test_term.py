@@ -9,7 +9,7 @@ import zipfile
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from ordinary.homework import OURS, Homework, asserts, small, task
+from ordinary.homework import OURS, Homework, asserts, prose, small, task
 from support import autograder, edit, formgrader, gradebook, nbgrader, write
 
 ROSTER = """Student,ID,SIS User ID,SIS Login ID,Section,ps1 (7)
@@ -163,6 +163,22 @@ def test_cells_and_notebooks_change_after_marking(tmp_path):
     (homework.root / "source/ps1/p2.ipynb").unlink()
     said = nbgrader("generate_assignment", "ps1", "--force", cwd=homework.root, status=1)
     assert "p2.ipynb has grades" in said and (homework.root / "release/ps1/p1.ipynb").is_file()
+
+
+def test_a_rewritten_answer_below_its_cell_is_marked_again_and_no_mark_scheme_is_shown(tmp_path):
+    style = task("style", 0)
+    style.source += "\n=== BEGIN MARK SCHEME ===\nSecret.\n=== END MARK SCHEME ==="
+    homework = Homework.make(tmp_path / "stock", {"p1": [style, *small()]}).copy(tmp_path / "ours")
+    for text in "First.", "Second.":
+        notebook = homework.work(why="YOUR ANSWER HERE")
+        notebook.cells.append(prose(text))
+        homework.submit("ann", notebook)
+        homework.autograde()
+        assert homework.cells()["ann", "p1", "why", "Grade"] == (None, True)
+        mark(homework, "ann")
+    nbgrader("generate_feedback", "ps1", cwd=homework.root)
+    page = (homework.root / "feedback/ann/ps1/p1.html").read_text()
+    assert "Keep your code tidy." in page and "Secret." not in page
 
 
 def test_a_submission_that_changed_after_stock_graded_it_is_graded_again(graded_by_stock, tmp_path):

@@ -1,0 +1,22 @@
+"""The templates of HTML pages. They escape every value that is not marked as `Markup`."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+
+@cache
+def templates(*more: Path) -> jinja2.Environment:
+    """Those of this folder, and of some more."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*more, Path(__file__).parent]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["number"] = lambda value: f"{round(value, 2):g}"
+    return environment
