@@ -19,6 +19,7 @@ COMMANDS = {
     "collect": "unpack a Canvas or Moodle download into submitted/",
     "grade": "grade notebooks, .py files or folders",
     "extend": "give one student a later deadline",
+    "mark": "open the pages for marking a class by question",
     "report": "write the class page",
     "similar": "rank the pairs of submissions that are most alike",
     "export": "fill a Canvas or Moodle roster with the grades",

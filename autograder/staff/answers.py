@@ -1,0 +1,70 @@
+"""Tells which answers are equal or similar, from a summary of each notebook that is kept while it lasts."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from autograder.course.layout import RESULT_FILE
+from autograder.course.questions import Paper, Question
+from autograder.course.records import STOCK, Record
+from autograder.intake.notebook import Cell
+from autograder.staff.order import word_buckets
+
+
+class Summary(NamedTuple):
+    """Equal answers have one `digest`. nbgrader flags every mark at each regrade, so its flags are `idle`."""
+
+    digest: str
+    words: bytes
+    idle: bool
+
+
+_KEPT: dict[Path, tuple[object, dict[str, Summary]]] = {}
+
+
+def summary(paper: Paper, student: str, question: Question) -> Summary | None:
+    """That of the answer in the student's autograded folder as it is now, if it has one."""
+    folder = paper.scheme.course.autograded(student)
+    file = folder / f"{question.notebook}.ipynb"
+    version = paper.scheme.digests, _version(file), _version(folder / RESULT_FILE)
+    kept_version, summaries = _KEPT.get(file, (None, {}))
+    if kept_version != version:
+        cells, record = paper.cells(student, question.notebook), paper.scheme.read_record(student)
+        summaries = {
+            key: summarise(each, paper.work(each, cells), record)
+            for key, each in paper.questions.items()
+            if record and each.notebook == question.notebook
+        }
+        _KEPT[file] = version, summaries
+    return summaries.get(question.key)
+
+
+def summarise(question: Question, work: Sequence[Cell], record: Record) -> Summary:
+    texts = [
+        " ".join(cell.source.replace("&#10;", " ").split()) if cell.kind == "markdown" else cell.source
+        for cell in work
+    ]
+    shown = [(cell.saved.get("outputs"), cell.saved.get("attachments")) for cell in work]
+    verdicts = [
+        (check.id, check.score, check.mistakes)
+        for check in record.result.checks
+        if check.function == question.key
+    ]
+    # A test or a task is about more than the cells beside it.
+    is_answer = bool(work) and work[0].nbgrader.get("grade_id") == question.answer
+    rest = None if is_answer else record.work.get(question.key)
+    digest = hashlib.sha256(orjson.dumps([texts, shown, verdicts, rest])).hexdigest()[:24]
+    return Summary(digest, word_buckets(" ".join(texts)), idle=record.engine == STOCK)
+
+
+def _version(file: Path) -> tuple[int, ...]:
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        return ()
+    return status.st_ino, status.st_size, status.st_ctime_ns
