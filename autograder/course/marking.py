@@ -19,10 +19,27 @@ from autograder.course.store import Store
 Row = dict[str, Any]
 
 
-def install(handlers: Any) -> None:
-    """`handlers` is the module of the formgrader's API."""
+# A browser reports no change when a mark is typed over with itself, so changed work would stay flagged.
+_SAVE_RETYPED = """<script>
+document.addEventListener("input", (event) => { event.target.dataset.typed = "yes"; });
+document.addEventListener("change", (event) => { delete event.target.dataset.typed; });
+document.addEventListener("focusout", ({ target }) => {
+  if (target.matches(".score") && target.dataset.typed) $(target).trigger("change");
+  delete target.dataset.typed;
+});
+</script></body>"""
+
+
+def install(handlers: Any, pages: Any) -> None:
+    """`handlers` is the module of the formgrader's API, and `pages` that of its pages."""
+    replace_method(pages.SubmissionHandler, "write", _write_page)
     replace_method(handlers.GradeCollectionHandler, "get", _get)
     replace_method(handlers.GradeHandler, "put", _put)
+
+
+def _write_page(handler: Any, original: Callable[[Any], None], html: Any) -> None:
+    start, found, end = html.rpartition("</body>") if isinstance(html, str) else ("", "", html)
+    original(start + _SAVE_RETYPED + end if found else html)
 
 
 def _get(handler: Any, original: Callable[[], None]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
+from importlib import import_module
 
 from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmentapp, generatefeedbackapp
 from nbgrader.preprocessors import SaveCells
@@ -31,7 +32,7 @@ def install(c: Config) -> None:
     # Only a formgrader has loaded these, and they are slow to import.
     if handlers := sys.modules.get("nbgrader.server_extensions.formgrader.apihandlers"):
         replace_method(handlers.AssignmentHandler, "put", duedates.edit_assignment)
-        marking.install(handlers)
+        marking.install(handlers, import_module("nbgrader.server_extensions.formgrader.handlers"))
     exchange.install()
     tolerate_any_console()
     # Each collection would otherwise walk all of nbgrader's imports, which costs a command half a second.

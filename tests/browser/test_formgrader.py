@@ -45,6 +45,13 @@ def test_an_old_marking_page_and_the_due_date_dialog(term, page, jupyter, tmp_pa
         page.locator(".mark-graded:visible").click()
     assert term.export() == {"ann_1": 55}
 
+    term.put("ann_1", work(essay="Third thoughts."))
+    term.autograde()
+    load()
+    assert term.export() == {}
+    enter("3")  # the same mark again
+    assert term.export() == {"ann_1": 55}
+
     for zone, status in ("Europe/Berlin", 200), ("PST", 400):
         page.goto(f"{address}formgrader/manage_assignments")
         page.locator("td.edit a").click()
