@@ -17,8 +17,10 @@ from typing import Any
 
 import nbformat
 from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
+from traitlets import Type
 from traitlets.config import Config
 
 from autograder.errors import GraderError
@@ -209,7 +211,18 @@ class _Watched:
             raise DeadKernelError("exit() was called")  # or the next cell would be blamed
 
 
+class _Channel(AsyncZMQSocketChannel):
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+        """Look again now and then: a send, as for a widget, can swallow the signal that a reply has come."""
+        while timeout is None:
+            with contextlib.suppress(Empty):
+                return await super().get_msg(deadline.TICK_SECONDS)
+        return await super().get_msg(timeout)
+
+
 class _Client(AsyncKernelClient):
+    shell_channel_class = Type(_Channel)
+
     def start_channels(self, *channels: bool, **named: bool) -> None:
         """The kernel is watched by its process, so no heartbeat is needed."""
         super().start_channels(hb=False)

@@ -182,6 +182,16 @@ def test_a_forked_kernel_is_like_a_new_one(tmp_path):
     assert course.scores("cy")["double_test"] == 2
 
 
+def test_no_reply_is_missed_while_widgets_talk_to_the_grader(homework):
+    notebook = homework.work()
+    widgets = "import ipywidgets\nwith ipywidgets.Output(): print(1)\ndisplay(ipywidgets.IntSlider())"
+    notebook.cells[:0] = [plain(widgets) for _ in range(200)]
+    homework.submit("ann", notebook)
+    homework.autograde()
+    assert homework.result("ann")["notes"][:-1] == []
+    assert homework.scores("ann") == {"double_test": 2, "square_test": 3, "why": None}
+
+
 def test_unconfined(homework):
     homework.configure("c.Autograder.unconfined = True")
     homework.submit("ann", homework.work(square="import os\ndef square(x): os._exit(1)"))
