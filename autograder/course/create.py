@@ -74,15 +74,16 @@ def init_course(
         wants_default = DEFAULT in ours or not (ours or _taken(directory, DEFAULT))
         if only is None and (name or wants_default):
             _add_assignment(directory, name or DEFAULT)
+        ours = our_assignments(root)
         for path, data in course_files().items():  # which test assignments with a rubric
-            if our_assignments(root) and not (root / path).exists():
+            if ours and not (root / path).exists():
                 write_whole(root / path, data)
         _configure(config)
         write_guard(folder)
         app = load_config()
         whole = Course(CourseDirectory(parent=app), "", app.config)
-        _refresh(whole, our_assignments(root) if only is None else only, tell)
-    return root, our_assignments(root)
+        _refresh(whole, ours if only is None else only, tell)
+    return root, ours
 
 
 def _refresh(whole: Course, names: Collection[str], tell: Callable[[str], None]) -> None:

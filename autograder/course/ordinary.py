@@ -43,7 +43,7 @@ class OrdinaryGrading:
         directory = self._course.directory
         self._source = self._course.folder(directory.source_directory)
         release = self._course.folder(directory.release_directory)
-        self._templates = [each.with_handout(release, self._source) for each in scheme.templates]
+        self._templates = scheme.handed_out
         kept = set(map(Path, converter.exclude_overwriting.get(scheme.name, ())))
         self._files = {name: file for name, file in scheme.files.items() if Path(name) not in kept}
         self._reader = Reader(

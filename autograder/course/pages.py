@@ -27,7 +27,7 @@ class Pages:
 
     def __init__(self, group: Class) -> None:
         self._group, self._scheme, self._course = group, group.scheme, group.scheme.course
-        self._paper = Paper(group.scheme)
+        self._paper, self._has_rubric = Paper(group.scheme), self._course.has_rubric
         step = ClearMarkScheme(config=self._course.config)
         begin, end = map(re.escape, (step.begin_mark_scheme_delimeter, step.end_mark_scheme_delimeter))
         self._mark_scheme = re.compile(rf"^[^\n]*{begin}.*?{end}[^\n]*", re.M | re.S)
@@ -64,7 +64,7 @@ class Pages:
                 notes=[note for note in record.result.notes if note != FORGEABLE],
                 parts=list(self._parts(student, notebook, cells, questions, rows)),
                 plots=[picture for cell in lesson for picture in pictures_html(cell)],
-                tested=not self._course.has_rubric,
+                tested=not self._has_rubric,
                 whole=(standing.points, self._group.max_points) if several else None,
             )
         )
@@ -91,7 +91,7 @@ class Pages:
 
     def _is_shown(self, cell: Cell) -> bool:
         """A lesson's own cells would bury the student's work. An ordinary notebook is shown whole."""
-        return not self._course.has_rubric or bool(cell.nbgrader.get("solution")) or self._paper.is_own(cell)
+        return not self._has_rubric or bool(cell.nbgrader.get("solution")) or self._paper.is_own(cell)
 
     def _parts(
         self,
@@ -115,5 +115,5 @@ class Pages:
 
     @cached_property
     def _prompts(self) -> dict[str, str]:
-        questions = self._paper.questions.items() if self._course.has_rubric else ()
+        questions = self._paper.questions.items() if self._has_rubric else ()
         return {key: prose_html(question.prompt) for key, question in questions if question.prompt}

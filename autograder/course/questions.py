@@ -45,13 +45,8 @@ class Paper:
         if isinstance(scheme, CheckedScheme):
             self._handouts[scheme.notebooks[0]] = scheme.assignment.template.cells
         elif isinstance(scheme, OrdinaryScheme):
-            folders = map(
-                course.folder, (course.directory.release_directory, course.directory.source_directory)
-            )
-            release, self._source = folders
-            self._handouts = {
-                each.name: each.with_handout(release, self._source).handout for each in scheme.templates
-            }
+            self._source = course.folder(course.directory.source_directory)
+            self._handouts = {each.name: each.handout for each in scheme.handed_out}
         self._given = {cell.source for cells in self._handouts.values() for cell in cells}
         self.questions = {each.key: each for name in scheme.notebooks for each in self._questions(name)}
 

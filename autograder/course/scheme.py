@@ -135,6 +135,15 @@ class OrdinaryScheme(Scheme):
         return self.stock.read(student)
 
     @cached_property
+    def handed_out(self) -> list[Template]:
+        """The templates with all their cells, as students got them."""
+        directory = self.course.directory
+        folders = [
+            self.course.folder(step) for step in (directory.release_directory, directory.source_directory)
+        ]
+        return [template.with_handout(*folders) for template in self.templates]
+
+    @cached_property
     def stock(self) -> StockGrades:
         return StockGrades(self.course, self.templates, self.digests)
 
