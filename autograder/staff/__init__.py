@@ -11,5 +11,6 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 def _load_jupyter_server_extension(server: Any) -> None:
     from autograder.staff.handlers import routes
+    from autograder.staff.links import link_route
 
-    server.web_app.add_handlers(".*$", routes(server.base_url))
+    server.web_app.add_handlers(".*$", [*routes(server.base_url), link_route(server.base_url)])

@@ -217,3 +217,46 @@ def test_a_similar_pair_is_shown_side_by_side(term, page, staff):
         expect(page.locator(".pair h2")).to_have_text(["ann_1", "bo_2"])
         expect(page.locator("mark", has_text="lazy hinge")).to_have_count(2)
         expect(page.locator(".pair")).to_contain_text(SCRIPT)
+
+
+def test_the_links_of_the_report_file_work_in_jupyterlab(term, page, jupyter):
+    graded(term, **{"émile 50%": "Mine."})
+    nbgrader("generate_feedback", "assignment1", cwd=term.root)
+    term.run("report")
+    address, folder = jupyter(term.root.parent), term.root.name
+    page.goto(f"{address}lab/tree/{folder}/report.html")
+    report = page.frame_locator(".jp-HTMLViewer iframe")
+    report.get_by_role("link", name="émile").last.click()
+    expect(report.frame_locator("iframe").locator("h1")).to_have_text("Score: 8.0 / 10.0")
+
+    page.goto(f"{address}view/{folder}/report.html")
+    file = page.locator("iframe").get_attribute("src")
+    page.goto(address + file.lstrip("/"), referer=address)  # as in a tab of its own
+    page.get_by_role("link", name="émile").last.click()
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text("Score: 8.0 / 10.0")
+
+    with requests.Session() as stranger:
+        stranger.trust_env = False
+        reply = stranger.get(address + file.lstrip("/"), headers={"Accept": "text/html"})
+    assert "/login" in reply.url
+    assert "class report" not in reply.text
+
+
+def test_remarks_keep_a_typed_score_and_their_exact_points(term, page, staff):
+    graded(term, ann_1="First.")
+    with staff(term.root, page) as address:
+        page.goto(address + ESSAY)
+        press(page, "n")
+        page.locator("[name=text]").fill("Thin.")
+        page.locator("[name=points]").fill("-0.125")
+        page.locator("#editor").evaluate("form => (form.requestSubmit(), form.requestSubmit())")
+        expect(page.locator("#editor")).to_be_hidden()
+        page.get_by_text("Edit").first.click()
+        expect(page.locator("[name=points]")).to_have_value("-0.125")
+        page.keyboard.press("Escape")
+        press(page, "s", "1", "Enter", "1")
+        saved(page)
+        page.reload()
+        expect(page.locator("#remarks [aria-pressed=true]")).to_have_count(1)
+        expect(page.locator("#remarks > div")).to_have_count(1)
+    assert marks(term) == {"ann_1": 1}
