@@ -45,7 +45,7 @@ class Pages:
         """What a student's pages show beyond their autograded folder."""
         rows = [vars(self._row(student, question, None)) for question in self._paper.questions.values()]
         standing = self._group.standings[student]
-        return rows, self.comments[student], float(standing.penalty), standing.label
+        return rows, self.comments[student], float(standing.penalty), standing.seconds_late, standing.label
 
     def html(self, student: str, notebook: str, *, named: bool = True) -> str:
         if not (record := self._scheme.read_record(student)):
@@ -61,6 +61,7 @@ class Pages:
                 student=standing.label if named else "",
                 rows=list(rows.values()),
                 penalty=self._group.penalties[student][notebook],
+                seconds_late=standing.seconds_late,
                 notes=[note for note in record.result.notes if note != FORGEABLE],
                 parts=list(self._parts(student, notebook, cells, questions, rows)),
                 plots=[picture for cell in lesson for picture in pictures_html(cell)],

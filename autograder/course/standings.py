@@ -198,7 +198,7 @@ class _Reader:
             awaiting=tuple(sorted({*changed, *unmarked, *record.held.intersection(flags)})),
             changed=tuple(changed),
             held=tuple(sorted(record.held.intersection(flags).difference(changed))),
-            late=bool(latenesses[0].seconds if timestamp else self._policy.reported(student)),
+            seconds_late=latenesses[0].seconds if timestamp else self._policy.reported(student),
         )
 
     def store_lateness(self, gradebook: api.Gradebook) -> None:

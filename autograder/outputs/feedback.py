@@ -78,6 +78,7 @@ class Feedback:
     student: str
     rows: Sequence[Row]
     penalty: float
+    seconds_late: float
     notes: Sequence[str]
     parts: Sequence[Part]
     plots: Sequence[str] = ()
@@ -94,9 +95,17 @@ def to_html(feedback: Feedback) -> str:
             page=feedback,
             score=round(float(score), 2),  # a mark that kept its share may be a third
             maximum=float(total(row.points for row in feedback.rows)),
+            delay=_duration(feedback.seconds_late),
             anchors={id(row): f"q{number}" for number, row in enumerate(feedback.rows, 1)},
             identity=id,
             markdown=lambda text: Markup(markup.render(text)),
             verdicts=lambda checks: Markup(checks_html(checks)),
         )
     )
+
+
+def _duration(seconds: float) -> str:
+    """As in "2 days, 5 minutes". Under a minute it is empty, since Canvas may not say how late work is."""
+    hours, minutes = divmod(int(seconds // 60), 60)
+    counts = {"day": hours // 24, "hour": hours % 24, "minute": minutes}
+    return ", ".join(f"{count} {unit}{'s' if count > 1 else ''}" for unit, count in counts.items() if count)

@@ -19,13 +19,15 @@ ATTRIBUTES = """accent columnalign display displaystyle fence form linethickness
 # Macros that call each other grow exponentially.
 _DEFINITION = re.compile(r"\\(?:[gex]?def|let|(?:re)?new(?:command|environment)|DeclareMathOperator)\b")
 _ALIGNED = re.compile(r"\\(begin|end)\{(?:aligned|align|eqnarray\*?|gather\*?|gathered|split)\}")
-_EQUATION = re.compile(r"\\(?:begin|end)\{equation\*?\}")
+_EQUATION = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\(?:nonumber|notag)\b|\\label\{[^{}]*+\}")
+_TAG = re.compile(r"\\tag\*?\{([^{}]*+)\}")
 
 
 @lru_cache(4096)
 def typeset(latex: str, *, block: bool) -> str:
     """The formula as HTML. One that cannot be read is shown as it was typed."""
     text = _EQUATION.sub("", _ALIGNED.sub(r"\\\1{align*}", latex))
+    text = _TAG.sub(r"\\qquad\\text{(\1)}", text)
     if block and r"\\" in text and r"\begin" not in text:
         text = rf"\begin{{align*}}{text}\end{{align*}}"
     if not _DEFINITION.search(text):

@@ -27,10 +27,14 @@ class Standing:
     # Tests whose lost points may be the fault of the grader's machine. They are in `awaiting` too.
     held: tuple[str, ...] = ()
     engine: str = ""
-    late: bool = False
+    seconds_late: float = 0
     flagged: bool = False
     # Whether the folder in submitted/ has been removed.
     gone: bool = False
+
+    @property
+    def late(self) -> bool:
+        return self.seconds_late > 0
 
     @property
     def final(self) -> bool:

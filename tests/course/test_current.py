@@ -166,6 +166,15 @@ def test_the_penalty_follows_an_extension_and_the_due_date_without_a_regrade(gra
     assert graded.export()["bo_2"] == 70
 
 
+def test_the_feedback_says_how_late_the_work_was_after_an_extension_too(graded):
+    page = graded.root / "feedback/bo_2/assignment1/work.html"
+    nbgrader("generate_feedback", "assignment1", cwd=graded.root)
+    assert "Handed in 1 day, 12 hours after your deadline." in page.read_text()
+    graded.run("extend", "bo_2", "--hours", "11")  # the penalty stays the same
+    nbgrader("generate_feedback", "assignment1", cwd=graded.root)
+    assert "Handed in 1 day, 1 hour after your deadline." in page.read_text()
+
+
 def test_the_penalty_zero_takes_the_marks_too_and_goes_with_its_setting(term):
     configure(term.root, ZERO)
     term.collect("ann_1", work(), late=True)

@@ -82,6 +82,7 @@ def test_ordinary_answers_stay_typeset():
         (r"$$\begin{aligned} a &= b \\ c &= d \end{aligned}$$", "a=bc=d", 2),
         (r"\begin{equation} \mathbb{1}\mathbf{Wx} \end{equation}", "𝟙𝐖𝐱", 0),
         (r"$\text{<b>}$", "<b>", 0),
+        (r"$$a = b \tag{2} \label{two} \nonumber$$", "a=b(2)", 0),
     ],
 )
 def test_formulas(source, text, rows):

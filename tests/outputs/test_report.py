@@ -34,7 +34,7 @@ def test_who_needs_attention():
         Standing("ex1", "", problem="Unreadable: a PDF"),
         student("ex2", awaiting=("essay",)),
         student("ex3", "sign"),
-        student("ex4", late=True),
+        student("ex4", seconds_late=60),
         student("ex5", flagged=True),
         student("fine"),
     ]
