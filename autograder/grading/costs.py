@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from autograder.grading.causes import CAUSES
 from autograder.results import total
 
 # The engine's own mistakes that may have a cost.
@@ -15,7 +16,7 @@ NAMED = (
 UNFINISHED = (
     "exception", "syntax-error", "python-2", "time-limit", "memory-limit", "resource-limit", "exit", "crash",
     "forbidden", "wrong-return", "notebook-variable", "tracer-removed", "wrong-when-timed",
-    "array-as-condition", "array-in-entry", "array-as-axis",
+    "result-dropped", *CAUSES,
 )  # fmt: skip
 
 

@@ -39,7 +39,7 @@ def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
     for table in public.tables(check):
         if best is not None and len(best) < table.size:
             break
-        for row, further in _explanations(table, table.factors(sketch), layout, seen.edges):
+        for row, further in _explanations(table, table.factors(sketch), layout, seen.edges, is_edited=True):
             # The author's words for a mistake say more than ours for a factor.
             if best is None or (table.size + len(further), len(further)) < (
                 len(best),
@@ -76,12 +76,14 @@ def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:
         trial.key.public.played(trial.check) if key is trial.key.public else trial.key.played(trial.check)
     )
     table = layout.table(key.played(trial.check).values)
-    found = _explanations(table, table.factors(layout.sketch(played.values)), layout, played.edges)
+    factors = table.factors(layout.sketch(played.values))
+    is_edited = key is not trial.key and key is not trial.key.public
+    found = _explanations(table, factors, layout, played.edges, is_edited=is_edited)
     return next((mistakes for _, mistakes in found), None)
 
 
 def _explanations(
-    table: Table, factors: np.ndarray, layout: Layout, edges: Mapping[int, Mistake]
+    table: Table, factors: np.ndarray, layout: Layout, edges: Mapping[int, Mistake], *, is_edited: bool
 ) -> Iterator[tuple[int, list[Mistake]]]:
     """Each row that fits, with the wrong factors and the mistakes at edges that it needs as well."""
     ordinary: dict[str, list[int]] = {}
@@ -95,7 +97,7 @@ def _explanations(
         for path, numbers in ordinary.items():
             found = [(factors[row, n], layout.leaves[n].size) for n in numbers if factors[row, n] != ANY]
             if any(factor != 1 for factor, _ in found):
-                if not (scale := _scale(path, found)):
+                if not (scale := _scale(path, found, is_edited)):
                     break
                 mistakes.append(scale)
                 scales[path] = found[0][0] if _is_constant(found) else None
@@ -107,20 +109,22 @@ def _explanations(
             yield row, list(dict.fromkeys(mistakes))
 
 
-def _scale(path: str, found: Sequence[tuple[float, int]]) -> Mistake | None:
-    """The mistake of values that are multiples of the right ones, given each one's factor and size."""
+def _scale(path: str, found: Sequence[tuple[float, int]], is_edited: bool) -> Mistake | None:
+    """The mistake of values that are multiples of the predicted ones, given each one's factor and size.
+
+    If the prediction `is_edited`, it has the mistakes that are named before this one, and is not right.
+    """
+    basis = "what that alone would give" if is_edited else "the right one"
     factor = found[0][0]
     if _is_constant(found) and sum(size for _, size in found) >= MIN_NUMBERS:
         if factor == 0:
             return Mistake("missing", f"`{path}` is always zero.")
         if agree(factor, -1):
             return Mistake("sign", f"`{path}` has the wrong sign throughout.")
-        return Mistake("scale", f"`{path}` is {factor:.4g} times the right one.")
+        return Mistake("scale", f"`{path}` is {factor:.4g} times {basis}.")
     if all(size >= MIN_NUMBERS and each for each, size in found):
         times = ", then ".join(dict.fromkeys(f"{each:.4g}" for each, _ in found[:3]))
-        return Mistake(
-            "scale", f"`{path}` is a multiple of the right one, by a factor that changes: {times}."
-        )
+        return Mistake("scale", f"`{path}` is a multiple of {basis}, by a factor that changes: {times}.")
     return None
 
 

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from autograder.grading.checks import Mistake, Raised, Wrong
+from autograder.grading.causes import cause_of
+from autograder.grading.checks import Mistake, NotAttempted, Raised, Wrong
 from autograder.grading.rubric import Rubric
 from autograder.grading.trial import Trial
 from autograder.runner.calling import Outcome
@@ -25,26 +26,7 @@ _PYTHON_2 = {
     r"no attribute 'has_key'": "Write `key in table`.",
     r"multiple exception types must be": "Write `except Error as error`.",
 }
-_LEFT_NUMPY = re.compile(r"module 'numpy' has no attribute '(float|int|bool|object|complex|str)'")
 _NO_GPU = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|not linked with support for mps")
-_BROADCAST = re.compile(r"broadcast together with shapes (\([\d,]*\)) (\([\d,]*\))")
-# What NumPy and PyTorch say of an array where one value is needed, and what that means.
-_MISPLACED_ARRAYS = {
-    r"truth value of an array with more than|Boolean value of Tensor with more than": Mistake(
-        "array-as-condition",
-        "A whole array stands where one truth value is needed. `if`, `and`, `or` and Python's own `max` "
-        "do not work entry by entry.",
-    ),
-    r"^setting an array element with a sequence\.$": Mistake(
-        "array-in-entry", "You store an array or a list where there is room for just one number."
-    ),
-    r"(?s)only integer scalar arrays can be converted.*\bnp\.a?(max|min)\(0\.?0?,": Mistake(
-        "array-as-axis",
-        "`np.max` and `np.min` look for one entry of one array, and do not compare two things. Their second "
-        "argument is an axis.",
-    ),
-}
-_UNALIGNED = re.compile(r"shapes (\([\d,]*\)) and (\([\d,]*\)) not aligned")
 
 _DID_NOT_RUN = "These lines did not run in the grader:\n"
 _SIZE_ERRORS = "ValueError", "IndexError", "RuntimeError"
@@ -133,25 +115,20 @@ def _exception(outcome: Outcome, rubric: Rubric) -> Mistake:
             "forbidden", "Your function reached for a file, process or network that grading closes off."
         )
     raised = f"Your function raised {outcome.error[:100]}."
-    seen = "\n".join([outcome.detail, *outcome.frames[-1:]])
-    for sign, mistake in _MISPLACED_ARRAYS.items():
-        if re.search(sign, seen, re.M):
-            return Mistake(mistake.id, f"{raised} {mistake.text}")
-    return _python_2(outcome.detail) or Mistake("exception", f"{raised} {_advice(outcome.detail)}")
+    if _NO_GPU.search(outcome.detail):
+        advice = "Make each new tensor on an argument's device, as with `device=W.device`."
+        return Mistake("exception", f"{raised} The grader has no GPU. {advice}")
+    cause = cause_of(outcome) or Mistake("exception", "")
+    return _python_2(outcome.detail) or Mistake(cause.id, f"{raised} {cause.text}")
 
 
-def _advice(detail: str) -> str:
-    if found := _LEFT_NUMPY.search(detail):
-        return f"`np.{found[1]}` has left NumPy: write plain `{found[1]}`."
-    if _NO_GPU.search(detail):
-        return (
-            "The grader has no GPU. Make each new tensor on an argument's device, as with `device=W.device`."
-        )
-    if found := _BROADCAST.search(detail):
-        return f"NumPy lines shapes up from the right, and then {found[1]} and {found[2]} do not fit."
-    if found := _UNALIGNED.search(detail):
-        return f"A matrix product needs equal inner sizes, and those of {found[1]} and {found[2]} differ."
-    return ""
+def dropped_result(untouched: NotAttempted, trial: Trial) -> Wrong | None:
+    """The failure of code that gives no result, if it does work something out and so is no stub."""
+    with suppress(Stopped):
+        if lines := trial.function.inspect().frames:
+            text = f"{untouched} The line below works something out that no other line uses."
+            return Wrong(Mistake("result-dropped", text), evidence=lines[0])
+    return None
 
 
 def _python_2(text: str) -> Mistake | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Undecided, Wrong
 from autograder.grading.costs import Bill
-from autograder.grading.failures import Context, in_context
+from autograder.grading.failures import Context, dropped_result, in_context
 from autograder.grading.play import FORM_ERRORS, as_wrong
 from autograder.grading.rubric import Rubric
 from autograder.grading.rules import forbidden_calls
@@ -50,7 +50,10 @@ def judge(
         except Undecided as undecided:
             result = _result(task, check, rubric, "undecided", str(undecided))
         except NotAttempted as untouched:
-            result = _result(task, check, rubric, "not-attempted", str(untouched))
+            if dropped := dropped_result(untouched, trial):
+                result = _failed(task, check, rubric, dropped, bill)
+            else:
+                result = _result(task, check, rubric, "not-attempted", str(untouched))
         except Stopped as stopped:
             hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
             wrong = Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))

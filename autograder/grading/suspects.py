@@ -7,6 +7,7 @@ is judged by the real checks, on problems that the search has not seen. Only the
 from __future__ import annotations
 
 import math
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from autograder.grading.causes import AT_OWN_LINE
 from autograder.grading.costs import UNFINISHED
 from autograder.grading.failures import Context
 from autograder.grading.judge import judge
@@ -35,6 +37,8 @@ _FATAL = {"crash", "exit", "memory-limit", "resource-limit"}
 
 # Code that newly fails with one of these is not known to be any nearer to right.
 _NO_PROGRESS = {*UNFINISHED, "missing", "sign", "scale"}
+
+_LAST_FRAME = re.compile(r"^(.+?), line (\d{1,7}): (.*)\n(?:Name|Attribute)Error: ", re.M)
 
 # An option's number for each mistake, or None to leave that one as it is.
 Choice = tuple[int | None, ...]
@@ -88,11 +92,20 @@ def with_suspects(
     results = []
     for check in checks:
         named = [finding.suspects.get(check.id, set()) for finding in kept]
-        suspects = set.intersection(*named) if named else set()
+        suspects = (set.intersection(*named) if named else set()) or _raising_line(check, subject)
         suspects = {Suspect(*subject.locate(each.place, each.line), each.source) for each in suspects}
         ordered = sorted(suspects, key=lambda each: (len(each.place), each.place, each.line))
         results.append(replace(check, suspects=tuple(ordered)))
     return results
+
+
+def _raising_line(check: CheckResult, subject: Subject) -> set[Suspect]:
+    """The line that uses an unknown name. It is not blamed if a statement that failed may have bound that."""
+    has_skipped = subject.context is not None and bool(subject.context.skipped)
+    if has_skipped or set(check.mistakes).isdisjoint(AT_OWN_LINE):
+        return set()
+    found = _LAST_FRAME.search(check.evidence)
+    return {Suspect(found[1], int(found[2]), found[3])} if found else set()
 
 
 def _rank(finding: _Finding) -> tuple[int, int]:
@@ -161,6 +174,14 @@ class _Pointer:
         """Have a new child search. If a candidate ends it, find out which, and start again without that."""
         watched: list[int] = []
         skipped: list[int] = []
+        # What gives no result leaves nothing to pass on, as from a forward pass to its backward pass.
+        stand_ins = {name for check in self._trial.key.task.checks for name in check.stand_ins}
+        broken = [
+            other.function
+            for other in self._subject.others
+            if other.function in stand_ins
+            and (other.status == "not-attempted" or not set(other.mistakes).isdisjoint(UNFINISHED))
+        ]
         last = -1
         limits = replace(self._trial.rubric.limits, cpu_seconds=STALL_SECONDS, wall_seconds=STALL_SECONDS)
 
@@ -174,7 +195,7 @@ class _Pointer:
             last = -1
             self._load(recording.names)
             try:
-                return _read(self._session.search("find", recording.data, announce, watched, skipped))
+                return _read(self._session.search("find", recording.data, announce, watched, skipped, broken))
             except Stopped:
                 if last < 0:
                     raise

@@ -24,6 +24,7 @@ from autograder.grading.trial import Trial
 from autograder.outputs.reveal import revealed
 from autograder.practice import stored
 from autograder.practice.doubts import find_doubts
+from autograder.practice.reminder import note_verdict
 from autograder.practice.report import NotPassed, Report, nbgrader_step, private_remarks
 from autograder.practice.speed import PracticeExaminer
 from autograder.practice.watch import Watch, kernel
@@ -65,6 +66,7 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     if report.passed:
         report = replace(report, remarks=[*doubts.remarks, *private_remarks(practice.private_points([name]))])
     is_wrong = any(each.status == "failed" for each in checks)
+    note_verdict(name, has_failed=is_wrong)
     if is_wrong and practice.rubric.reveal == "example" and names.get(name) is function:
         search = partial(_search, checks, name=name, practice=practice, others=others, cells=_cells(caller))
         report = replace(report, search=search)

@@ -21,6 +21,7 @@ from autograder.runner.forbidden import Calls, watch_calls
 from autograder.runner.lines import LineCounter
 from autograder.runner.objects import Objects, is_mutable
 from autograder.runner.recording import recorded
+from autograder.runner.slips import dropped_line, near_name
 from autograder.runner.values import adapt, plain, watch_autograd, with_scalars
 
 MAX_FRAMES = 5
@@ -33,6 +34,7 @@ Place = Callable[[str], str | None]
 @dataclass(frozen=True)
 class Outcome:
     """What a call did. `error` is an exception's type, `error_bases` are its bases, and `detail` its text.
+    `near_name` is what may have been meant by a name that it misses.
 
     `frames` are the student's own, each as "place: source". `lines` counts how often each such
     line ran, and is empty if they were not counted or the count was disturbed; `busiest` is the
@@ -57,6 +59,7 @@ class Outcome:
     after: dict[int | str, Any] = field(default_factory=dict)
     forbidden: dict[str, str] = field(default_factory=dict)
     error_bases: list[str] = field(default_factory=list)
+    near_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -122,8 +125,12 @@ class Student:
         )
 
     def inspect(self) -> Outcome:
-        """Find the data that the function and its helpers read from outside their arguments."""
-        outside, seen, waiting = {}, set(), [inspect.unwrap(self.function)]
+        """Find the data that the function and its helpers read from outside their arguments.
+
+        `frames` quotes a line of the function whose result is dropped, if it has one.
+        """
+        own = inspect.unwrap(self.function)
+        outside, seen, waiting = {}, set(), [own]
         while waiting:
             function = waiting.pop()
             if isinstance(function, type):
@@ -137,7 +144,10 @@ class Student:
                     waiting.append(value)
                 elif kind := _kind(value):
                     outside[name] = kind
-        return Outcome(outside=outside)
+        is_own = isinstance(own, FunctionType) and self.place(own.__code__.co_filename)
+        line = dropped_line(own) if is_own else 0
+        dropped = [_quote(self.place, own.__code__.co_filename, line)] if line else []
+        return Outcome(outside=outside, frames=dropped)
 
     def _parameter(self, key: int | str) -> str:
         """The name of the parameter that takes the argument with this position or keyword."""
@@ -161,12 +171,15 @@ def _state(value: Any) -> object:
 
 
 def failure(error: BaseException, place: Place) -> Outcome:
+    near = near_name(error)
     traceback.clear_frames(error.__traceback__)  # their variables may be what filled the memory
     steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     frames = [_quote(place, file, line) for file, line in steps if place(file)]
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
     bases = [base.__name__ for base in type(error).__mro__[1:-1]]
-    return Outcome(error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:], error_bases=bases)
+    return Outcome(
+        error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:], error_bases=bases, near_name=near
+    )
 
 
 def _quote(place: Place, file: str, line: int) -> str:

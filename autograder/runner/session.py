@@ -234,6 +234,7 @@ def _well_formed(fields: Any) -> bool:
             dict(),
             dict(forbidden),
             list(bases),
+            str(),
         ]:
             texts = [*frames, *changed, *lines, *outside, *outside.values(), *forbidden, *forbidden.values()]
             texts += bases

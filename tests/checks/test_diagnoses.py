@@ -46,13 +46,13 @@ def softmax(tmp_path_factory):
     [
         ("svm_constant_count", {"gradient": {"true-class-constant-count"}}, "for every other class"),
         ("svm_maximum_as_mask", {"gradient": {"margin-as-weight", "true-class-updated-once"}}, "no mask"),
-        ("svm_np_float", everywhere("exception"), "`np.float` has left NumPy: write plain `float`"),
+        ("svm_np_float", everywhere("not-in-module"), "`np.float` has left NumPy: write plain `float`"),
         ("svm_running_count_every_class", {"gradient": {"true-class-running-count"}}, "indentation"),
         ("svm_ties_cost", in_both("ties"), "This costs 1 point"),
         ("svm_true_update_after_loop", {"gradient": {"true-class-after-loop"}}, "outside the loop"),
         ("svm_xrange_only", everywhere("python-2"), "Write `range` for `xrange`"),
         ("softmax_exp_twice", {"gradient": {"exponentiated-twice"}}, "already exponentiated"),
-        ("softmax_false_axes_swapped", everywhere("exception"), "lines shapes up from the right"),
+        ("softmax_false_axes_swapped", everywhere("shape-mismatch"), "lines shapes up from the right"),
         ("softmax_false_fixed_shape", in_both("axes-swapped"), "IndexError"),
         (
             "softmax_last_image_only",
@@ -90,7 +90,7 @@ def test_a_diagnosis_is_true(judges, softmax, name, expected, words):
         (NAIVE, ["W.shape[1] => len(np.unique(y))"], in_both("classes-from-labels")),
         (VECTORIZED, ["X.T @ G => (X.T @ G).astype(int)"], {"gradient": {"rounded"}}),
         (VECTORIZED, ["margins[rows, y] = 0 => margins[:, y] = 0"], in_both("columns-for-entries")),
-        (VECTORIZED, ["s[rows, y][:, None] => s[rows, y]"], everywhere("exception")),
+        (VECTORIZED, ["s[rows, y][:, None] => s[rows, y]"], everywhere("shape-mismatch")),
     ],
 )  # fmt: skip
 def test_a_slip_in_a_loop_or_an_index_has_its_own_name(judges, source, edits, expected):

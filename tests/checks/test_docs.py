@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 from autograder import authoring
+from autograder.grading.causes import CAUSES
 from autograder.grading.rubric import DEFAULTS
 from autograder.linear.losses import MISTAKES
 
@@ -35,7 +36,7 @@ def test_the_table_holds_just_the_mistakes_that_can_be_reported():
     trees = [ast.parse(file.read_bytes()) for folder in FOLDERS for file in (ROOT / folder).glob("*.py")]
     reported = {id for tree in trees for node in ast.walk(tree) for id in ids_in(node)}
     reported |= set(tomllib.loads((ROOT / "solutions/svm_mistakes.toml").read_text()))
-    reported |= set(MISTAKES)
+    reported |= {*MISTAKES, *CAUSES}
     rows = re.findall(r"^\|[^|]*\|([^|]*)\|", PAGE.partition("## Mistake ids")[2], re.M)
     assert set(re.findall(r"`(.+?)`", "".join(rows))) == reported
 

@@ -173,8 +173,8 @@ def test_several_mistakes_are_each_named(judges, combination):
         (VECTORIZED, ["s = X @ W => s = np.array([x @ W for x in X])"], {"speed": {"python-loop"}}),
         (VECTORIZED, ["X @ W => np.apply_along_axis(W.T.dot, 1, X)"], {"speed": {"python-loop"}}),
         # An exception that has nothing to do with sizes is not put down to them.
-        (NAIVE, ["2 * reg * W => 2 * reg * W if not reg else reg(W)"], {"penalty": {"exception"}}),
-        (VECTORIZED, ["X @ W => X.shape() @ W"], everywhere("exception")),
+        (NAIVE, ["2 * reg * W => 2 * reg * W if not reg else reg(W)"], {"penalty": {"not-a-function"}}),
+        (VECTORIZED, ["X @ W => X.shape() @ W"], everywhere("not-a-function")),
         (VECTORIZED, ["s[rows, y][:, None] => s[s == s[rows, y][:, None]].reshape(N, 1)"], in_both("ties")),
         (VECTORIZED, ["return => raise SystemExit; return"], everywhere("exit")),
     ],

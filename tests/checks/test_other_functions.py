@@ -73,7 +73,7 @@ VARIANTS = [
     (PREDICT, "scores-not-labels", "s.argmax(1) => s"),
     (PREDICT, "labels-off-by-one", "argmax(1) => argmax(1) + 1"),
     (PREDICT, "wrong-return", "argmax(1) => argmax(1)[:, None]"),
-    (PREDICT, "exception", "X @ W => W @ X"),
+    (PREDICT, "shape-mismatch", "X @ W => W @ X"),
     (L1, "", "np.sign(W) => np.where(W >= 0, 1, -1)"),
     (L1, "", "np.sign(W) => W / (abs(W) + 1e-15)"),
     (L1, "", "abs(W).sum() => np.linalg.norm(W.ravel(), 1)"),

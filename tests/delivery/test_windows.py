@@ -160,7 +160,7 @@ def test_grade_gives_what_it_gives_on_linux(tmp_path):
     there = json.loads((tmp_path / "there.json").read_bytes())["submissions"]
     assert {result["path"]: (result["score"], lost(result["checks"])) for result in there} == {
         "Zoë right": (20, {}),
-        "faulty helper": (19, {"predict": "exception"}),
+        "faulty helper": (19, {"predict": "axis-count"}),
         "wrong.ipynb": (14, WRONG),
         "endless.ipynb": (19, {"predict": "time-limit"}),
         "crash.ipynb": (19, {"predict": "crash"}),

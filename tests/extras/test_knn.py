@@ -126,6 +126,7 @@ def test_a_broken_rule_fails_only_its_own_check(grader, old, new, named):
     ("old", "new", "id", "mistakes"),
     [
         (WINNER, "np.sort(votes)[k // 3]", "vote.majority", ("miscounted",)),
+        ("[:k]", "[k - 1 :: 2][:k]", "vote.majority", ("unanimous-vote-lost",)),
         ("[:k]", "[2 : k + 2]", "vote.nearest", ()),
         (ROW, "np.abs(gaps).max(axis=1)", "one_loop.values", ()),
     ],
@@ -151,7 +152,7 @@ def test_a_vote_that_leaves_any_one_neighbour_uncounted_fails_the_majority(grade
         ("new_squares[:, None]", "new_squares", "row-for-column"),
         (PRODUCT, "new_squares + train_squares - 2 * (X @ self.X_train.T)", "row-for-column"),
         (PRODUCT, "(X - self.X_train) ** 2", "images-unpaired"),
-        ("(X @ self.X_train.T)", "(self.X_train @ X.T)", "exception"),
+        ("(X @ self.X_train.T)", "(self.X_train @ X.T)", "shape-mismatch"),
         (WINNER, "np.sort([0, *votes])", "array-in-entry"),
     ],
 )
@@ -166,6 +167,24 @@ def test_a_message_stays_true_beside_another_mistake(grader):
     assert "lack the square root" in check.message and "return the squares" not in check.message
     check = lost(grader, edited("np.sqrt(np.maximum(squares, 0))", "-squares"))["no_loops.values"]
     assert set(check.mistakes) == {"root-missing", "sign"}
+    check = lost(grader, edited("np.sqrt(np.maximum(squares, 0))", "squares / 2"))["no_loops.values"]
+    assert "0.5 times what that alone would give" in check.message
+    check = lost(grader, edited("np.sqrt(np.maximum(squares, 0))", "squares**0.5 / 2"))["no_loops.values"]
+    assert "0.5 times the right one" in check.message
+
+
+def test_only_the_line_of_an_unknown_name_is_blamed_for_raising():
+    source = edited("np.sqrt(np.sum(gaps**2))", "length(gaps)").replace(
+        "gaps = X[i] - self.X_train\n", "gaps = 0\n"
+    )
+    source = source.replace(ROW, "gaps[0]").replace("np.bincount(votes)", "np.histgram(votes)")
+    with closing(Grader(replace(KNN, rubric=replace(KNN.rubric, min_speedup=0)))) as grader:
+        checks = [check for check in lost(grader, source).values() if check.status == "failed"]
+    assert [(check.mistakes, [each.source for each in check.suspects]) for check in checks] == [
+        (("undefined-name",), ["dists[i, j] = length(gaps)"]),
+        (("number-as-array",), []),
+        (("not-in-module",), ["labels[i] = np.argmax(np.histgram(votes))"]),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -217,6 +236,7 @@ def test_a_ready_made_matrix_earns_only_the_points_for_its_values(grader, above,
         ("np.argmax(np.unique(votes, return_counts=True)[1])", "failed", ("position-for-label",)),
         ("np.argmax(votes)", "failed", ()),
         ("0", "not-attempted", ()),
+        (f"0; {WINNER}", "failed", ("result-dropped",)),
     ],
 )
 def test_a_vote_that_is_zero_only_for_one_neighbour_is_attempted(grader, winner, status, mistakes):
@@ -230,7 +250,7 @@ def test_folds_that_were_never_joined_are_explained(grader):
 
 
 def test_a_method_that_returns_its_zeros_is_not_attempted(grader):
-    checks = lost(grader, edited(f"dists[i] = {ROW}", "pass"))
+    checks = lost(grader, edited(f"gaps = X[i] - self.X_train\n            dists[i] = {ROW}", "pass"))
     assert {id: check.status for id, check in checks.items()} == {
         "one_loop.values": "not-attempted",
         "one_loop.loops": "not-attempted",

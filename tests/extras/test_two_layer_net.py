@@ -201,7 +201,7 @@ def test_the_checks_name_these_themselves(grader, edit, mistake, cost):
         ("np.maximum(x, 0) => np.max(x, 0)", "relu-reduces", "along an axis"),
         ("np.maximum(x, 0) => max(x, 0)", "array-as-condition", "one truth value"),
         ("np.log( => np.log10(", "log-base", "base 10"),
-        ("dout @ w.T => dout.dot(w)", "exception", "equal inner sizes"),
+        ("dout @ w.T => dout.dot(w)", "shape-mismatch", "equal inner sizes"),
     ],
 )
 def test_a_misused_function_or_a_missing_attribute_is_explained(grader, edit, mistake, words):
@@ -216,6 +216,13 @@ def test_a_mistake_without_a_name_gets_its_line():
     assert [each.source for each in checks["net.gradients"].suspects] == [
         "dz = relu_backward(relu_cache, dh)"
     ]
+
+
+def test_a_backward_pass_gets_its_line_though_its_forward_pass_raises():
+    source = edited("out = x.reshape(len(x), -1) @ w + b => out = layer(x)", "dout @ w.T => dout @ w")
+    with closing(Grader(Assignment.load(KIT, "two_layer_net"))) as grader:
+        suspects = graded(grader, source)["affine_backward.dx"].suspects
+    assert [each.source for each in suspects] == ["dx = (dout @ w).reshape(x.shape)"]
 
 
 def test_a_mistake_that_hides_an_overflow_gets_its_line():
@@ -319,11 +326,16 @@ def test_a_lone_file_of_layers_is_judged_and_the_rest_is_missing(tmp_path):
     assert re.search(r"\b12 ?(/|of) ?25", printed)
 
 
+def test_a_result_that_is_worked_out_and_not_returned_is_quoted(grader):
+    check = graded(grader, edited("return out, (x => return None, (x"))["affine_forward.out"]
+    assert (check.status, check.mistakes) == ("failed", ("result-dropped",))
+    assert "line 12: out = x.reshape" in check.evidence
+
+
 def test_starter_code_that_returns_none_is_not_attempted(grader):
-    edits = "return out, (x => return None, (x", "return dout * (cache > 0) => return None"
-    checks = graded(
-        grader, edited(*edits, 'return w + velocity, config | {"velocity": velocity} => return None, config')
-    )
+    edits = "out = x.reshape(len(x), -1) @ w + b => out = None", "return dout * (cache > 0) => return None"
+    source = edited(*edits).partition("def sgd_momentum")[0]
+    checks = graded(grader, f"{source}def sgd_momentum(w, dw, config=None):\n    return None, config or {{}}")
     assert failing(checks) == {"affine_forward", "relu_backward", "sgd_momentum"}
     assert {status for status, _, _ in verdicts(checks).values()} == {"not-attempted"}
 

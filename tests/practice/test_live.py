@@ -137,6 +137,17 @@ def test_a_failure_raises_under_nbgrader_validate(student, monkeypatch):
         student.report(WRONG)
 
 
+def test_an_error_below_a_failed_check_says_what_to_do_until_the_check_passes(student):
+    wrong, right = edit(PREDICT, "X @ W => W @ X"), edit(PREDICT)
+    cells = ["from autograder.practice import check", wrong, "check(predict);", "1 // 0"]
+    cells += ["1", right, "check(predict);", "1 // 0"]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell.strip()) for cell in cells])
+    folder = {"metadata": {"path": student.root / "assignment1"}}
+    NotebookClient(notebook, allow_errors=True, resources=folder).execute()
+    reminded = [n for n, cell in enumerate(notebook.cells) if "may come from predict" in str(cell.outputs)]
+    assert reminded == [3]
+
+
 def test_a_kernel_shows_html_and_names_the_cell(student):
     cells = ["from autograder.practice import check", edit(PREDICT, "X @ W => W @ X"), "check(predict)"]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell.strip()) for cell in cells])

@@ -49,8 +49,18 @@ class Marks(NamedTuple):
 class Case:
     """Steps that depend on no others. `weight` is about how many microseconds they take."""
 
-    def __init__(self, steps: Sequence[Step], names: dict[str, Any], function: Any, arrays: str) -> None:
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        names: dict[str, Any],
+        function: Any,
+        arrays: str,
+        replayed: Container[str] = (),
+    ) -> None:
         self.steps, self.weight = steps, 0
+        self._replayed = [
+            step.value for step in steps if step.action == "lookup" and step.args[0] in replayed
+        ]
         self._function = function
         self._actions: dict[str, Any] = ACTIONS | {"call": operator.call, "lookup": names.__getitem__}
         self._perform = adapt(self._carry_out, arrays)
@@ -84,8 +94,9 @@ class Case:
             args = [*map(self._fresh, step.args)]
             named = {key: self._fresh(arg) for key, arg in step.named.items()}
             output: dict[str, Any] = {"error": ""}
+            recorded = [self._fresh(step.value)] if self._is_replayed(step) else []
             try:
-                output["value"] = self._perform(*args, **named)
+                output["value"] = self._perform(*args, *recorded, **named)
             except BaseException as error:
                 if not step.error:
                     break
@@ -112,10 +123,14 @@ class Case:
         step = self._step
         args = tuple([arg if type(arg) is np.ndarray else self._resolved(arg) for arg in args])
         named = {key: self._resolved(arg) for key, arg in named.items()}
-        result = self._actions[step.action](*args, **named)
+        result = args[-1] if self._is_replayed(step) else self._actions[step.action](*args, **named)
         if step.kept or type(step.value) is wire.Reference:
             self._keep(step, result)
         return result
+
+    def _is_replayed(self, step: Step) -> bool:
+        """Whether a call is left out. Its recorded result is passed as a last argument, to be adapted."""
+        return step.action == "call" and step.args[0] in self._replayed
 
     def _keep(self, step: Step, result: Any) -> None:
         """Give the student's objects the numbers that the solution's had."""

@@ -62,11 +62,15 @@ class Search:
         announce: Callable[[int], None],
         watched: Collection[int],
         skipped: Collection[int],
+        replayed: Collection[str],
     ) -> list[list[tuple[Any, ...]]]:
-        """For each mistake, each option that mends it, as `_quote` gives it. Nothing stays edited."""
+        """For each mistake, each option that mends it, as `_quote` gives it. Nothing stays edited.
+
+        A case's own calls of the `replayed` functions give what the solution's gave.
+        """
         self._announce, self._watched, self._skipped = announce, watched, skipped
         cases = [
-            Case([Step(*step) for step in steps], self._names, function, self._arrays)
+            Case([Step(*step) for step in steps], self._names, function, self._arrays, replayed)
             for steps in wire.read(io.BytesIO(recorded), callback=wire.Callback)
         ]
         with np.errstate(all="ignore"):

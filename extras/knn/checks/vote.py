@@ -12,6 +12,15 @@ import numpy as np
 from autograder.authoring import Mistake, Trial, Wrong, check
 
 CLASSES = 10
+OUTVOTED = (
+    "unanimous-vote-lost",
+    "Even where the k nearest images all have one label, you give another. So other images vote, or the "
+    "winner is misread.",
+)
+MISCOUNTED = (
+    "miscounted",
+    "Your label is right where all k neighbours agree, but not where their votes have to be counted.",
+)
 
 
 def vote(trial: Trial, y_train: Any, rankings: Any, k: int) -> Any:
@@ -88,7 +97,7 @@ def nearest(trial: Trial) -> Iterator[tuple[str, Any]]:
         if np.array_equal(labels, np.zeros(count)):
             explain_zeros(trial)
         yield "labels", labels
-    with trial.edge("ten-classes", "It works only for the labels 0 to 9. Other data has other classes."):
+    with trial.edge("ten-classes", "It works for the labels 0 to 9, but not for labels up to 44."):
         yield "labels", vote(trial, rng.permutation(5) * 11, shuffled(rng, np.arange(5), 12), 1)
 
 
@@ -97,11 +106,20 @@ def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
     """The commonest label of the k nearest"""
     rng = trial.rng
     labels = [2, 7, 5, 2, 7, 5, 2]
-    yield "labels", vote(trial, labels, [ranking_with(labels, (each, each)) for each in (7, 2, 5)], 2)
     y_train = rng.permutation(30) % CLASSES
-    yield "labels", vote(trial, y_train, [ranking_with(y_train, [each] * 3) for each in range(CLASSES)], 3)
-    text = "Your label is right where all k neighbours agree, but not where their votes have to be counted."
-    with trial.edge("miscounted", text):
+    # Every order of two classes' images, since a home-made sort may slip on just a few.
+    every = [each for each in itertools.permutations(range(6)) if len({n % 2 for n in each[:3]}) == 1]
+    is_unanimity_kept = True
+    for given, rankings, k in (
+        (labels, [ranking_with(labels, (each, each)) for each in (7, 2, 5)], 2),
+        (y_train, [ranking_with(y_train, [each] * 3) for each in range(CLASSES)], 3),
+        ([2, 7] * 3, every, 3),
+    ):
+        found = vote(trial, given, rankings, k)
+        is_unanimity_kept &= np.array_equal(found, [given[each[0]] for each in rankings])
+        with trial.edge(*OUTVOTED):
+            yield "labels", found
+    with trial.edge(*(MISCOUNTED if is_unanimity_kept else OUTVOTED)):
         orders = (2, 7, 7, 2, 5, 2, 5), (5, 2, 2, 5, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
         yield "labels", vote(trial, labels, [ranking_with(labels, order) for order in orders], 3)
         # A lead of one vote, in every order, is lost if any one neighbour goes uncounted.
