@@ -108,12 +108,13 @@ def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
     labels = [2, 7, 5, 2, 7, 5, 2]
     y_train = rng.permutation(30) % CLASSES
     # Every order of two classes' images, since a home-made sort may slip on just a few.
-    every = [each for each in itertools.permutations(range(6)) if len({n % 2 for n in each[:3]}) == 1]
+    mixed = [7, 2, 2, 7, 7, 2]
+    every = [each for each in itertools.permutations(range(6)) if len({mixed[n] for n in each[:3]}) == 1]
     is_unanimity_kept = True
     for given, rankings, k in (
         (labels, [ranking_with(labels, (each, each)) for each in (7, 2, 5)], 2),
         (y_train, [ranking_with(y_train, [each] * 3) for each in range(CLASSES)], 3),
-        ([2, 7] * 3, every, 3),
+        (mixed, every, 3),
     ):
         found = vote(trial, given, rankings, k)
         is_unanimity_kept &= np.array_equal(found, [given[each[0]] for each in rankings])
