@@ -33,7 +33,7 @@ class Desk:
 
     def question(self, key: str) -> Question:
         if key not in self.paper.questions:
-            raise UsageError(f"{self.scheme.name} has no question {key!r}")
+            raise UsageError(f"there is no question {key!r} in {self.scheme.name}")
         return self.paper.questions[key]
 
     def progress(self) -> Json:

@@ -259,7 +259,7 @@ function drawStatus() {
   const all = size(items), done = all - size(items.filter(waits));
   if (item) {
     Object.assign($("bar"), { max: all, value: done });
-    $("progress").textContent = `${done} of ${all} done${stale ? `; ${stale} more have no current grade` : ""}`;
+    $("progress").textContent = `${done} of ${all} done${stale ? `; ${stale} more without a current grade` : ""}`;
     $("onward").hidden = done < all;
   }
   $("saving").textContent = outbox.waiting.length ? "Saving…" : outbox.refused.length ? "" : changes ? "Saved" : "";
