@@ -9,6 +9,7 @@ import traceback
 
 from autograder.errors import GraderError, UsageError
 from autograder.outputs.terminal import tolerate_any_console
+from autograder.startup import loading
 
 COMMANDS = {
     "demo": "make a course and grade an example class",
@@ -38,7 +39,8 @@ def main(argv: list[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         # Only the chosen command is imported: nbgrader alone takes seconds to load.
         if argv[:1] == [name]:
-            command = importlib.import_module(f"autograder.commands.{name}")
+            with loading():
+                command = importlib.import_module(f"autograder.commands.{name}")
             command.configure(subparser)
             subparser.set_defaults(run=command.run)
     args = parser.parse_args(argv)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbgrader
 from nbconvert.exporters import HTMLExporter
@@ -19,9 +19,11 @@ from autograder.course.layout import RESULT_FILE, Course
 from autograder.course.pages import Pages
 from autograder.course.records import ARRIVAL_FILES, read_arrival
 from autograder.course.scheme import Scheme
+from autograder.course.settings import Autograder
 from autograder.course.standings import Class, read_class
 from autograder.errors import GraderError, Unreadable
 from autograder.files import make_folder, visible_files, write_whole
+from autograder.grading.workers import parallel_map
 from autograder.outputs.terminal import progress
 from autograder.outputs.text import printable
 from autograder.results import total
@@ -30,6 +32,14 @@ from autograder.results import total
 STAMP_FILE = ".shows"
 
 Render = Callable[[str, str], str]  # a student's page of a notebook
+
+
+class _Refreshed(NamedTuple):
+    """A student's current pages, or why there are none."""
+
+    pages: list[Path]
+    written: bool = False
+    error: str = ""
 
 
 def page_files(scheme: Scheme, student: str, suffix: str = ".html") -> list[Path]:
@@ -67,33 +77,39 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
         """Bring these students' pages up to date, and return them. A stale grade's pages are removed."""
         shown, current = Pages(group), set(group.current)
         suffix, render = self._renderer(course, group, shown)
-        pages, waiting = {}, {}
-        for student in students:
+
+        def refresh_one(student: str) -> _Refreshed:
             files = page_files(group.scheme, student, suffix)
             own = [
                 page for page in files if student in current and _notebook(course, student, page).is_file()
             ]
             for page in set(files).difference(own):
                 page.unlink(missing_ok=True)
-            if own and (self.force or not _is_stamped(course, student, own, shown)):
-                waiting[student] = own
-            elif own:
-                pages[student] = own
-        unchanged = len(pages)
-        for student, own in progress(waiting.items(), len(waiting), "Feedback"):
+            if not own or (not self.force and _is_stamped(course, student, own, shown)):
+                return _Refreshed(own)
             self.run_hook("pre", course, student)
             try:
                 self._write(course, student, own, render)
             except (Unreadable, ValueError, ValidationError) as error:
                 for page in own:
                     page.unlink(missing_ok=True)
-                advice = f"Delete {course.autograded(student)}, and run `nbgrader autograde`"
-                self.log.error("%s", printable(f"{student} got no feedback: {str(error)[:300]}. {advice}"))
-                continue
+                return _Refreshed([], error=str(error)[:300] or type(error).__name__)
             self.run_hook("post", course, student)
             write_whole(own[0].with_name(STAMP_FILE), _stamp(course, student, own, shown), self.mode)
-            pages[student] = own
-        written = len(pages) - unchanged
+            return _Refreshed(own, written=True)
+
+        # A course's own code expects to run in this process.
+        runs_theirs = render != shown.html or self.pre_convert_hook or self.post_convert_hook
+        outcomes = parallel_map(refresh_one, list(students), 1 if runs_theirs else Autograder.read(self).jobs)
+        pages, written = {}, 0
+        for outcome, student in zip(progress(outcomes, len(students), "Feedback"), students, strict=True):
+            written += outcome.written
+            if outcome.pages:
+                pages[student] = outcome.pages
+            if outcome.error:
+                advice = f"Delete {course.autograded(student)}, and run `nbgrader autograde`"
+                self.log.error("%s", printable(f"{student} got no feedback: {outcome.error}. {advice}"))
+        unchanged = len(pages) - written
         self.log.info("%s: %d feedback pages written, %d up to date", course.assignment, written, unchanged)
         return pages
 

@@ -120,7 +120,7 @@ def update_gradebook(course: Course, assignment: Assignment, digests: Mapping[st
 
 def released_notebook(course: Course, assignment: Assignment) -> Any:
     """The student's notebook with nbgrader's locks and checksums. No cell's source changes."""
-    notebook = nbformat.reads(json.dumps(_with_language(student_notebook(assignment), "python")), 4)
+    notebook = nbformat.v4.to_notebook_json(_with_language(student_notebook(assignment), "python"))
     for step in preprocessors.LockCells, preprocessors.CheckCellMetadata, preprocessors.ComputeChecksums:
         try:
             notebook, _ = step(config=course.config)(notebook, {})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import tempfile
 from collections import deque
@@ -18,7 +17,7 @@ from autograder.errors import GraderError, UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Finish
 from autograder.grading.job import CheckJob, Job
-from autograder.grading.workers import WorkerDied, local_workers
+from autograder.grading.workers import WorkerDied, core_count, local_workers
 from autograder.results import Result
 
 Submit = Callable[[Path], "Future[tuple[Result, Any]]"]
@@ -60,15 +59,16 @@ def run_job(job: Job, paths: Sequence[Path], options: Options) -> Generator[tupl
         raise UsageError(f"the number of jobs must be at least 1, not {options.jobs}")
     # A submission may read itself.
     private = [str(Path(path).resolve()) for path in (*options.private, *(paths if paths[1:] else ()))]
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    count = min(options.jobs or cores, len(paths))
+    count = min(options.jobs or core_count(), len(paths))
     if options.scheduler:
         from autograder.grading.cluster import cluster
 
         yield from _distribute(job, paths, partial(cluster, options.scheduler, job, options.unconfined))
     elif count > 1 and sys.platform == "linux":
         worker = job.worker(options.unconfined, private)
-        yield from _distribute(job, paths, partial(local_workers, count, job, worker))
+        yield from _distribute(
+            job, paths, partial(local_workers, count, lambda path: worker.grade(job.read(path)), worker.close)
+        )
     else:
         with closing(job.worker(options.unconfined, private)) as worker:
             for index, path in enumerate(paths):

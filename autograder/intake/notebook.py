@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from autograder.errors import Unreadable
@@ -24,7 +25,7 @@ class Cell:
     source: str
     saved: dict[str, Any] = field(default_factory=dict, compare=False)
 
-    @property
+    @cached_property
     def nbgrader(self) -> dict[str, Any]:
         metadata = self.saved.get("metadata")
         found = metadata.get("nbgrader") if isinstance(metadata, dict) else None

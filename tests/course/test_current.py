@@ -316,3 +316,16 @@ def test_a_console_that_lacks_a_letter_stops_nothing(term, console):
     term.put("zoë😀", work())
     done = run("nbgrader", *AUTOGRADE, cwd=term.root, env={"PYTHONIOENCODING": console})
     assert "zo\\xeb\\U0001f600" in done.stdout
+
+
+def test_a_large_class_gets_its_own_pages_from_workers(term):
+    configure(term.root, "c.Autograder.jobs = 2")
+    for number in range(25):
+        term.put(f"s{number}", work(essay=f"Essay {number}."))
+    term.autograde()
+    (damaged := term.root / "autograded/s7/assignment1/work.ipynb").unlink()
+    damaged.write_text("{")
+    log = nbgrader("generate_feedback", "assignment1", cwd=term.root, status=1)
+    assert "s7 got no feedback" in log and "24 feedback pages written, 0 up to date" in log
+    for number in set(range(25)) - {7}:
+        assert f"Essay {number}." in (term.root / f"feedback/s{number}/assignment1/work.html").read_text()
