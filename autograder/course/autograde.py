@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -84,11 +84,12 @@ class Autograde(Converter, converters.Autograde):
                     )
                 except (Unreadable, OSError) as error:
                     results[student] = Result(student, "unreadable", scheme.max_score, error=str(error))
-            for batch in _grade(scheme, grading, options, store, arrivals, results):
-                students = [entry.student for entry in batch]
-                for change in store.publish(students, partial(ledger.record, batch)):
-                    self._tell(change)
-                    self.run_hook("post", course, change.student)
+            with closing(_grade(scheme, grading, options, store, arrivals)) as outcomes:
+                for batch in _stage(scheme, outcomes, store, arrivals, results):
+                    students = [entry.student for entry in batch]
+                    for change in store.publish(students, partial(ledger.record, batch)):
+                        self._tell(change)
+                        self.run_hook("post", course, change.student)
         self._summarise(scheme, results)
 
     def _waiting(self, group: Class, store: Store) -> list[str]:
@@ -155,35 +156,57 @@ class Autograde(Converter, converters.Autograde):
 
 
 def _grade(
+    scheme: Scheme, grading: Grading, options: Options, store: Store, arrivals: Mapping[str, _Arrival]
+) -> Generator[tuple[str, Graded]]:
+    """Each student's outcome. Code runs only where the stored verdicts cannot be used again."""
+    students = []
+    for student, arrival in arrivals.items():
+        if not store.is_forced(student) and (graded := grading.rescore(student, arrival.digest)):
+            yield student, graded
+        else:
+            students.append(student)
+    if not students:
+        return
+    job, paths = grading.job(students), list(map(scheme.course.submitted, students))
+    with closing(run_job(job, paths, options)) as outcomes:
+        for index, result, made in outcomes:
+            student = students[index]
+            result = replace(result, path=student)
+            yield (
+                student,
+                grading.settle(student, result, made) if result.status == "graded" else Graded(result),
+            )
+
+
+def _stage(
     scheme: Scheme,
-    grading: Grading,
-    options: Options,
+    outcomes: Iterable[tuple[str, Graded]],
     store: Store,
     arrivals: Mapping[str, _Arrival],
     results: dict[str, Result],
 ) -> Iterator[list[Entry]]:
-    """Grade the students, adding to `results`, and yield batches of those whose folders are staged."""
-    if not (students := list(arrivals)):
-        return
-    job, paths = grading.job(students), list(map(scheme.course.submitted, students))
+    """Write the outcomes out of sight, adding to `results`, and yield batches for the gradebook."""
     batch: list[Entry] = []
     since = time.monotonic()
-    with closing(run_job(job, paths, options)) as outcomes:
-        for index, result, made in terminal.progress(outcomes, len(students)):
-            student = students[index]
-            arrival, result = arrivals[student], replace(result, path=student)
-            graded = grading.settle(student, result, made) if result.status == "graded" else Graded(result)
-            result = graded.result
-            record = Record(result, scheme.digests, arrival.digest, graded.work, dated=bool(arrival.files))
-            if result.status == "graded":
-                store.stage(student, record, {**graded.files, **arrival.files})
-                batch.append(Entry(student, record, store.marked_record(student), arrival.timestamp))
-            else:
-                store.refuse(student, record)
-            results[student] = result if len(students) == 1 else _brief(result)
-            if len(batch) >= BATCH_STUDENTS or (batch and time.monotonic() > since + BATCH_SECONDS):
-                yield batch
-                batch, since = [], time.monotonic()
+    for student, graded in terminal.progress(outcomes, len(arrivals)):
+        arrival, result = arrivals[student], graded.result
+        record = Record(
+            result=result,
+            assignment=scheme.digests,
+            submission=arrival.digest,
+            work=graded.work,
+            dated=bool(arrival.files),
+            rules=graded.rules,
+        )
+        if result.status == "graded":
+            store.stage(student, record, {**graded.files, **arrival.files})
+            batch.append(Entry(student, record, store.marked_record(student), arrival.timestamp))
+        else:
+            store.refuse(student, record)
+        results[student] = result if len(arrivals) == 1 else _brief(result)
+        if len(batch) >= BATCH_STUDENTS or (batch and time.monotonic() > since + BATCH_SECONDS):
+            yield batch
+            batch, since = [], time.monotonic()
     if batch:
         yield batch
 

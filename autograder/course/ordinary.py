@@ -59,6 +59,9 @@ class OrdinaryGrading:
         self._try_own_notebooks()
         return self._job({self._course.submitted(student): student for student in students}, self._options)
 
+    def rescore(self, student: str, digest: str) -> None:
+        """A test cell may give part of its points, so other points need another run."""
+
     def settle(self, student: str, result: Result, made: Executed) -> Graded:
         files: dict[str, bytes | Path] = {**made.files, **self._files, **made.written}
         for name in {RESULT_FILE, *ARRIVAL_FILES} & files.keys():

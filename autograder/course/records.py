@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +29,8 @@ class Record:
     """A result with the digests of its inputs (see inputs.py).
 
     `work` has a digest of each answer, by which a mark is known to be for an earlier one. `dated` says
-    whether the submission had a time of its own. Only a record of version 0.1.0 has a `fingerprint`,
+    whether the submission had a time of its own. `rules` is a digest of the assignment without its points,
+    if the verdicts would be the same under other points. Only a record of version 0.1.0 has a `fingerprint`,
     in place of the digests; upgrade.py reads those.
     """
 
@@ -36,6 +39,7 @@ class Record:
     submission: str
     work: Mapping[str, str] = field(default_factory=dict)
     dated: bool = False
+    rules: str = ""
     engine: str = __version__
     fingerprint: str = ""
 
@@ -51,6 +55,7 @@ class Record:
             "engine": self.engine,
             "made_from": {"assignment": self.assignment, "submission": self.submission},
             "dated": self.dated,
+            "rules": self.rules,
             "work": self.work,
             "submissions": [self.result.to_dict()],
         }
@@ -68,6 +73,7 @@ def read_record(file: Path) -> Record | None:
             submission=made_from["submission"],
             work=dict(document.get("work", {})),
             dated=document.get("dated", bool(document.get("timestamp"))),
+            rules=document.get("rules", ""),
             engine=document.get("engine", "0.1.0"),
             fingerprint=document.get("fingerprint", ""),
         )
@@ -78,11 +84,14 @@ def read_record(file: Path) -> Record | None:
 def read_arrival(folder: Path) -> dict[str, bytes]:
     """Those of the ARRIVAL_FILES that a folder holds."""
     files = {}
-    for file in map(folder.joinpath, ARRIVAL_FILES):
-        if file.is_symlink() or file.exists():
-            if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_ARRIVAL_BYTES:
-                raise Unreadable(f"{file.name} is not a small, plain file")
-            files[file.name] = file.read_bytes()
+    for name in ARRIVAL_FILES:
+        try:
+            status = os.lstat(os.path.join(folder, name))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_ARRIVAL_BYTES:
+            raise Unreadable(f"{name} is not a small, plain file")
+        files[name] = (folder / name).read_bytes()
     return files
 
 

@@ -78,13 +78,14 @@ def judge_submission(
     walk = _Walk(main, tasks, rubric, session, trial, known={})
     best = walk.run()
     notes, missing = walk.execution.notes(), walk.execution.missing_files()
+    weighed = walk.weighed or not main.recognised
     for program in others:
         lacking = [
             task for task in tasks if not best[task.function].defined and program.names.setting(task.function)
         ]
         if lacking:
             walk = _Walk(program, lacking, rubric, session, trial, known=best)
-            found = walk.run()
+            found, weighed = walk.run(), True
             best |= {
                 name: new
                 for name, new in found.items()
@@ -113,7 +114,8 @@ def judge_submission(
             replace(check, message=version.program.relocate(check.message)) if check.message else check
             for check in own
         ]
-    return checks, replace(submission, definitions=definitions, notes=[*submission.notes, *notes])
+    notes = [*submission.notes, *notes]
+    return checks, replace(submission, definitions=definitions, notes=notes, weighed=weighed)
 
 
 class _Walk:
@@ -137,6 +139,7 @@ class _Walk:
         self.execution = Execution(program, session, rubric.limits, [task.function for task in tasks])
         self._best: dict[str, Version] = {}
         self._last: dict[str, Version] = {}
+        self.weighed = False  # whether two versions of a function were compared
 
     def run(self) -> dict[str, Version]:
         """The best version of each function. No loss stands on a run that saved time by leaving code out."""
@@ -190,6 +193,8 @@ class _Walk:
             others=others,
             replaces=best,
         )
+        if best and best.defined:
+            self.weighed = True
         if best is None or version.rank > best.rank or not best.defined:
             self._best[name] = version
 

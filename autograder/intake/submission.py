@@ -31,6 +31,7 @@ class Submission:
     layout: Layout
     notes: list[str]
     files: dict[str, bytes]  # the data and pictures, by their paths from its folder
+    weighed: bool = False  # whether grading chose among its versions by their points
 
     @property
     def work(self) -> dict[str, str]:

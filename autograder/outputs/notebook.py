@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -34,10 +34,14 @@ _METADATA = {
 
 @dataclass(frozen=True)
 class Autograded:
-    """`work` has a digest of each function and written answer that the student attempted."""
+    """`work` has a digest of each function and written answer that the student attempted.
+
+    If `weighed`, the rubric's points had a part in the verdicts, and other points may give others.
+    """
 
     notebook: bytes
     work: dict[str, str]
+    weighed: bool
 
 
 def cell_points(assignment: Assignment) -> dict[str, float]:
@@ -61,16 +65,31 @@ def handout_cells(assignment: Assignment) -> dict[int, Saved]:
 
 
 def rebuild(assignment: Assignment, submission: Submission, result: Result) -> Autograded:
-    cells = list(_cells(assignment, submission, result))
-    notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
+    """The autograded notebook of a submission."""
+    cells = list(_cells(assignment, submission))
     work = work_digests(submission)
     for cell in cells:
-        if (
-            id := cell["metadata"].get("nbgrader", {}).get("grade_id")
-        ) in assignment.rubric.written and id in work:
+        id = cell["metadata"].get("nbgrader", {}).get("grade_id")
+        if id in assignment.rubric.written and id in work:
             work[id] = with_shown(work[id], inert.embedded_pictures(text_of(cell["source"])))
+    return Autograded(with_verdicts(cells, assignment, result), work, submission.weighed)
+
+
+def with_verdicts(cells: Iterable[Saved], assignment: Assignment, result: Result) -> bytes:
+    """A notebook of these cells with the result's summary, verdicts and points, in place of any earlier."""
+    summary, points = _summary(result), cell_points(assignment)
+    shown = [_cell(NOTES_CELL, "markdown", summary)] if summary else []
+    for cell in cells:
+        nbgrader = cell["metadata"].get("nbgrader", {})
+        if nbgrader.get("grade") and (id := nbgrader.get("grade_id")) in points:
+            cell = cell | {"metadata": cell["metadata"] | {"nbgrader": nbgrader | {"points": points[id]}}}
+            if checks := [check for check in result.checks if check.function == id]:
+                data = {"text/html": text_of(checks_html(checks)), "text/plain": checks_text(checks)}
+                cell["outputs"] = [{"output_type": "display_data", "data": data, "metadata": {}}]
+        if cell["id"] != NOTES_CELL:
+            shown.append(cell)
     # Most of it is the student's plots, which orjson writes ten times as fast.
-    return Autograded(orjson.dumps(notebook), work)
+    return orjson.dumps({"cells": shown, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5})
 
 
 def work_digests(submission: Submission) -> dict[str, str]:
@@ -86,7 +105,7 @@ def with_shown(digest: str, shown: list[Any]) -> str:
     return hashlib.sha256(orjson.dumps([digest, shown])).hexdigest()[:24] if shown else digest
 
 
-def _cells(assignment: Assignment, submission: Submission, result: Result) -> Iterator[Saved]:
+def _cells(assignment: Assignment, submission: Submission) -> Iterator[Saved]:
     template, layout, pictures = assignment.template, submission.layout, inert.Pictures()
     ours = handout_cells(assignment)
     stubs = {number: name for name, number in template.stubs.items()}
@@ -100,14 +119,10 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
     own = [
         (n, cell) for n, cells in sorted(layout.extra.items()) for cell in cells if cell.place not in moved
     ]
-    notes = list(result.notes)
     if len(own) > MAX_OWN_CELLS:
-        notes.append(f"Only the first {MAX_OWN_CELLS} of the student's {len(own)} own cells are shown.")
+        note = f"Only the first {MAX_OWN_CELLS} of the student's {len(own)} own cells are shown."
+        yield _cell("grader-omissions", "markdown", note)
         del own[MAX_OWN_CELLS:]
-    if result.confinement == "none":
-        notes.append("The code ran unconfined.")
-    if summary := _summary(result, notes):
-        yield _cell(NOTES_CELL, "markdown", summary)
 
     for number in range(-1, len(template.cells)):
         if cell := ours.get(number):
@@ -116,11 +131,11 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
             elif number in questions:
                 if parts := layout.answers.get(questions[number]):
                     cell = cell | {"source": _answer(parts, pictures, submission.files.get)}
-            elif (nbgrader := template.cells[number].nbgrader).get("grade"):
-                checks = [check for check in result.checks if check.function == nbgrader["grade_id"]]
-                data = {"text/html": text_of(checks_html(checks)), "text/plain": checks_text(checks)}
-                cell = cell | {"outputs": [{"output_type": "display_data", "data": data, "metadata": {}}]}
-            elif cell["cell_type"] == "code" and number in layout.same:
+            elif (
+                cell["cell_type"] == "code"
+                and number in layout.same
+                and not template.cells[number].nbgrader.get("grade")
+            ):
                 cell = cell | {"outputs": _outputs(layout.same[number], pictures)}
             yield cell
         for index, (after, extra) in enumerate(own):
@@ -128,12 +143,13 @@ def _cells(assignment: Assignment, submission: Submission, result: Result) -> It
                 yield _own(f"student-cell-{index}", extra, pictures, submission.files.get)
 
 
-def _summary(result: Result, notes: list[str]) -> str:
+def _summary(result: Result) -> str:
     """One block of HTML on one line, inside which Markdown means nothing."""
 
     def line(text: str) -> str:
         return escape(" ".join(text_of(text).split()))  # a file's name may hold half a character
 
+    notes = [*result.notes, "The code ran unconfined."] if result.confinement == "none" else result.notes
     lost = [
         f'<a href="#{escape(check.function)}">{escape(check.id)}</a> {check.score:g}/{check.max_score:g}. '
         + line(check.diagnosis.replace("`", ""))
