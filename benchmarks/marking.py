@@ -8,7 +8,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -20,9 +19,10 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.throughput import BIN, Bench, autograde, row, run
+from benchmarks.classroom import right_class
+from benchmarks.commands import BIN, HEADER, row, run
+from benchmarks.courses import KitCourse
 
-PHRASE = "A central difference"  # in the model answer to `kinks`
 SHOWN = "#desk[data-shown]:not([data-shown=''])"
 # Presses a key, and waits until another answer has been drawn.
 TIMED_KEY = """key => new Promise(resolve => {
@@ -32,15 +32,6 @@ TIMED_KEY = """key => new Promise(resolve => {
     document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
     requestAnimationFrame(look);
 })"""
-
-
-def make_class(bench: Bench, count: int) -> None:
-    """Graded notebooks, each with words of its own in one answer."""
-    words = sorted({word for word in json.dumps(bench.lesson["cells"][0]).split() if word.isalpha()})
-    for number, path in enumerate(bench.ours.submit(count)):
-        file, own = bench.course / path, " ".join(random.Random(number).choices(words, k=12))
-        file.write_text(file.read_text().replace(PHRASE, f"{own}. {PHRASE}"))
-    autograde(bench.course, count)
 
 
 @contextmanager
@@ -62,14 +53,14 @@ def measure(page: Page, address: str, count: int) -> None:
         start = time.perf_counter()
         page.goto(f"{address}autograder/question?assignment=assignment1&key={key}&token=benchmark")
         page.wait_for_selector(SHOWN)
-        row(f"Opening {which}, {count:,}", time.perf_counter() - start, page.inner_text("#place"), "")
+        row(f"Opening {which}, {count:,}", time.perf_counter() - start, page.inner_text("#place"))
     for pace, pause in ("an answer every 0.3 s", 300), ("as fast as keys go", 0):
         times = []
         for _ in range(min(100, count // 2 - 1)):
             page.keyboard.press("0")
             times.append(page.evaluate(TIMED_KEY, "Enter") / 1000)
             page.wait_for_timeout(pause)
-        row(f"The next answer, {pace}", statistics.median(times), f"{max(times):.3f} s at worst", "0.1 s")
+        row(f"The next answer, {pace}", statistics.median(times), f"{max(times):.3f} s at worst")
     page.wait_for_selector("#saving:text-is('Saved')")
 
 
@@ -77,19 +68,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=2000)
     count = parser.parse_args().students
-    print("| Work | Time | Comparison | Target |\n|---|---|---|---|")
+    print(HEADER)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), "numpy", count)
-        make_class(bench, count)
-        with serving(bench.course) as address, sync_playwright() as playwright:
+        course = KitCourse(Path(folder))
+        course.submit(right_class(count))
+        course.autograde()
+        with serving(course.root) as address, sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page()
             page.set_default_timeout(600_000)
             measure(page, address, count)
             browser.close()
         for command in ("autograder", "similar"), ("nbgrader", "generate_feedback", "assignment1"):
-            done = run(bench.course, *command)
-            row(f"`{' '.join(command[:2])}`, {count:,}", done.seconds, f"{done.megabytes:.0f} MB", "")
+            done = run(course.root, *command)
+            row(f"`{' '.join(command[:2])}`, {count:,}", done.seconds, f"{done.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from typing import Any
 
 import nbformat
 
+from benchmarks.commands import HEADER, row, run
 from benchmarks.stock import tracked_cell
-from benchmarks.throughput import row, run
 
 # For each exercise: its stub's first line, a right body, a wrong one, and its test.
 LIGHT = {
@@ -42,7 +42,7 @@ COMPUTE = LIGHT | {
         "walk(56_000_000) == 112_000_000",
     )
 }
-KINDS = {"light": (LIGHT, "4×"), "compute": (COMPUTE, "1.8×")}
+KINDS = {"light": LIGHT, "compute": COMPUTE}
 SETUP = (
     "import numpy as np\nfrom numpy.linalg import norm\nX = np.random.default_rng(0).normal(size=(200, 20))"
 )
@@ -87,16 +87,16 @@ def autograde(template: Path) -> tuple[float, list[Any]]:
 
 
 def compare(folder: Path, kind: str, students: int) -> None:
-    exercises, target = KINDS[kind]
+    exercises = KINDS[kind]
     make_course(folder, exercises, students)
     theirs, expected = autograde(folder)
-    row(f"Stock, {students}, {kind}", theirs, "", "")
+    row(f"Stock, {students}, {kind}", theirs)
     run(folder, "autograder", "init", ".")
     runs = [autograde(folder) for _ in range(3 if kind == "light" else 1)]
     if len(expected) != students * len(exercises) or any(scores != expected for _, scores in runs):
         sys.exit("the scores differ from stock nbgrader's")
     ours = statistics.median(seconds for seconds, _ in runs)
-    row(f"The kit, {students}, {kind}", ours, f"{theirs / ours:.2f}× stock", target)
+    row(f"The kit, {students}, {kind}", ours, f"{theirs / ours:.2f}× stock")
 
 
 def main() -> None:
@@ -104,7 +104,7 @@ def main() -> None:
     parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"of {', '.join(KINDS)} (default: both)")
     parser.add_argument("--students", type=int, default=100)
     args = parser.parse_args()
-    print("| Work | Time | Comparison | Target |\n|---|---|---|---|")
+    print(HEADER)
     for kind in args.kinds or KINDS:
         with tempfile.TemporaryDirectory() as folder:
             compare(Path(folder), kind, args.students)
