@@ -19,7 +19,7 @@ from autograder.course.scheme import OrdinaryScheme
 from autograder.errors import GraderError, UsageError
 from autograder.grading.pool import Options, run_job
 from autograder.intake.notebook import Cell
-from autograder.ordinary.display import make_inert, shown_beside
+from autograder.ordinary.display import hide_folder, make_inert, shown_beside
 from autograder.ordinary.job import NotebookJob, Owner, Reader, libraries
 from autograder.ordinary.needs import Surroundings, missing_modules
 from autograder.ordinary.scoring import check_of, failures, left_out, tracked_cells, work_digests
@@ -77,6 +77,7 @@ class OrdinaryGrading:
                     notes.append(f"{template.file} was not handed in.")
                     checks += self._absent(template)
                     continue
+                hide_folder(made.notebooks[template.name], self._folder(student))
                 notebook, own = self._score(student, template, made.notebooks[template.name])
                 checks += own
                 notes += [f"{template.file}, {note}" for note in left_out(notebook, template)]

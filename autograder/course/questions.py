@@ -18,6 +18,9 @@ from autograder.outputs.notebook import NOTES_CELL
 
 MAX_TITLE = 80
 
+_ALL_ANSWERS = Cell(
+    "", "markdown", "*Nothing stands below this task. These are all of the student's answers:*"
+)
 _LEAD = re.compile(r"\A\s*\*\*(.+?)\*\*")
 _HEADING = re.compile(r"^#{1,6} +(.+)$", re.M)
 
@@ -73,7 +76,7 @@ class Paper:
         if cells[at].nbgrader.get("task"):
             below = itertools.takewhile(lambda cell: not cell.nbgrader.get("task"), cells[at + 1 :])
             own = [cell for cell in below if _is_answer(cell) or self.is_own(cell)]
-            return own or [cell for cell in cells if _is_answer(cell) or self.is_own(cell)]
+            return own or [_ALL_ANSWERS, *(cell for cell in cells if _is_answer(cell) or self.is_own(cell))]
         return [cells[at], *itertools.takewhile(self.is_own, cells[at + 1 :])]
 
     def model(self, question: Question) -> list[Cell]:

@@ -33,6 +33,16 @@ def make_inert(notebook: Any, template: Template, files: Mapping[str, bytes]) ->
             cell.attachments = nbformat.from_dict(given[cell.source])
 
 
+def hide_folder(notebook: Any, folder: str) -> None:
+    """Take the working folder out of errors and printed text, since it is named after the student."""
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            for name in {"text", "evalue"} & output.keys():
+                output[name] = text_of(output[name]).replace(folder, "…")
+            if "traceback" in output:
+                output.traceback = [text_of(line).replace(folder, "…") for line in output.traceback]
+
+
 def shown_beside(notebook: Any, template: Template, id: str) -> list[Any]:
     """What a marker sees of a harmless answer beyond its text: pictures, outputs, and own cells below."""
     given = {"", *(cell.source for cell in template.handout)}

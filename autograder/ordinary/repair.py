@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from autograder.ordinary.template import Slot, Template, grade_id
 
 DELETED = "This answer's cell was deleted. The answer may be elsewhere in the notebook."
 BELOW = "(The answer may be in the cell below.)"
+MIN_LIKENESS = 0.8
 _COMPARED_CHARACTERS = 500
 _CELL_ID = re.compile("[a-zA-Z0-9_-]{1,64}")
 
@@ -98,6 +100,8 @@ class _Repairer:
         for number in self._missing():
             self._restore(number)
         for position in reversed(range(len(self.placed))):
+            self._take_typed_text(position)
+        for position in reversed(range(len(self.placed))):
             self._take_answer_below(position)
         tracked = [
             (each.cell, self._slots[each.number]) for each in self.placed if each.number in self._slots
@@ -166,8 +170,49 @@ class _Repairer:
                 break
             later += 1
         if own := own[: len(own) - later] or own[:1]:
-            position = max(own, key=lambda at: _likeness(slot, self.placed[at].cell))
+            position = max(own, key=lambda at: _fit(slot, self.placed[at].cell))
             self.placed[position] = replace(self.placed[position], number=number)
+
+    def _take_typed_text(self, position: int) -> None:
+        """Move what was typed into a task, or into the question above an answer, to where markers look."""
+        placed, number = self.placed[position], self.placed[position].number
+        if number is None or not (slot := self._slots.get(number)) or slot.points is None:
+            return
+        if slot.task and (typed := self._typed_into(position, number, rewritten=True)):
+            self.placed.insert(position + 1, _Placed(typed))
+            self.notes.append(f"Text was typed into the task {slot.id}, and is shown below it.")
+        if not (slot.solution and position and number):
+            return
+        if typed := self._typed_into(
+            position - 1, number - 1, rewritten=slot.is_untouched(placed.cell.source)
+        ):
+            text = textwrap.indent(typed.source, "# ") if slot.kind == "code" else typed.source
+            saved = placed.cell.saved | {"attachments": _attachments(typed) | _attachments(placed.cell)}
+            cell = replace(placed.cell, source=f"{placed.cell.source}\n\n{text}", saved=saved)
+            self.placed[position] = replace(placed, cell=cell)
+            self.notes.append(
+                f"Text that was typed into the question above {slot.id} was added to that answer."
+            )
+
+    def _typed_into(self, position: int, number: int, *, rewritten: bool) -> Cell | None:
+        """Take what a student has added out of their copy of one of the handout's Markdown cells.
+
+        With `rewritten`, a copy that has grown or is much unlike the handout's is taken whole.
+        """
+        placed, given, slot = self.placed[position], self._handout[number], self._slots.get(number)
+        text, asked = placed.cell.source.strip(), given.source.strip()
+        if given.kind != "markdown" or (slot and slot.solution) or placed.number not in (None, number):
+            return None
+        if asked and text.startswith(asked):
+            text = text.removeprefix(asked).strip()
+        else:
+            has_grown = len(squeeze(text)) > len(squeeze(asked))
+            is_other = has_grown or _likeness(given, placed.cell) < MIN_LIKENESS
+            text = text if rewritten and placed.number == number and is_other else ""
+        if not text:
+            return None
+        self.placed[position] = _Placed(replace(placed.cell, source=given.source), number)
+        return Cell(placed.cell.place, "markdown", text, {"attachments": _attachments(placed.cell)})
 
     def _take_answer_below(self, position: int) -> None:
         """Have a person look at an untouched answer if the student's own cells follow it."""
@@ -193,9 +238,15 @@ class _Repairer:
         self.notes.append(f"The cell {slot.id} had been deleted, and was put back.")
 
 
-def _likeness(slot: Slot, cell: Cell) -> float:
-    texts = slot.source[:_COMPARED_CHARACTERS], cell.source[:_COMPARED_CHARACTERS]
-    return SequenceMatcher(None, *texts).ratio() if slot.kind == "code" else len(cell.source)
+def _fit(slot: Slot, cell: Cell) -> float:
+    """How well a cell would stand for an answer: code by its likeness to the stub, and text by its length."""
+    return _likeness(slot, cell) if slot.kind == "code" else len(cell.source)
+
+
+def _likeness(given: Slot | Cell, cell: Cell) -> float:
+    return SequenceMatcher(
+        None, given.source[:_COMPARED_CHARACTERS], cell.source[:_COMPARED_CHARACTERS]
+    ).ratio()
 
 
 def _tags(cell: Cell) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbgrader.nbgraderformat import MetadataValidator
-from ordinary.homework import find, plain, solution
+from ordinary.homework import Homework, find, plain, small, solution, task
 from support import gradebook
 
 from autograder.intake.notebook import read_notebook
@@ -153,3 +153,28 @@ def test_any_damage_leaves_each_cell_once_with_its_tests(small_course, template,
     ids = [cell.metadata.nbgrader.grade_id for cell in result.cells if "nbgrader" in cell.metadata]
     assert sorted(ids) == sorted(template.slots)
     assert "double(3) == 6" in find(result, "double_test").source
+
+
+@pytest.mark.parametrize("typed", ["Why?\n\nSince it is so.", "Since it is so."])
+def test_an_answer_typed_into_its_question_awaits_a_mark(homework, typed):
+    notebook = homework.work(solve=slice(2))
+    notebook.cells[-2].source = typed
+    homework.submit("ann", notebook)
+    homework.submit("bo", homework.work(solve=slice(2)))
+    homework.autograde()
+    assert (homework.scores("ann"), homework.scores("bo")) == (FULL, FULL | {"why": 0})
+    question, answer = homework.autograded("ann").cells[-2:]
+    assert (question.source, "Since it is so." in answer.source) == ("Why?", True)
+
+
+def test_text_typed_into_a_task_is_kept_and_no_output_names_the_student(tmp_path):
+    homework = Homework.make(tmp_path / "stock", {"p1": [*small(), task("tidy", 1)]}).copy(
+        tmp_path / "course"
+    )
+    notebook = homework.work(tidy="Keep your code tidy.\n\nMy essay.", square="import helper")
+    homework.submit("zed_9", notebook)
+    homework.submit("zed_9", "print(__file__)\nraise ValueError(__file__)", "helper.py")
+    homework.autograde()
+    graded = homework.autograded("zed_9")
+    assert (graded.cells[-2].source, "My essay." in graded.cells[-1].source) == ("Keep your code tidy.", True)
+    assert "helper.py" in json.dumps(graded) and "zed_9" not in json.dumps(graded)
