@@ -1,7 +1,7 @@
 """Keeps a marking page that was opened before a change from storing a wrong mark.
 
 The page sends back all that it was given with a grade. So each grade carries what the page shows: the
-cell's points, and a digest of the answer.
+cell's points, a digest of the answer, the mark and the extra credit.
 """
 
 from __future__ import annotations
@@ -45,28 +45,51 @@ def _write_page(handler: Any, original: Callable[[Any], None], html: Any) -> Non
 def _get(handler: Any, original: Callable[[], None]) -> None:
     def with_shown(rows: list[Row]) -> list[Row]:
         work = _work(handler, rows[0]) if rows else {}
-        return [
-            row | {"shown": {"points": row["max_score"], "answer": work.get(row["name"])}} for row in rows
-        ]
+        return [_showing(row, {"points": row["max_score"], "answer": work.get(row["name"])}) for row in rows]
 
     _amend_reply(handler, original, with_shown)
 
 
 def _put(handler: Any, original: Callable[[str], None], grade_id: str) -> None:
+    grade = handler.gradebook.db.get(api.Grade, grade_id)
+    mark, extra, flagged = (
+        (grade.manual_score, grade.extra_credit, grade.needs_manual_grade) if grade else [None] * 3
+    )
+
     def reconciled(row: Row) -> Row:
-        shown, work = handler.get_json_body().get("shown"), _work(handler, row)
-        if not shown or row["manual_score"] is None:
+        if not (shown := handler.get_json_body().get("shown")):
             return row
-        grade: api.Grade = handler.gradebook.find_grade_by_id(grade_id)
-        if shown["points"] not in (0, row["max_score"]):
-            grade.manual_score = round(row["manual_score"] * row["max_score"] / shown["points"], 12)
-        if shown["answer"] != work.get(row["name"]) or bool(shown["points"]) != bool(row["max_score"]):
-            grade.needs_manual_grade = True
-        handler.gradebook.db.commit()
         # The page keeps its own scale until it is loaded again.
-        return row | {"max_score": shown["points"], "needs_manual_grade": grade.needs_manual_grade}
+        scale = row["max_score"] / shown["points"] if shown["points"] and row["max_score"] else 1
+        is_untyped = row["manual_score"] == shown["mark"]
+        is_stale = shown["answer"] != _work(handler, row).get(row["name"])
+        if is_untyped and _times(shown["mark"], 1) != _times(
+            mark, 1 / scale
+        ):  # another marker's, and not typed over
+            grade.manual_score, grade.needs_manual_grade = mark, flagged
+        elif row["manual_score"] is not None:
+            grade.manual_score = _times(row["manual_score"], scale if row["max_score"] else 0)
+            grade.needs_manual_grade |= is_stale or bool(shown["points"]) != bool(row["max_score"])
+        if row["extra_credit"] == shown["extra"]:
+            grade.extra_credit = extra
+        handler.gradebook.db.commit()
+        now = {
+            "manual_score": _times(grade.manual_score, 1 / scale),
+            "extra_credit": grade.extra_credit,
+            "needs_manual_grade": grade.needs_manual_grade,
+            "max_score": shown["points"],
+        }
+        return _showing(row | now, shown)
 
     _amend_reply(handler, lambda: original(grade_id), reconciled)
+
+
+def _showing(row: Row, shown: Row) -> Row:
+    return row | {"shown": shown | {"mark": row["manual_score"], "extra": row["extra_credit"]}}
+
+
+def _times(mark: float | None, factor: float) -> float | None:
+    return None if mark is None else round(mark * factor, 12)
 
 
 def _work(handler: Any, row: Row) -> dict[str, str]:

@@ -52,6 +52,13 @@ def test_an_old_marking_page_and_the_due_date_dialog(term, page, jupyter, tmp_pa
     enter("3")  # the same mark again
     assert term.export() == {"ann_1": 55}
 
+    term.mark("ann_1", "essay", 0.5)  # by somebody else, while the page is open
+    with saving():
+        page.locator("input#essay_extra_credit").fill("1")
+        page.locator("input#essay_extra_credit").press("Tab")
+    assert term.export() == {"ann_1": 75}
+    expect(page.locator("input#essay")).to_have_value("6")
+
     for zone, status in ("Europe/Berlin", 200), ("PST", 400):
         page.goto(f"{address}formgrader/manage_assignments")
         page.locator("td.edit a").click()
