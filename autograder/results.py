@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, Literal
 
 FORMAT = 1
@@ -122,6 +123,11 @@ class Result:
 def total(points: Iterable[float]) -> float:
     """A sum of points without binary dust: 0.1 and 0.2 make 0.3."""
     return round(sum(points), 9)
+
+
+def rounded(points: float | Decimal) -> Decimal:
+    """Points as every page and roster shows them: two decimals, with a half rounded up."""
+    return Decimal(str(points)).quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
 def to_json(results: Iterable[Result]) -> Iterator[str]:

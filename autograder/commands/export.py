@@ -101,8 +101,9 @@ def _export(course: Course, args: argparse.Namespace) -> int:
     _show_lists(system, matching, lateness, done)
     code, pages = 0, None
     if not args.no_feedback:
-        pages = _feedback_zip(args.out)
-        code = _write_feedback(course, group, _feedback_names(system, matching, done), pages)
+        names = _feedback_names(system, matching, done)
+        code = _write_feedback(course, group, names, _feedback_zip(args.out))
+        pages = _feedback_zip(args.out) if names else None
     print(f"\nUpload to {system.NAME}, in this order:")
     steps = system.upload_steps(str(args.out), str(pages) if pages else None, matching.grouped)
     for number, step in enumerate(steps, 1):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 from dataclasses import dataclass, field, replace
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
 from autograder.course.standings import Class
 from autograder.errors import UsageError
@@ -15,6 +15,7 @@ from autograder.lms.matching import Matching
 from autograder.lms.records import Roster, Row, System
 from autograder.lms.table import DELIMITERS, Table
 from autograder.outputs.report_records import Standing
+from autograder.results import rounded
 
 COMMENT_LENGTH = 500
 _NOT_UTF8 = 'The roster is not in UTF-8. If a group or a status is not recognised, save it as "CSV UTF-8".'
@@ -99,7 +100,7 @@ def _write(roster: Roster, row: Row, standing: Standing, grade: Decimal, filling
 
 def scale(points: float, max_points: float, maximum: Decimal | None) -> Decimal:
     grade = Decimal(str(points)) * maximum / Decimal(str(max_points)) if maximum else Decimal(str(points))
-    return grade.quantize(Decimal("0.01"), ROUND_HALF_UP)
+    return rounded(grade)
 
 
 def comment(standing: Standing) -> str:

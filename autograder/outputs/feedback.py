@@ -12,7 +12,7 @@ from autograder.outputs import markup
 from autograder.outputs.html import checks_html, message_html
 from autograder.outputs.pages import templates
 from autograder.outputs.text import look_at
-from autograder.results import CheckResult, total
+from autograder.results import CheckResult, rounded, total
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def to_html(feedback: Feedback) -> str:
         .get_template("feedback.html.j2")
         .render(
             page=feedback,
-            score=round(float(score), 2),  # a mark that kept its share may be a third
+            score=float(rounded(score)),  # a mark that kept its share may be a third
             maximum=float(total(row.points for row in feedback.rows)),
             delay=_duration(feedback.seconds_late),
             anchors={id(row): f"q{number}" for number, row in enumerate(feedback.rows, 1)},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from html import escape
@@ -19,6 +20,8 @@ from autograder.outputs import mathml
 
 # Gives the `data:` address of the picture that a text names, or None if there is none.
 FindPicture = Callable[[str], str | None]
+
+MAX_REPEATS = 3
 
 _TAGS = (nh3.ALLOWED_TAGS | {"font"}) - {"area", "map"}
 _ATTRIBUTES = {
@@ -49,16 +52,15 @@ def embedded(address: str) -> str | None:
 def render(source: str, find_picture: FindPicture = embedded) -> str:
     """Markdown with its mathematics, links to the web, and the pictures that `find_picture` gives."""
     found = cache(find_picture)
-    shown: set[str] = set()
+    shown: Counter[str] = Counter()
 
-    def once(address: str) -> str | None:
+    def a_few_times(address: str) -> str | None:
         """Or a short text could repeat a large picture without end."""
-        is_new = address not in shown
-        shown.add(address)
-        return found(address) if is_new else None
+        shown[address] += 1
+        return found(address) if shown[address] <= MAX_REPEATS else None
 
     source = _TABLE_ROW.sub(lambda row: _FORMULA.sub(_without_bars, row[0]), source)
-    return clean(_parser().render(source, {"find_picture": found}), once)
+    return clean(_parser().render(source, {"find_picture": found}), a_few_times)
 
 
 def clean(html: str, find_picture: FindPicture = embedded) -> str:

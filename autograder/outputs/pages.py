@@ -7,6 +7,8 @@ from pathlib import Path
 
 import jinja2
 
+from autograder.results import rounded
+
 
 @cache
 def templates(*more: Path) -> jinja2.Environment:
@@ -18,5 +20,5 @@ def templates(*more: Path) -> jinja2.Environment:
         trim_blocks=True,
         auto_reload=False,
     )
-    environment.filters["number"] = lambda value: f"{round(value, 2):g}"
+    environment.filters["number"] = lambda value: f"{float(rounded(value)):g}"
     return environment

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nbconvert.filters import markdown2html_mistune
 
 from autograder.intake.notebook import Cell
-from autograder.outputs import inert
+from autograder.outputs import inert, markup
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(30)).decode()
 PIECES = [
@@ -150,3 +150,9 @@ def test_outputs_are_reduced_to_images_and_text():
     text, image, error = inert.outputs(Cell("cell 1", "code", "", {"outputs": saved}), inert.Pictures())
     assert (text, error) == (inert.printed("ab"), inert.printed("E: red"))
     assert image["data"] == {"image/png": PNG} and "width" not in image["metadata"]
+
+
+def test_a_picture_can_be_shown_three_times():
+    picture = "![](data:image/png;base64,iVBORw0KGgoA) "
+    page = BeautifulSoup(markup.render(picture * 5), "html.parser")
+    assert [image.has_attr("src") for image in page("img")] == [True, True, True, False, False]

@@ -11,7 +11,7 @@ from support import autograder, write
 from autograder.course.layout import Course
 from autograder.similar import Ranking, rank, ranking
 from autograder.similar.code import code_passages
-from autograder.similar.prose import prose_passages
+from autograder.similar.prose import prose_passages, sentences
 from autograder.similar.work import Handout, Part
 
 CODE = """\
@@ -213,3 +213,7 @@ def test_an_ordinary_assignment_with_or_without_its_release(tmp_path):
     shutil.rmtree(tmp_path / "release")
     assert ranked(tmp_path, "ps1").pairs == result.pairs
     assert "Compared 5 of 6" in autograder("similar", "--assignment", "ps1", cwd=tmp_path)
+
+
+def test_a_pasted_pictures_markup_is_no_text():
+    assert sentences("Look. ![image.png](attachment:image.png)") == ["Look."]
