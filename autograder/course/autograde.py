@@ -19,7 +19,7 @@ from autograder import __version__
 from autograder.course.converter import Converter
 from autograder.course.generate import update_gradebook
 from autograder.course.gradebook import Change, Entry, Ledger
-from autograder.course.grading import CheckedGrading, Graded, Grading
+from autograder.course.grading import CheckedGrading, Graded, Grading, with_documents
 from autograder.course.guard import require_config
 from autograder.course.lateness import LatePolicy
 from autograder.course.layout import Course, our_assignments
@@ -171,11 +171,10 @@ def _grade(
     with closing(run_job(job, paths, options)) as outcomes:
         for index, result, made in outcomes:
             student = students[index]
-            result = replace(result, path=student)
-            yield (
-                student,
-                grading.settle(student, result, made) if result.status == "graded" else Graded(result),
-            )
+            graded = Graded(replace(result, path=student))
+            if result.status == "graded":
+                graded = with_documents(grading.settle(student, graded.result, made), scheme, student)
+            yield student, graded
 
 
 def _stage(
@@ -195,6 +194,7 @@ def _stage(
             assignment=scheme.digests,
             submission=arrival.digest,
             work=graded.work,
+            documents=graded.documents,
             dated=bool(arrival.files),
             rules=graded.rules,
         )

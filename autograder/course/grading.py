@@ -12,22 +12,24 @@ import orjson
 
 from autograder import __version__
 from autograder.course import inputs
+from autograder.course.documents import find_documents
 from autograder.course.layout import CLOSE_CALLS, RESULT_FILE
 from autograder.course.records import read_record
-from autograder.course.scheme import CheckedScheme
+from autograder.course.scheme import CheckedScheme, Scheme
 from autograder.grading.job import CheckJob, Job
-from autograder.outputs.notebook import rebuild, with_verdicts
+from autograder.outputs.notebook import rebuild, with_shown, with_verdicts
 from autograder.results import CheckResult, Result
 
 
 @dataclass(frozen=True)
 class Graded:
-    """A result, with its record's `work` and `rules`, and the files of the autograded folder."""
+    """A result, with the files of its autograded folder, and the rest of its `Record`."""
 
     result: Result
     work: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes | Path] = field(default_factory=dict)
     rules: str = ""
+    documents: Mapping[str, str] = field(default_factory=dict)
 
 
 class Grading(Protocol):
@@ -75,7 +77,9 @@ class CheckedGrading:
             notebook = with_verdicts(cells, assignment, result)
         except (OSError, ValueError, LookupError, TypeError):  # grading makes the notebook anew
             return None
-        return Graded(result, record.work, {assignment.notebook.name: notebook}, self._rules)
+        return Graded(
+            result, record.work, {assignment.notebook.name: notebook}, self._rules, record.documents
+        )
 
     @cached_property
     def _rules(self) -> str:
@@ -83,6 +87,19 @@ class CheckedGrading:
         rubric = self.scheme.assignment.rubric
         settings = vars(rubric) | {"points": list(rubric.points), "written": list(rubric.written)}
         return inputs.digest([__version__, {**self.scheme.digests, "rubric": settings}])
+
+
+def with_documents(graded: Graded, scheme: Scheme, student: str) -> Graded:
+    """Add the student's documents, and make a written answer's digest follow them."""
+    notebooks = [
+        data for name, data in graded.files.items() if name.endswith(".ipynb") and isinstance(data, bytes)
+    ]
+    documents = find_documents(scheme.course, student, notebooks) if scheme.written else {}
+    work = {
+        key: with_shown(digest, sorted(documents.values())) if key in scheme.written else digest
+        for key, digest in graded.work.items()
+    }
+    return replace(graded, work=work, documents=documents)
 
 
 def _with_points(check: CheckResult, points: float) -> CheckResult:

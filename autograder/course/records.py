@@ -28,16 +28,17 @@ MAX_ARRIVAL_BYTES = 1 << 20
 class Record:
     """A result with the digests of its inputs (see inputs.py).
 
-    `work` has a digest of each answer, by which a mark is known to be for an earlier one. `dated` says
-    whether the submission had a time of its own. `rules` is a digest of the assignment without its points,
-    if the verdicts would be the same under other points. Only a record of version 0.1.0 has a `fingerprint`,
-    in place of the digests; upgrade.py reads those.
+    `work` has a digest of each answer, by which a mark is known to be for an earlier one, and `documents`
+    one of each file that an answer may go on in. `dated` says whether the submission had a time of its own.
+    `rules` is a digest of the assignment without its points, if other points would give the same verdicts.
+    Only a record of version 0.1.0 has a `fingerprint`, in place of the digests; upgrade.py reads those.
     """
 
     result: Result
     assignment: Mapping[str, str]
     submission: str
     work: Mapping[str, str] = field(default_factory=dict)
+    documents: Mapping[str, str] = field(default_factory=dict)
     dated: bool = False
     rules: str = ""
     engine: str = __version__
@@ -57,6 +58,7 @@ class Record:
             "dated": self.dated,
             "rules": self.rules,
             "work": self.work,
+            "documents": self.documents,
             "submissions": [self.result.to_dict()],
         }
         return json.dumps(document).encode()
@@ -72,6 +74,7 @@ def read_record(file: Path) -> Record | None:
             assignment=dict(made_from["assignment"]),
             submission=made_from["submission"],
             work=dict(document.get("work", {})),
+            documents=dict(document.get("documents", {})),
             dated=document.get("dated", bool(document.get("timestamp"))),
             rules=document.get("rules", ""),
             engine=document.get("engine", "0.1.0"),

@@ -16,7 +16,23 @@ from autograder.intake.template import Template, squeeze
 NOT_FOUND = "(No answer was found here. It may be among the student's other cells or files.)"
 
 _SOUNDS_LIKE_ANSWERS = re.compile(r"\b(?:answers?|questions?|q ?\d)\b|^(?s:.{200})", re.I)
-_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".tex", ".jpg", ".jpeg", ".heic")
+_DOCUMENTS = (
+    ".pdf",
+    ".doc",
+    ".docx",
+    ".odt",
+    ".pages",
+    ".tex",
+    ".rtf",
+    ".txt",
+    ".md",
+    ".jpg",
+    ".jpeg",
+    ".heic",
+)
+_USUAL_TEXTS = re.compile(
+    r"(readme|requirements.*|licen[cs]e|timestamp|submission_secret|.*\.ipynb)\.(txt|md)"
+)
 _PICTURES = (".png", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _SAVES_PICTURE = re.compile(r"(?:savefig|imsave|\.save)\(.*")
 _SCRATCH = re.compile(
@@ -133,12 +149,21 @@ def arrange(
     return layout
 
 
+def is_document(name: str) -> bool:
+    """Whether a file of this name is one that people write or scan answers in."""
+    return name.lower().endswith(_DOCUMENTS) and not _USUAL_TEXTS.fullmatch(name.lower())
+
+
+def is_picture(name: str) -> bool:
+    return name.lower().endswith(_PICTURES)
+
+
 def _has_documents(cells: Sequence[Cell], template: Template, files: Sequence[str]) -> bool:
     """Whether one of these files could hold an answer. A plot that the notebook saves could not."""
     names = [name.rpartition("/")[2] for name in files if name not in template.files]
-    if any(name.lower().endswith(_DOCUMENTS) for name in names):
+    if any(map(is_document, names)):
         return True
-    pictures = [name for name in names if name.lower().endswith(_PICTURES)]
+    pictures = list(filter(is_picture, names))
     saved = " ".join(line for cell in cells if pictures for line in _SAVES_PICTURE.findall(cell.source))
     return any(not re.search(rf"""['"/]{re.escape(name)}""", saved) for name in pictures)
 

@@ -58,7 +58,8 @@ def summarise(question: Question, work: Sequence[Cell], record: Record) -> Summa
     # A test or a task is about more than the cells beside it.
     is_answer = bool(work) and work[0].nbgrader.get("grade_id") == question.answer
     rest = None if is_answer else record.work.get(question.key)
-    digest = hashlib.sha256(orjson.dumps([texts, shown, verdicts, rest])).hexdigest()[:24]
+    documents = sorted(record.documents.values()) if question.written else []
+    digest = hashlib.sha256(orjson.dumps([texts, shown, verdicts, rest, documents])).hexdigest()[:24]
     return Summary(digest, word_buckets(" ".join(texts)), idle=record.engine == STOCK)
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
 from nbgrader import api
 
+from autograder.course.inputs import file_digest
 from autograder.course.layout import Course
 from autograder.course.marks import Conflict, Entry, Mark, Marks
 from autograder.course.questions import Paper, Question
@@ -83,7 +84,22 @@ class Desk:
         checks = [check for check in record.result.checks if check.function == question.key]
         html = "".join(cell_html(cell, self._course.autograded(student)) for cell in work)
         html = html or "<p>The submission has nothing for this question.</p>"
-        return {"html": html + checks_html(checks), "answer": summarise(question, work, record).digest}
+        return {
+            "html": html + checks_html(checks),
+            "answer": summarise(question, work, record).digest,
+            "documents": list(_anonymous(record.documents)) if question.written else [],
+        }
+
+    def document(self, id: str, name: str) -> bytes:
+        """One of the documents that `answer` lists, as it was when it was graded."""
+        student, _ = self.owner(id)
+        record = self.scheme.read_record(student)
+        if not record or not (path := _anonymous(record.documents).get(name)):
+            raise UsageError("the submission has no such file")
+        file = self._course.submitted(student) / path
+        if not file.is_file() or file_digest(file) != record.documents[path]:
+            raise UsageError("that file has changed since it was graded: run `nbgrader autograde`")
+        return file.read_bytes()
 
     def marks(self, question: Question) -> Json:
         """Every mark as it is now, so that a page can follow what other markers do."""
@@ -139,6 +155,11 @@ class Desk:
             if seen_points not in (None, marks.points):
                 raise Conflict(f"The question is now worth {marks.points:g}. Reload, and enter it again.")
             yield marks
+
+
+def _anonymous(paths: Iterable[str]) -> dict[str, str]:
+    """Each path by a name such as file-1.pdf, since a file is often named after its author."""
+    return {f"file-{number}.{path.rpartition('.')[2].lower()}": path for number, path in enumerate(paths, 1)}
 
 
 def _name(standing: Standing) -> str:

@@ -28,6 +28,7 @@ def routes(base_url: str) -> list[tuple[Any, ...]]:
     return [
         (rf"{base}/static/(.*)", AuthenticatedFileHandler, {"path": str(Path(__file__).with_name("static"))}),
         (rf"{base}/api/(question|answer|marks|mark|remark)", _Api),
+        (rf"{base}/(file-[0-9]+\.[a-z]+)", _Document),
         (rf"{base}/?(|question|work|report|similar|pair)", _Page),
     ]
 
@@ -73,6 +74,21 @@ class _Page(_Handler):
     async def refuse(self, status: int, message: str) -> None:
         self.set_status(status)
         await self.finish(_site().error_page(message, f"{url_path_join(self.base_url, PREFIX)}/"))
+
+
+class _Document(_Page):
+    """A student's file is only ever downloaded, so that nothing in it runs as this server's page."""
+
+    @web.authenticated
+    @authorized
+    async def get(self, name: str) -> None:
+        self.set_header("Content-Type", "application/octet-stream")
+        self.set_attachment_header(name)
+        await self.respond(_site().document, name, self.query)
+
+    async def refuse(self, status: int, message: str) -> None:
+        self.clear()
+        await super().refuse(status, message)
 
 
 class _Api(_Handler):

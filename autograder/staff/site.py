@@ -104,6 +104,9 @@ class Site:
                 return desk.marks(question)
         raise UsageError(f"{name} cannot be read")
 
+    def document(self, name: str, query: Query) -> bytes:
+        return self._desk(query.get("assignment", "")).document(query.get("id", ""), name)
+
     def write(self, name: str, query: Query, body: object) -> dict[str, Any]:
         """Returns the remarks as they are now, or else the `conflict` that prevented the change."""
         desk = self._desk(query.get("assignment", ""))

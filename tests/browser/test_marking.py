@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from contextlib import closing
 
 import requests
@@ -32,7 +33,9 @@ def saved(page):
     expect(page.locator("#saving")).to_have_text("Saved")
 
 
-def write_remark(page, text, points):
+def write_remark(page, text, points, apply=False):
+    if page.locator("#applies").is_visible():
+        page.locator("[name=apply]").set_checked(apply)
     page.locator("[name=text]").fill(text)
     page.locator("[name=points]").fill(points)
     page.keyboard.press("Enter")
@@ -195,8 +198,7 @@ def test_an_ordinary_assignment_with_an_override_and_the_reports_links(tmp_path,
     page.goto(f"{address}question?assignment=ps1&key=square_test")
     expect(page.locator("#answer")).to_contain_text("square = abs")
     press(page, "n")
-    write_remark(page, "A start.", "+1")
-    press(page, "1")
+    write_remark(page, "A start.", "+1", apply=True)
     saved(page)
     assert exported(homework.root) == {"ann": 4}
     page.get_by_text("Class report").click()
@@ -247,6 +249,7 @@ def test_remarks_keep_a_typed_score_and_their_exact_points(term, page, staff):
     with staff(term.root, page) as address:
         page.goto(address + ESSAY)
         press(page, "n")
+        page.locator("[name=apply]").uncheck()
         page.locator("[name=text]").fill("Thin.")
         page.locator("[name=points]").fill("-0.125")
         page.locator("#editor").evaluate("form => (form.requestSubmit(), form.requestSubmit())")
@@ -260,3 +263,56 @@ def test_remarks_keep_a_typed_score_and_their_exact_points(term, page, staff):
         expect(page.locator("#remarks [aria-pressed=true]")).to_have_count(1)
         expect(page.locator("#remarks > div")).to_have_count(1)
     assert marks(term) == {"ann_1": 1}
+
+
+def test_undo_takes_back_an_edit_and_never_makes_a_deleted_remark_full_points(term, page, staff):
+    graded(term, ann_1="First.")
+    page.on("dialog", lambda dialog: dialog.accept())
+    with staff(term.root, page) as address:
+        page.goto(address + ESSAY)
+        press(page, "n")
+        write_remark(page, "Wrong.", "-2", apply=True)
+        page.get_by_text("Edit").first.click()
+        write_remark(page, "Wrong.", "-1")
+        expect(page.locator("#total")).to_have_text("1 / 2")
+        press(page, "u")
+        expect(page.locator("#total")).to_have_text("0 / 2")
+        press(page, "x")
+        page.get_by_text("Edit").first.click()
+        page.locator("#delete").click()
+        expect(page.locator("#editor")).to_be_hidden()
+        press(page, "u", "u")
+        saved(page)
+        assert marks(term) == {"ann_1": None}
+
+
+def test_a_click_on_a_remark_counts_right_after_typing(term, page, staff):
+    graded(term, ann_1="First.")
+    with staff(term.root, page) as address:
+        page.goto(address + ESSAY)
+        press(page, "n")
+        write_remark(page, "Thin.", "-0.875")
+        page.locator("#comment").fill("See me.")
+        page.locator("#remarks .remark").click(delay=90)
+        expect(page.locator("#total")).to_have_text("1.13 / 2")
+        saved(page)
+    nbgrader("generate_feedback", "assignment1", cwd=term.root)
+    assert "Score: 9.13 /" in (term.root / "feedback/ann_1/assignment1/work.html").read_text()
+
+
+def test_answers_that_go_on_in_different_files_are_marked_apart(term, page, staff):
+    for student in "ann_1", "bo_2":
+        term.put(student, f"The scan of {student}", f"{student}.pdf")
+    graded(term, ann_1="See my scan.", bo_2="See my scan.")
+    with staff(term.root, page) as address:
+        page.goto(address + ESSAY)
+        expect(page.locator("#place")).to_have_text("Answer 1 of 2")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="file-1.pdf").click()
+        assert download.value.path().read_text() in ("The scan of ann_1", "The scan of bo_2")
+        assert not {"ann_1", "bo_2"} & {*re.findall(r"\w+", page.content())}
+        press(page, "0", "Enter", "0")
+        saved(page)
+    term.put("bo_2", "Another scan", "bo_2.pdf")
+    term.autograde()
+    assert term.export() == {"ann_1": 100}

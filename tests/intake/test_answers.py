@@ -21,6 +21,9 @@ def answers(nb, files=(), template=None):
     [
         (markdown("My answers. Q1: minus one."), (), 5),
         (markdown(""), ("answers.pdf",), 5),
+        (markdown(""), ("Answers.txt",), 5),
+        (markdown(""), ("q1.md",), 5),
+        (markdown(""), ("README.md", "requirements.txt"), 0),
         (markdown(""), ("photos/q1.PNG",), 5),
         (code("display(Image('q1.png'))"), ("q1.png",), 5),
         (code("plt.savefig('plots/loss.png')"), ("plots/loss.png",), 0),

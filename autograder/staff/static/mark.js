@@ -13,7 +13,8 @@ let item = null; // the one on the screen
 let shown = null; // the same once its answer has arrived, since nothing may be marked unseen
 let edited = null; // the remark in the editor
 let changes = 0, notice = "", isSavingRemark = false;
-const history = [], answers = new Map();
+const history = []; // of functions that each undo one change
+const answers = new Map();
 
 // The server
 
@@ -91,8 +92,13 @@ function store(target, after) {
 
 function change(fields, target = shown) {
   if (!target) return;
-  history.push({ target, before: target.mark, after: { ...target.mark, ...fields } });
-  store(target, history.at(-1).after);
+  const before = target.mark, after = { ...before, ...fields };
+  history.push(() => {
+    target.mark = withoutDeleted(after); // so that another marker's change since is a conflict
+    store(target, withoutDeleted(before));
+    show(target);
+  });
+  store(target, after);
 }
 
 const give = (fields, target) => change({ marked: true, review: false, ...fields }, target);
@@ -105,14 +111,14 @@ function toggle(remark) {
   give({ remarks, marked: remarks.length > 0 || shown.mark.score !== null });
 }
 
-function undo() {
-  const last = history.pop();
-  if (!last) return;
-  const existing = (mark) => ({ ...mark, remarks: mark.remarks.filter((id) => remarks.some((each) => each.id === id)) });
-  last.target.mark = existing(last.after); // so that another marker's change since is a conflict
-  store(last.target, existing(last.before));
-  show(last.target);
+// A mark that has lost its last remark to a deletion is no mark, and not full points.
+function withoutDeleted(mark) {
+  const left = mark.remarks.filter((id) => remarks.some((each) => each.id === id));
+  const isEmptied = !left.length && mark.remarks.length > 0 && mark.score === null;
+  return { ...mark, remarks: left, marked: mark.marked && !isEmptied };
 }
+
+const undo = () => history.pop()?.();
 
 // What is typed is for the item that was on its way to the screen, whether or not it had arrived.
 function enterScore() {
@@ -142,6 +148,7 @@ function edit(remark) {
   fields.text.value = remark?.text ?? "";
   fields.points.value = remark ? `${remark.points > 0 ? "+" : ""}${remark.points}` : "";
   $("delete").hidden = !remark;
+  $("applies").hidden = Boolean(remark);
   $("editor").hidden = false;
   fields.text.focus();
 }
@@ -163,11 +170,12 @@ function deleteRemark() {
   if (confirm(`Students with this remark: ${count}. Those who have no other will need marking again.`)) saveRemark(null);
 }
 
-async function saveRemark(after) {
+async function saveRemark(after, isUndo = false) {
   if (isSavingRemark) return;
+  const before = edited, target = shown;
   isSavingRemark = true;
   changes++;
-  const reply = await call("remark", {}, { points, before: edited, after }).catch((error) => ({ conflict: error.message }));
+  const reply = await call("remark", {}, { points, before, after }).catch((error) => ({ conflict: error.message }));
   changes++;
   isSavingRemark = false;
   if (reply.conflict) {
@@ -176,10 +184,12 @@ async function saveRemark(after) {
     return tell(`${reply.conflict} Your remark is not saved.`);
   }
   remarks = reply.remarks;
-  for (const each of after ? [] : items.filter((each) => each.mark.remarks.includes(edited.id))) {
-    const left = each.mark.remarks.filter((id) => id !== edited.id);
-    each.mark = { ...each.mark, remarks: left, marked: each.mark.marked && (left.length > 0 || each.mark.score !== null) };
-  }
+  for (const each of items) each.mark = withoutDeleted(each.mark);
+  const saved = remarks.find((remark) => remark.id === before?.id) ?? remarks.at(-1);
+  if (!after) history.push(() => tell("A deleted remark cannot be brought back."));
+  else if (before) isUndo || history.push(() => ((edited = saved), saveRemark(before, true)));
+  else if (fields.apply.checked && target) give({ remarks: [...target.mark.remarks, saved.id] }, target);
+  else history.push(() => tell("To take a new remark back, choose Edit and Delete."));
   notice = "";
   closeEditor();
   draw();
@@ -193,6 +203,13 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+// Buttons are replaced only if they differ, or a click that has begun on one would be lost.
+function fill(id, content, makeChildren) {
+  const text = JSON.stringify(content);
+  if ($(id).dataset.content !== text) $(id).replaceChildren(...makeChildren());
+  $(id).dataset.content = text;
+}
+
 function tell(text) {
   notice = text;
   draw();
@@ -203,12 +220,16 @@ async function show(target) {
   item = target;
   shown = null;
   $("answer").replaceChildren();
+  $("documents").replaceChildren();
   draw();
   const reply = await fetchAnswer(target).catch((error) => error);
   if (target !== item) return;
   if (reply instanceof Error) return $("answer").replaceChildren(reply.message);
   if (reply.answer !== target.answer) return $("answer").replaceChildren("This answer has changed. Reload the page.");
   $("answer").innerHTML = reply.html; // the server has cleaned it, and the page's policy lets nothing in it run
+  const query = new URLSearchParams({ assignment, id: target.students[0].id });
+  const links = reply.documents.flatMap((name) => [" ", element("a", { href: `${base}${name}?${query}`, target: "_blank" }, name)]);
+  if (links.length) $("documents").append("The answer may go on in:", ...links);
   shown = target;
   window.scrollTo(0, 0);
   draw();
@@ -239,16 +260,17 @@ function draw() {
     : "These points may have been lost through the grader's machine.";
   const origin = mark.marked ? "" : ", automatic";
   $("total").textContent = score === null ? "Not marked" : `${rounded(score)} / ${rounded(points)}${origin}`;
-  $("plain").lastChild.textContent = automatic === null ? "Full points" : "The automatic score";
+  $("plain").lastChild.textContent = automatic === null ? "Full points" : `The automatic score, ${rounded(automatic)}`;
   $("plain").ariaPressed = mark.marked === (automatic === null) && !mark.remarks.length && mark.score === null;
-  $("remarks").replaceChildren(...remarks.map(remarkRow));
+  fill("remarks", remarks, () => remarks.map(remarkRow));
+  remarks.forEach((remark, index) => ($("remarks").children[index].firstChild.ariaPressed = mark.remarks.includes(remark.id)));
   if (document.activeElement !== $("comment")) $("comment").value = mark.comment;
   if (document.activeElement !== $("score")) $("score").value = mark.score ?? "";
 }
 
 function remarkRow(remark, index) {
   const sign = remark.points > 0 ? "+" : remark.points < 0 ? "−" : "";
-  const properties = { className: "remark", ariaPressed: item.mark.remarks.includes(remark.id), onclick: () => toggle(remark) };
+  const properties = { className: "remark", onclick: () => toggle(remark) };
   const parts = [element("b", {}, sign + rounded(Math.abs(remark.points))), element("span", {}, remark.text)];
   const apply = element("button", properties, index < 9 ? element("kbd", {}, index + 1) : "", ...parts);
   return element("div", {}, apply, element("button", { className: "plain", onclick: () => edit(remark) }, "Edit"));
@@ -264,8 +286,9 @@ function drawStatus() {
   }
   $("saving").textContent = outbox.waiting.length ? "Saving…" : outbox.refused.length ? "" : changes ? "Saved" : "";
   const unsent = `${outbox.failure} Changes that are not saved yet: ${outbox.waiting.length}. This browser keeps them, and tries again.`;
-  const lines = [notice, outbox.failure && unsent].filter(Boolean).map((text) => element("div", {}, text));
-  $("problems").replaceChildren(...lines, ...outbox.refused.map(conflictRow));
+  const lines = [notice, outbox.failure && unsent].filter(Boolean);
+  const rows = () => [...lines.map((text) => element("div", {}, text)), ...outbox.refused.map(conflictRow)];
+  fill("problems", [lines, outbox.refused, remarks, items.length], rows);
 }
 
 function conflictRow(letter) {
@@ -284,7 +307,7 @@ function conflictRow(letter) {
   };
   const text = `Your mark (${words(letter.request.after)}) is not saved. ${letter.conflict}`;
   const choices = letter.theirs
-    ? [` Theirs: ${words(letter.theirs)}.`, settle("Keep theirs", follow), settle("Use mine", mine)]
+    ? [` Theirs${letter.request.ids[1] ? ", for at least one of these students" : ""}: ${words(letter.theirs)}.`, settle("Keep theirs", follow), settle("Use mine", mine)]
     : [settle("Dismiss", follow)];
   return element("div", {}, text, ...choices, target ? element("button", { onclick: () => show(target) }, "Show") : "");
 }
