@@ -15,9 +15,9 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from autograder.course.notebooks import solved_functions, solved_notebook
+from autograder.course.shipping.notebooks import solved_functions, solved_notebook
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 Notebook = dict[str, Any]
 

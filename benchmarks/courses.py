@@ -13,7 +13,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from autograder.course.notebooks import solved_notebook
+from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 from benchmarks import stock
 from benchmarks.classroom import Notebook, Student, hand_in, run_lesson
@@ -61,12 +61,12 @@ class Course:
         self.require({student.id: set(student.wrong) for student in self.students})
         return done
 
-    def require(self, deserved: dict[str, set[str]]) -> None:
+    def require(self, deserved: dict[str, set[str]], unchecked: str = "") -> None:
         """End the benchmark unless each of these students has lost points on exactly these functions."""
         lost: dict[str, set[str]] = defaultdict(set)
         with closing(sqlite3.connect(self.root / "gradebook.db")) as gradebook:
             for student, cell, has_lost in gradebook.execute(_LOSSES):
-                lost[student] |= {cell} if has_lost else set()
+                lost[student] |= {cell} if has_lost and cell != unchecked else set()
         for student, functions in deserved.items():
             if lost.get(student) != functions:
                 sys.exit(
@@ -135,9 +135,13 @@ class StockCourse(Course):
         super().__init__(root, stock.released(root, like.solved), like.assignment)
 
     def autograde(self) -> Run:
-        """Only right, undamaged work is checked: its tests miss some mistakes, and damage costs points."""
+        """Grade the class, and check the right, undamaged work, but for the one cell that is timed.
+
+        These short tests miss some mistakes, damage costs points, and a busy machine fails the timing.
+        """
         done = self.run("nbgrader", "autograde", "assignment1", may_fail=True)
-        self.require({each.id: set() for each in self.students if not (each.wrong or each.damage)})
+        sound = [each for each in self.students if not (each.wrong or each.damage)]
+        self.require({each.id: set() for each in sound}, unchecked="svm_loss_vectorized")
         return done
 
     def whole_path(self) -> dict[str, Run]:

@@ -12,10 +12,10 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from autograder.course.notebooks import solved_notebook
+from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.intake.files import Upload
 
 KINDS = {

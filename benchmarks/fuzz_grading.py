@@ -28,24 +28,24 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from autograder.course.notebooks import solved_notebook
+from autograder.course.shipping.notebooks import solved_notebook
 from autograder.errors import Unreadable
 from autograder.grading.assignment import Assignment
-from autograder.grading.catalogue import Catalogue
-from autograder.grading.difference import difference
-from autograder.grading.display import show
 from autograder.grading.judge import judge
-from autograder.grading.kit import KIT
-from autograder.grading.leaves import leaves, split_leaf
-from autograder.grading.race import Args
-from autograder.grading.trial import Trial
+from autograder.grading.loading.kit import KIT
+from autograder.grading.mistakes.catalogue import Catalogue
+from autograder.grading.speed.race import Args
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.difference import difference
+from autograder.grading.values.display import show
+from autograder.grading.values.leaves import leaves, split_leaf
 from autograder.intake.files import Upload
 from autograder.intake.submission import read_submission
 from autograder.outputs.html import checks_html
 from autograder.outputs.text import checks_text
 from autograder.runner import wire
-from autograder.runner.calling import Outcome
-from autograder.runner.recording import recorded
+from autograder.runner.child.calling import Outcome
+from autograder.runner.child.recording import recorded
 from autograder.runner.values import fresh, plain
 
 ASSIGNMENT = Assignment.load(KIT, "assignment1")

@@ -20,10 +20,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from autograder.grading import suspects
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
+from autograder.grading.mistakes import suspects
 from autograder.intake.files import read_upload
 from autograder.results import CheckResult
 

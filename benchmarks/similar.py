@@ -20,7 +20,7 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from autograder.course.notebooks import filled_notebook, model_answers
+from autograder.course.shipping.notebooks import filled_notebook, model_answers
 from autograder.grading.assignment import Assignment
 from autograder.similar import Ranking
 from autograder.similar.work import Handout, Part

@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.grading.pool import Options, grade_paths
 
 CASES = KIT / "tests" / "cases"

@@ -15,9 +15,9 @@ import numpy as np
 from nbformat.v4 import new_code_cell, new_notebook
 
 from autograder.cifar10.batch import SAMPLE, first_batch
-from autograder.course.notebooks import solved_functions
+from autograder.course.shipping.notebooks import solved_functions
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 SETUP = """
 import time

@@ -12,9 +12,9 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
 
-from autograder.course.notebooks import filled_notebook, model_answers, solved_functions
+from autograder.course.shipping.notebooks import filled_notebook, model_answers, solved_functions
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 BIN = Path(sys.executable).parent
 CASES = Path(__file__).parent / "cases"

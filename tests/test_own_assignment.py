@@ -8,10 +8,15 @@ import pytest
 from authoring import follow, practise, scores
 from support import run, submit, write
 
-from autograder.course.notebooks import filled_notebook, solved_functions, solved_notebook, student_notebook
+from autograder.course.shipping.notebooks import (
+    filled_notebook,
+    solved_functions,
+    solved_notebook,
+    student_notebook,
+)
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 
 def test_the_engine_names_no_assignment():

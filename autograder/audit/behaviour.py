@@ -22,13 +22,13 @@ import numpy as np
 
 from autograder.audit.scripts import Script, Step, run_script, script_text
 from autograder.audit.variation import with_columns
-from autograder.grading.canonical import is_table
-from autograder.grading.compare import as_numbers
-from autograder.grading.display import show
-from autograder.grading.leaves import leaves, split_leaf
+from autograder.grading.values.canonical import is_table
+from autograder.grading.values.compare import as_numbers
+from autograder.grading.values.display import show
+from autograder.grading.values.leaves import leaves, split_leaf
 from autograder.runner import wire
-from autograder.runner.calling import Outcome
-from autograder.runner.host import Local
+from autograder.runner.child.calling import Outcome
+from autograder.runner.child.host import Local
 from autograder.runner.values import map_leaves, plain
 
 NUDGES = 3  # each is tried in both directions

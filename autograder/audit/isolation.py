@@ -16,7 +16,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
-from autograder.runner.fence import EVENTS, Fence
+from autograder.runner.child.fence import EVENTS, Fence
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -113,7 +113,7 @@ def _work(
 
 def _restrict(scratch: str) -> None:
     """Make this process quiet and harmless. The code is the author's, so only accidents are stopped."""
-    from autograder.runner.limits import die_with_parent, restrict_resources
+    from autograder.runner.sandbox.limits import die_with_parent, restrict_resources
 
     gc.freeze()  # or each collection would walk, and so copy, all that was inherited
     die_with_parent()

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Mistake, Raised, Wrong
 from autograder.grading.judge import run_check
-from autograder.grading.race import Args, Race
-from autograder.grading.trial import Trial
-from autograder.runner.host import Local
+from autograder.grading.mistakes.catalogue import Catalogue
+from autograder.grading.speed.race import Args, Race
+from autograder.grading.trials.trial import Trial
+from autograder.runner.child.host import Local
 from autograder.runner.session import Function
 
 

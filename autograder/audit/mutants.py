@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import running_as
+from autograder.grading.loading.authored import running_as
 from autograder.repair.edits import Edit, edits
 from autograder.repair.source import Source
 

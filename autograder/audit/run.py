@@ -22,8 +22,8 @@ from autograder.audit.scripts import Recorder, Script, script_text
 from autograder.audit.variation import has_empty, negative_arguments, size, variations
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import describe_fault, working_in
 from autograder.grading.checks import NotAttempted, Wrong
+from autograder.grading.loading.authored import describe_fault, working_in
 from autograder.outputs.terminal import progress
 
 T = TypeVar("T")

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from types import CellType, FunctionType
 from typing import Any
 
-from autograder.grading.handles import Call, Kept, result_name
-from autograder.grading.transcript import transcript
-from autograder.runner.calling import Outcome
-from autograder.runner.host import Local
-from autograder.runner.objects import WHOLE
+from autograder.grading.trials.handles import Call, Kept, result_name
+from autograder.grading.trials.transcript import transcript
+from autograder.runner.child.calling import Outcome
+from autograder.runner.child.host import Local
+from autograder.runner.child.objects import WHOLE
 from autograder.runner.values import fresh, map_leaves
 from autograder.runner.wire import Reference
 

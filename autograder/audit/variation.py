@@ -16,9 +16,9 @@ import numpy as np
 
 from autograder.audit.mutants import Solution
 from autograder.audit.scripts import Script, Step, leaves_of
-from autograder.grading.canonical import is_table
-from autograder.grading.handles import Kept
-from autograder.grading.leaves import split_leaf
+from autograder.grading.trials.handles import Kept
+from autograder.grading.values.canonical import is_table
+from autograder.grading.values.leaves import split_leaf
 from autograder.runner.values import map_leaves
 
 MAX_SIZE = 2000  # of a script that has been made larger

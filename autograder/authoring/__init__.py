@@ -3,11 +3,11 @@
 from autograder.authoring.task import Task
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import Mistake, NotAttempted, Problem, Raised, Wrong, check
-from autograder.grading.compare import array, close, describe, number, pair, ratio, unchanged
-from autograder.grading.data import Data
-from autograder.grading.diagnosis import diagnose
-from autograder.grading.display import example
-from autograder.grading.trial import Trial
+from autograder.grading.loading.data import Data
+from autograder.grading.mistakes.diagnosis import diagnose
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import array, close, describe, number, pair, ratio, unchanged
+from autograder.grading.values.display import example
 from autograder.linear.losses import loss_task
 from autograder.linear.problems import Edge, Loss
 from autograder.runner.session import Stopped

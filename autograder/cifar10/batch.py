@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from autograder.grading.data import Data
+    from autograder.grading.loading.data import Data
 
 SAMPLE = "cifar10_sample.npz"
 SIZE = 500

@@ -9,7 +9,7 @@ from autograder.audit.run import audit, can_audit
 from autograder.commands import add_assignment_option
 from autograder.errors import GraderError
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT, RUBRIC
+from autograder.grading.loading.kit import KIT, RUBRIC
 from autograder.outputs.text import printable
 
 

@@ -9,9 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 from autograder.errors import GraderError
-from autograder.grading.kit import solution_folders
+from autograder.grading.loading.kit import solution_folders
 from autograder.runner.processes import Settings
-from autograder.runner.proof import open_confined
+from autograder.runner.sandbox.proof import open_confined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
-from autograder.course.feedback import current_pages
-from autograder.course.lateness import record_lateness
 from autograder.course.layout import Course
-from autograder.course.standings import Class, read_class
+from autograder.course.seam.feedback import current_pages
+from autograder.course.store.lateness import record_lateness
+from autograder.course.store.standings import Class, read_class
 from autograder.errors import UsageError
 from autograder.files import replacing
 from autograder.lms import canvas

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from dateutil import tz
 
 from autograder.commands import add_assignment_option
-from autograder.course.extension import extend
-from autograder.course.lateness import time_zones
 from autograder.course.layout import Course
-from autograder.course.standings import read_class
-from autograder.course.times import EXAMPLE, TimeError, parse_time
+from autograder.course.store.extension import extend
+from autograder.course.store.lateness import time_zones
+from autograder.course.store.standings import read_class
+from autograder.course.store.times import EXAMPLE, TimeError, parse_time
 from autograder.errors import UsageError
 from autograder.outputs.text import printable
 

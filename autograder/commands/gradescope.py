@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
-from autograder.course.gradescope import bundle_files
-from autograder.course.release import assignment_here, verify, write_zip
+from autograder.course.shipping.gradescope import bundle_files
+from autograder.course.shipping.release import assignment_here, verify, write_zip
 from autograder.targets import check_target
 
 

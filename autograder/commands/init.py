@@ -4,12 +4,12 @@ import argparse
 from contextlib import suppress
 from pathlib import Path
 
-from autograder.course.create import DEFAULT, init_course
 from autograder.course.layout import our_assignments
-from autograder.course.slips import flaws, remarks
+from autograder.course.making.create import DEFAULT, init_course
+from autograder.course.shipping.slips import flaws, remarks
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import builtin_assignments
+from autograder.grading.loading.kit import builtin_assignments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.course.create import init_course
 from autograder.course.layout import CONFIG_FILE
-from autograder.course.slips import faults, flaws, remarks
+from autograder.course.making.create import init_course
+from autograder.course.shipping.slips import faults, flaws, remarks
 from autograder.grading.assignment import Assignment
 from autograder.scaffold.start import Started, start_assignment
 

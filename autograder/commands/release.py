@@ -5,8 +5,8 @@ from pathlib import Path
 
 from autograder.audit.report import release_remark
 from autograder.commands import add_assignment_option
-from autograder.course.handout import handout_files
-from autograder.course.release import assignment_here, verify, write_zip
+from autograder.course.shipping.handout import handout_files
+from autograder.course.shipping.release import assignment_here, verify, write_zip
 from autograder.targets import check_target
 
 

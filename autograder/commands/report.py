@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.layout import Course
-from autograder.course.report import write_report
+from autograder.course.pages.report import write_report
 from autograder.targets import check_target
 
 

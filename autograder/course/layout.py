@@ -23,7 +23,7 @@ from traitlets.config import Config
 
 from autograder.errors import GraderError, UsageError
 from autograder.files import DRAFT_SUFFIX
-from autograder.grading.kit import RUBRIC, solution_folders
+from autograder.grading.loading.kit import RUBRIC, solution_folders
 
 CONFIG_FILE = "nbgrader_config.py"
 CLOSE_CALLS = ".close-calls"  # speed-ups that were near the threshold

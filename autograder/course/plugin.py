@@ -1,40 +1,12 @@
-"""The seam: a course's nbgrader_config.py calls `install`, and nbgrader then uses our code."""
+"""The entry point: a course's nbgrader_config.py calls `install`, and nbgrader then uses our code."""
 
-from __future__ import annotations
-
-import gc
-import sys
-from importlib import import_module
-
-from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmentapp, generatefeedbackapp
-from nbgrader.preprocessors import SaveCells
 from traitlets.config import Config
 
-from autograder.course import duedates, exchange, export, formgrader, guard, marking, regenerate
-from autograder.course.autograde import Autograde
-from autograder.course.feedback import GenerateFeedback
-from autograder.course.generate import GenerateAssignment
-from autograder.course.methods import replace_method
-from autograder.outputs.terminal import tolerate_any_console
+from autograder.startup import loading
 
 
 def install(c: Config) -> None:
-    """nbgrader has no setting for its converters, so they are replaced where it looks them up."""
-    guard.mark_loaded(c)
-    # Each command has its own module, and the formgrader goes through `api`.
-    api.Autograde = autogradeapp.Autograde = Autograde
-    api.GenerateAssignment = generateassignmentapp.GenerateAssignment = GenerateAssignment
-    api.GenerateFeedback = generatefeedbackapp.GenerateFeedback = GenerateFeedback
-    replace_method(exportapp.ExportApp, "start", export.start)
-    replace_method(SaveCells, "preprocess", regenerate.save_cells)
-    formgrader.install()
-    replace_method(dbapp.DbAssignmentAddApp, "start", duedates.add_assignment)
-    # Only a formgrader has loaded these, and they are slow to import.
-    if handlers := sys.modules.get("nbgrader.server_extensions.formgrader.apihandlers"):
-        replace_method(handlers.AssignmentHandler, "put", duedates.edit_assignment)
-        marking.install(handlers, import_module("nbgrader.server_extensions.formgrader.handlers"))
-    exchange.install()
-    tolerate_any_console()
-    # Each collection would otherwise walk all of nbgrader's imports, which costs a command half a second.
-    if not gc.get_freeze_count():
-        gc.freeze()
+    """Have nbgrader's commands and its formgrader use the autograder."""
+    with loading():
+        from autograder.course.seam import patches
+    patches.install(c)

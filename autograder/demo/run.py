@@ -7,16 +7,16 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
-from autograder.course.create import DEFAULT, init_course
-from autograder.course.feedback import current_pages
 from autograder.course.layout import Course
-from autograder.course.report import write_report
-from autograder.course.standings import read_class
+from autograder.course.making.create import DEFAULT, init_course
+from autograder.course.pages.report import write_report
+from autograder.course.seam.feedback import current_pages
+from autograder.course.store.standings import read_class
 from autograder.demo.students import submissions
 from autograder.errors import GraderError, UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
-from autograder.runner.proof import can_confine
+from autograder.runner.sandbox.proof import can_confine
 
 MARKER = ".demo"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from autograder.course.notebooks import Notebook, filled_notebook, model_answers, solved_functions
+from autograder.course.shipping.notebooks import Notebook, filled_notebook, model_answers, solved_functions
 from autograder.grading.assignment import Assignment
 
 _VECTORIZED = """\

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import Unreadable, UsageError
-from autograder.grading.authored import load_file
 from autograder.grading.checks import Task, method_owners
-from autograder.grading.data import Data
-from autograder.grading.helpers import with_helpers
-from autograder.grading.kit import KIT, RUBRIC, builtin_assignments
-from autograder.grading.old_checks import Replacements, find_replacements
+from autograder.grading.loading.authored import load_file
+from autograder.grading.loading.data import Data
+from autograder.grading.loading.helpers import with_helpers
+from autograder.grading.loading.kit import KIT, RUBRIC, builtin_assignments
+from autograder.grading.loading.old_checks import Replacements, find_replacements
+from autograder.grading.loading.tasks import load_tasks, require_known_costs
 from autograder.grading.rubric import Rubric, read_rubric
-from autograder.grading.tasks import load_tasks, require_known_costs
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template
 from autograder.results import total
-from autograder.runner.methods import with_methods
+from autograder.runner.child.methods import with_methods
 
 
 def find_course(course: Path | None, name: str) -> Path:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from autograder.grading.data import Data
+from autograder.grading.loading.data import Data
 from autograder.results import Picture
-from autograder.runner.calling import Outcome
+from autograder.runner.child.calling import Outcome
 
 if TYPE_CHECKING:
     from autograder.grading.rubric import Rubric
-    from autograder.grading.trial import Trial
+    from autograder.grading.trials.trial import Trial
 
 # Draws the arguments of one call, from a generator and what its task's source loaded.
 # It runs only if a check asks for that problem.

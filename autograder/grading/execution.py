@@ -9,10 +9,10 @@ from functools import cached_property
 
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.failures import Context, syntax_error
+from autograder.grading.mistakes.failures import Context, syntax_error
 from autograder.intake.program import Program
 from autograder.intake.statements import DEFINITIONS, IMPORTS
-from autograder.runner.calling import Outcome
+from autograder.runner.child.calling import Outcome
 from autograder.runner.session import Limits, Session, Stopped
 
 # As multiples of a function's own limit of CPU time.

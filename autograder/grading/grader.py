@@ -11,20 +11,20 @@ from threadpoolctl import threadpool_limits
 
 from autograder.errors import GraderError, Unreadable
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import describe_fault, working_in
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Task, shared_arrays
-from autograder.grading.close_calls import CloseCalls
-from autograder.grading.kit import solution_folders
-from autograder.grading.packages import enforced, require_installed
-from autograder.grading.speed import Stopwatch
-from autograder.grading.trial import Trial
+from autograder.grading.loading.authored import describe_fault, working_in
+from autograder.grading.loading.kit import solution_folders
+from autograder.grading.loading.packages import enforced, require_installed
+from autograder.grading.mistakes.catalogue import Catalogue
+from autograder.grading.speed.close_calls import CloseCalls
+from autograder.grading.speed.stopwatch import Stopwatch
+from autograder.grading.trials.trial import Trial
 from autograder.grading.versions import judge_submission
 from autograder.intake.files import Upload
 from autograder.intake.submission import Submission, read_submission
 from autograder.results import Result
 from autograder.runner.processes import Runner, Settings
-from autograder.runner.proof import open_runner
+from autograder.runner.sandbox.proof import open_runner
 from autograder.runner.session import Session
 
 # Makes something more of a graded submission, such as its autograded notebook, where it was graded.

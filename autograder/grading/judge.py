@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Undecided, Wrong
-from autograder.grading.costs import Bill
-from autograder.grading.failures import Context, dropped_result, in_context
-from autograder.grading.play import FORM_ERRORS, as_wrong
+from autograder.grading.mistakes.costs import Bill
+from autograder.grading.mistakes.failures import Context, dropped_result, in_context
 from autograder.grading.rubric import Rubric
-from autograder.grading.rules import forbidden_calls
-from autograder.grading.scenario import judge_scenario
-from autograder.grading.stand_ins import with_stand_ins
-from autograder.grading.trial import Trial
+from autograder.grading.trials.play import FORM_ERRORS, as_wrong
+from autograder.grading.trials.rules import forbidden_calls
+from autograder.grading.trials.scenario import judge_scenario
+from autograder.grading.trials.stand_ins import with_stand_ins
+from autograder.grading.trials.trial import Trial
 from autograder.results import CheckResult
 from autograder.runner.session import Stopped
 

@@ -16,8 +16,8 @@ from typing import Any
 from autograder.errors import GraderError, UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Finish
-from autograder.grading.job import CheckJob, Job
-from autograder.grading.workers import WorkerDied, core_count, local_workers
+from autograder.grading.workers.job import CheckJob, Job
+from autograder.grading.workers.local import WorkerDied, core_count, local_workers
 from autograder.results import Result
 
 Submit = Callable[[Path], "Future[tuple[Result, Any]]"]
@@ -61,7 +61,7 @@ def run_job(job: Job, paths: Sequence[Path], options: Options) -> Generator[tupl
     private = [str(Path(path).resolve()) for path in (*options.private, *(paths if paths[1:] else ()))]
     count = min(options.jobs or core_count(), len(paths))
     if options.scheduler:
-        from autograder.grading.cluster import cluster
+        from autograder.grading.workers.cluster import cluster
 
         yield from _distribute(job, paths, partial(cluster, options.scheduler, job, options.unconfined))
     elif count > 1 and sys.platform == "linux":

@@ -10,11 +10,11 @@ from functools import partial
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Task, Wrong
 from autograder.grading.execution import Execution
-from autograder.grading.failures import Context
 from autograder.grading.judge import all_failed, judge, not_attempted
-from autograder.grading.keys import PUBLIC_SEED, AuthorError
+from autograder.grading.mistakes.failures import Context
 from autograder.grading.rubric import Rubric
-from autograder.grading.trial import Trial
+from autograder.grading.trials.keys import PUBLIC_SEED, AuthorError
+from autograder.grading.trials.trial import Trial
 from autograder.intake.code import Found
 from autograder.intake.documents import last_definitions
 from autograder.intake.program import Program
@@ -257,7 +257,7 @@ class _Walk:
 
 
 def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTrial) -> list[CheckResult]:
-    from autograder.grading.suspects import Subject, with_suspects  # right work never needs it
+    from autograder.grading.mistakes.suspects import Subject, with_suspects  # right work never needs it
 
     program = version.program
 

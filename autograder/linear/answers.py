@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Mistake, Raised, Wrong, value_of
-from autograder.grading.compare import array, close, is_rounded, number, pair
-from autograder.grading.trial import Trial
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import array, close, is_rounded, number, pair
 from autograder.linear.problems import PROBES
 
 PARTS = "loss", "gradient"

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Check, Mistake, Wrong
-from autograder.grading.compare import close, size
-from autograder.grading.race import Args
-from autograder.grading.tables import FIT, Layout, agree
-from autograder.grading.trial import Trial
+from autograder.grading.mistakes.tables import FIT, Layout, agree
+from autograder.grading.speed.race import Args
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import close, size
 from autograder.linear.answers import PARTS, fixed_shape, part_of, sizes
 from autograder.linear.part import Part
 from autograder.linear.problems import PROBES, SHAPES, THIRD_PROBE, Loss

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.compare import close, common_ratio, ratio, size
+from autograder.grading.values.compare import close, common_ratio, ratio, size
 
 PENALTY_MISTAKES = (
     *(f"penalty-{kind}" for kind in ("loss-scale", "loss-form", "gradient-scale", "gradient-form")),

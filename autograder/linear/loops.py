@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.loops import counted, forbid_library_loop, forbid_loop, grown
-from autograder.grading.trial import Trial
+from autograder.grading.trials.loops import counted, forbid_library_loop, forbid_loop, grown
+from autograder.grading.trials.trial import Trial
 
 # NumPy 1's `choose` takes at most 32 classes.
 FEW_IMAGES, MANY_IMAGES, FEW_CLASSES, MANY_CLASSES = 24, 280, 4, 20

@@ -9,10 +9,10 @@ import numpy as np
 
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Wrong
-from autograder.grading.compare import mutations, size
-from autograder.grading.display import BY_HAND, example
-from autograder.grading.rules import AUTOGRAD
-from autograder.grading.trial import Trial
+from autograder.grading.trials.rules import AUTOGRAD
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import mutations, size
+from autograder.grading.values.display import BY_HAND, example
 from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, rounds
 from autograder.linear.diagnosis import SLIGHT, Probe, diagnose
 from autograder.linear.forms import PENALTY_MISTAKES

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Raised, Wrong
-from autograder.grading.compare import close, common_ratio, size
-from autograder.grading.trial import Trial
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import close, common_ratio, size
 from autograder.linear.answers import expected, returned, runs_on_other_values
 from autograder.linear.problems import PROBES, SHAPES, Loss
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.compare import close, mutations, size
-from autograder.grading.display import example
 from autograder.grading.rubric import Rubric
-from autograder.grading.trial import Trial
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import close, mutations, size
+from autograder.grading.values.display import example
 from autograder.linear.answers import LABELS, PARTS, expected, returned, rounds
 from autograder.linear.forms import Added, diagnose_penalty, ignores_reg
 from autograder.linear.part import l2, stray_strength

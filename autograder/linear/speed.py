@@ -10,11 +10,11 @@ import numpy as np
 
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import value_of
-from autograder.grading.compare import close
-from autograder.grading.race import Args, Race, Yardstick, timed
-from autograder.grading.rules import require_speedup
-from autograder.grading.tables import FIT
-from autograder.grading.trial import Trial
+from autograder.grading.mistakes.tables import FIT
+from autograder.grading.speed.race import Args, Race, Yardstick, timed
+from autograder.grading.trials.rules import require_speedup
+from autograder.grading.trials.trial import Trial
+from autograder.grading.values.compare import close
 from autograder.linear.answers import PARTS, part_of
 from autograder.linear.diagnosis import best_hypothesis
 from autograder.linear.loops import forbid_loops

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.compare import close
+from autograder.grading.values.compare import close
 from autograder.linear.part import Part
 from autograder.linear.problems import PROBES
 from autograder.results import Picture

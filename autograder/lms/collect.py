@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.course.layout import Course
-from autograder.course.records import RECEIPT_FILE
+from autograder.course.store.records import RECEIPT_FILE
 from autograder.errors import Unreadable
 from autograder.lms.download import SUPERSEDED, Download, Labelled, unpack
 from autograder.lms.enrolment import enrol

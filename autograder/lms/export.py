@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from autograder.course.standings import Class
+from autograder.course.store.standings import Class
 from autograder.errors import UsageError
 from autograder.lms import SYSTEMS
 from autograder.lms.lateness import Lateness

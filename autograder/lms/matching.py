@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from autograder.course.standings import Class
+from autograder.course.store.standings import Class
 from autograder.errors import UsageError
 from autograder.lms.receipts import Receipt
 from autograder.lms.records import Label, Roster, Row, System

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.course.layout import Course
-from autograder.course.records import RECEIPT_FILE, read_receipt
+from autograder.course.store.records import RECEIPT_FILE, read_receipt
 from autograder.errors import Unreadable
 from autograder.intake.archive import split_path
 from autograder.lms.records import Label, System

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import Unreadable
-from autograder.grading.job import Job, Worker
+from autograder.grading.workers.job import Job, Worker
 from autograder.intake.files import is_notebook
 from autograder.ordinary.finding import MAX_DATA_BYTES, find_notebooks, plain_files
 from autograder.ordinary.repair import repair

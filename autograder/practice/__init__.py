@@ -3,7 +3,7 @@
 from autograder.practice.live import check, on_arrays
 from autograder.practice.saved import check_saved
 from autograder.practice.watch import watch_cells
-from autograder.runner.methods import method_of
+from autograder.runner.child.methods import method_of
 
 __all__ = ["check", "check_saved", "method_of", "on_arrays"]
 

@@ -24,9 +24,9 @@ from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse
 from autograder.practice.origins import trace
 from autograder.practice.stored import Practice
 from autograder.practice.watch import CELL_TRESPASSES, IMPORTED, kernel
-from autograder.runner.fence import BETWEEN_PROCESSES
-from autograder.runner.imports import PROVIDED
-from autograder.runner.methods import with_methods
+from autograder.runner.child.fence import BETWEEN_PROCESSES
+from autograder.runner.child.imports import PROVIDED
+from autograder.runner.child.methods import with_methods
 
 MAX_WARNINGS = 4
 

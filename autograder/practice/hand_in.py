@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from autograder.errors import Unreadable
 from autograder.files import write_whole
-from autograder.grading.kit import RUBRIC
+from autograder.grading.loading.kit import RUBRIC
 from autograder.intake.documents import Document, read_document
 from autograder.intake.files import Upload, is_notebook, is_script, read_upload
 from autograder.intake.submission import read_submission

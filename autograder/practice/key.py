@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Mistake, Task
-from autograder.grading.data import Data
-from autograder.grading.draws import Draws
-from autograder.grading.keys import PUBLIC_SEED
-from autograder.grading.play import Play
-from autograder.grading.race import Args
+from autograder.grading.loading.data import Data
+from autograder.grading.mistakes.catalogue import Catalogue
+from autograder.grading.mistakes.tables import Table
 from autograder.grading.rubric import Rubric
-from autograder.grading.tables import Table
-from autograder.grading.trial import Recording
+from autograder.grading.speed.race import Args
+from autograder.grading.trials.draws import Draws
+from autograder.grading.trials.keys import PUBLIC_SEED
+from autograder.grading.trials.play import Play
+from autograder.grading.trials.trial import Recording
 from autograder.runner.values import plain
 
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from autograder.errors import UsageError
 from autograder.grading.judge import judge, not_attempted
-from autograder.grading.trial import Trial
+from autograder.grading.trials.trial import Trial
 from autograder.outputs.reveal import revealed
 from autograder.practice import stored
 from autograder.practice.doubts import find_doubts
@@ -29,8 +29,8 @@ from autograder.practice.report import NotPassed, Report, nbgrader_step, private
 from autograder.practice.speed import PracticeExaminer
 from autograder.practice.watch import Watch, kernel
 from autograder.results import CheckResult
-from autograder.runner.host import Local
-from autograder.runner.methods import with_methods
+from autograder.runner.child.host import Local
+from autograder.runner.child.methods import with_methods
 from autograder.runner.values import adapt
 
 MAX_PRINTED = 2000

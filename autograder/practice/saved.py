@@ -11,7 +11,7 @@ from pathlib import Path
 
 from autograder.errors import GraderError, Unreadable
 from autograder.grading.checks import Task, shared_arrays
-from autograder.grading.trial import Trial
+from autograder.grading.trials.trial import Trial
 from autograder.grading.versions import judge_submission
 from autograder.intake.answers import NOT_FOUND
 from autograder.intake.files import Upload, is_script, read_upload

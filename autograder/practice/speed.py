@@ -8,9 +8,9 @@ import time
 import numpy as np
 
 from autograder.grading.checks import Mistake, Undecided, Wrong
-from autograder.grading.race import Race
-from autograder.grading.speed import MAX_ROUNDS, MIN_ROUNDS
-from autograder.grading.trial import Trial
+from autograder.grading.speed.race import Race
+from autograder.grading.speed.stopwatch import MAX_ROUNDS, MIN_ROUNDS
+from autograder.grading.trials.trial import Trial
 
 # Multiples of the threshold. The grader's machine is another, and its baseline is slower than the yardstick.
 CLEARLY_FAST, CLEARLY_SLOW = 1.5, 0.4

@@ -13,15 +13,15 @@ from typing import Any
 
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import working_in
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Task, Undecided, method_owners
-from autograder.grading.data import Data
-from autograder.grading.kit import RUBRIC
-from autograder.grading.packages import promised
+from autograder.grading.loading.authored import working_in
+from autograder.grading.loading.data import Data
+from autograder.grading.loading.kit import RUBRIC
+from autograder.grading.loading.packages import promised
+from autograder.grading.loading.tasks import load_tasks
+from autograder.grading.mistakes.catalogue import Catalogue
 from autograder.grading.rubric import Rubric, read_rubric
-from autograder.grading.tasks import load_tasks
-from autograder.grading.trial import Key
+from autograder.grading.trials.trial import Key
 from autograder.intake.files import is_script
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import Template

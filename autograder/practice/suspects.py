@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from autograder.grading.suspects import Subject, with_suspects
-from autograder.grading.trial import Trial
+from autograder.grading.mistakes.suspects import Subject, with_suspects
+from autograder.grading.trials.trial import Trial
 from autograder.intake.classes import binding_methods
 from autograder.intake.files import read_upload
 from autograder.intake.statements import Statement, parse

@@ -11,7 +11,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from autograder.practice import stored
-from autograder.runner.fence import EVENTS, FILE_EVENTS, Fence
+from autograder.runner.child.fence import EVENTS, FILE_EVENTS, Fence
 
 # What each cell did, by its number in the kernel's history and the line of its statement.
 CELL_TRESPASSES: dict[tuple[int, int], str] = {}
@@ -106,7 +106,7 @@ def _frames() -> list[FrameType]:
     """The stack, from the innermost frame outwards, up to a cell's statement or the judge."""
     frames: list[FrameType] = []
     frame: FrameType | None = sys._getframe(2)
-    while frame and frame.f_globals.get("__name__") != "autograder.runner.calling":
+    while frame and frame.f_globals.get("__name__") != "autograder.runner.child.calling":
         frames.append(frame)
         frame = frame.f_back
     return frames

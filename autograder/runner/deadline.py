@@ -84,7 +84,7 @@ def time_limit(step: str, pid: int, abort: Callable[[], None]) -> Iterator[None]
 def reading(pid: int) -> tuple[float, bool]:
     """Its CPU time and whether it is runnable. A process that cannot be seen counts as asleep."""
     if sys.platform == "linux":
-        from autograder.runner.limits import cpu_seconds, status
+        from autograder.runner.sandbox.limits import cpu_seconds, status
 
         with suppress(OSError):
             return cpu_seconds(pid), status(pid).runnable

@@ -185,7 +185,7 @@ class _Spawned:
         self._scratch = tempfile.TemporaryDirectory(prefix="autograder-", ignore_cleanup_errors=True)
         self._cpu_seconds = 0.0
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._process = launch("autograder.runner.child", self._scratch.name, **pipes)
+        self._process = launch("autograder.runner.child.main", self._scratch.name, **pipes)
         assert self._process.stdin and self._process.stdout
         self.requests, self.replies = self._process.stdin, self._process.stdout
         await_ready(self, self._process.pid, setup=settings.for_child() | {"grader": os.getpid()})
@@ -199,7 +199,7 @@ class _Spawned:
     def usage(self) -> Usage:
         if sys.platform != "linux":
             return Usage(time.perf_counter(), alive=self._process.poll() is None)
-        from autograder.runner.limits import cpu_seconds, status
+        from autograder.runner.sandbox.limits import cpu_seconds, status
 
         alive = runnable = False
         with suppress(OSError):  # it has ended, and keeps its last reading

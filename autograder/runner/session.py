@@ -11,7 +11,7 @@ import numpy as np
 from autograder.errors import GraderError
 from autograder.intake.workspace import Workspace
 from autograder.runner import deadline, wire
-from autograder.runner.calling import OUT_OF_MEMORY, Outcome
+from autograder.runner.child.calling import OUT_OF_MEMORY, Outcome
 from autograder.runner.processes import Process, Runner
 from autograder.runner.values import map_leaves
 from autograder.runner.watchdog import Limits, Stopped, Watchdog
@@ -36,7 +36,7 @@ class Function(Protocol):
         mode: str = "",
         forbidden: Sequence[str] = (),
     ) -> Outcome:
-        """Carry out an operation on the code around it: see runner/host.py."""
+        """Carry out an operation on the code around it: see runner/child/host.py."""
 
     def inspect(self) -> Outcome: ...
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autograder.grading.helpers import read_imports
+from autograder.grading.loading.helpers import read_imports
 from autograder.intake.statements import DEFINITIONS, parse
 from autograder.intake.syntax import parse_tree
 from autograder.scaffold.stubs import Definition, Stubs, is_private, is_visible, is_written, names_in

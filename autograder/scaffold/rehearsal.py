@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import running_as
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import Check, Task
-from autograder.grading.keys import AuthorError
-from autograder.grading.play import Play
+from autograder.grading.loading.authored import running_as
+from autograder.grading.mistakes.catalogue import Catalogue
+from autograder.grading.trials.keys import AuthorError
+from autograder.grading.trials.play import Play
 from autograder.runner import wire
 from autograder.runner.values import map_leaves
 

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autograder.course.slips.needs import data_files, named_files
-from autograder.course.slips.sources import Source, file_sources
+from autograder.course.shipping.slips.needs import data_files, named_files
+from autograder.course.shipping.slips.sources import Source, file_sources
 from autograder.errors import Unreadable, UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import is_installed
-from autograder.grading.helpers import read_imports, with_helpers
-from autograder.grading.kit import KIT, RUBRIC
+from autograder.grading.loading.authored import is_installed
+from autograder.grading.loading.helpers import read_imports, with_helpers
+from autograder.grading.loading.kit import KIT, RUBRIC
+from autograder.grading.loading.tasks import load_tasks
 from autograder.grading.rubric import flatten, read_rubric
-from autograder.grading.tasks import load_tasks
 from autograder.intake.template import Template
-from autograder.runner.imports import PROVIDED
+from autograder.runner.child.imports import PROVIDED
 from autograder.scaffold.checks import new_checks, with_checks
 from autograder.scaffold.guess import find_scenario
 from autograder.scaffold.notebook import given_names, new_notebook, with_missing_cells

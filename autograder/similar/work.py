@@ -12,7 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from autograder.course.layout import Course
-from autograder.course.scheme import CheckedScheme, OrdinaryScheme, load_scheme
+from autograder.course.store.scheme import CheckedScheme, OrdinaryScheme, load_scheme
 from autograder.errors import Unreadable
 from autograder.intake.files import is_script, read_upload
 from autograder.intake.notebook import MAX_CELLS, MAX_VALUES, Cell, read_notebook, read_script, text_of

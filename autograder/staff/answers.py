@@ -10,8 +10,8 @@ from typing import NamedTuple
 import orjson
 
 from autograder.course.layout import RESULT_FILE
-from autograder.course.questions import Paper, Question
-from autograder.course.records import STOCK, Record
+from autograder.course.store.questions import Paper, Question
+from autograder.course.store.records import STOCK, Record
 from autograder.intake.notebook import Cell
 from autograder.staff.order import word_buckets
 

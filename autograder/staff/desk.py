@@ -10,12 +10,12 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.course.inputs import file_digest
 from autograder.course.layout import Course
-from autograder.course.marks import Conflict, Entry, Mark, Marks
-from autograder.course.questions import Paper, Question
-from autograder.course.scheme import load_scheme
-from autograder.course.standings import read_class
+from autograder.course.store.inputs import file_digest
+from autograder.course.store.marks import Conflict, Entry, Mark, Marks
+from autograder.course.store.questions import Paper, Question
+from autograder.course.store.scheme import load_scheme
+from autograder.course.store.standings import read_class
 from autograder.errors import GraderError, UsageError
 from autograder.outputs.cells import cell_html
 from autograder.outputs.html import checks_html

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from autograder.course.marks import Mark, Remark
+from autograder.course.store.marks import Mark, Remark
 from autograder.errors import UsageError
 from autograder.intake.notebook import text_of
 

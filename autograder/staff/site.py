@@ -13,10 +13,10 @@ from urllib.parse import urlencode
 from nbgrader.coursedir import CourseDirectory
 
 from autograder.course.layout import Course, all_assignments, load_config
-from autograder.course.marks import Conflict
-from autograder.course.pages import Pages
-from autograder.course.report import report_html
-from autograder.course.standings import read_class
+from autograder.course.pages.feedback import Pages
+from autograder.course.pages.report import report_html
+from autograder.course.store.marks import Conflict
+from autograder.course.store.standings import read_class
 from autograder.errors import UsageError
 from autograder.outputs.cells import cell_html, prose_html
 from autograder.outputs.pages import templates

@@ -12,7 +12,7 @@ from support import write
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT, builtin_assignments
+from autograder.grading.loading.kit import KIT, builtin_assignments
 from autograder.intake.files import Upload
 from autograder.practice import stored
 

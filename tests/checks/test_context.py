@@ -6,7 +6,7 @@ import pytest
 from checks.students import NAIVE, PREDICT, TRAIN, VECTORIZED, edit, failures
 from support import notebook
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 DATA = "X_dev = np.ones((500, 3073))\n"
 

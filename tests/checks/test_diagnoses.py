@@ -8,11 +8,11 @@ from checks.students import NAIVE, VECTORIZED, Judges, edit, failures, reseeded
 from delivery.shipping import need
 from support import CASES, write
 
-from autograder.grading import race
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.grading.pool import Options, grade_paths
+from autograder.grading.speed import race
 from autograder.intake.files import Upload
 
 UNTIMED = "min_speedup = 2.0 => min_speedup = 0.0"
@@ -132,7 +132,7 @@ def test_a_small_gradient_that_is_left_at_zero_is_not_called_rounded(softmax):
 
 
 def test_a_fault_in_the_diagnosis_is_the_graders_and_costs_no_points(judges, monkeypatch):
-    monkeypatch.setattr("autograder.grading.tables._weights", {}.__getitem__)
+    monkeypatch.setattr("autograder.grading.mistakes.tables._weights", {}.__getitem__)
     source = "import numpy as np" + edit(VECTORIZED, "[rows, y] = 0 => [margins == 1] = 0")
     result, _ = judges.grader.grade(Upload("svm.py", {"svm.py": source.encode()}))
     assert (result.status, result.score) == ("grader-error", None)
@@ -201,7 +201,7 @@ def test_copies_of_code_near_the_threshold_get_one_verdict_in_a_course(tmp_path,
     paths = [write(tmp_path / f"{n}/svm.py", case("add_at").replace("note 0", f"note {n}")) for n in range(6)]
     options, verdicts = Options(jobs=jobs, close_calls=tmp_path / "close-calls"), set()
     for seconds, some in (1 / 2.1, paths[:2]), (1 / 1.9, paths[2:]):
-        monkeypatch.setattr("autograder.grading.speed.Stopwatch._baseline", lambda *_: 1.0)
+        monkeypatch.setattr("autograder.grading.speed.stopwatch.Stopwatch._baseline", lambda *_: 1.0)
         monkeypatch.setattr(
             "autograder.linear.speed.timed", lambda *args, s=seconds: (s, race.timed(*args)[1])
         )

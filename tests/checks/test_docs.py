@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from autograder import authoring
-from autograder.grading.causes import CAUSES
+from autograder.grading.mistakes.causes import CAUSES
 from autograder.grading.rubric import DEFAULTS
 from autograder.linear.losses import MISTAKES
 

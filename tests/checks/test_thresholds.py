@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 from checks.students import L1, NAIVE, TRAIN, VECTORIZED, Judges, edit, failures, reseeded
 
-from autograder.grading import race, speed
-from autograder.runner.host import Local
+from autograder.grading.speed import race
+from autograder.grading.speed import stopwatch as speed
+from autograder.runner.child.host import Local
 
 LEFT_OUT = "loss = 1e-5 => ", "gradient = 1e-5 => ", "min_speedup = 2.0 => "
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from checks.students import GRID, L1, NAIVE, PREDICT, TRAIN, VECTORIZED, Judges, edit
 
-from autograder.course.notebooks import filled_notebook
+from autograder.course.shipping.notebooks import filled_notebook
 from autograder.grading.assignment import Assignment
 from autograder.linear.speed import _double_loop
 

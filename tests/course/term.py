@@ -12,9 +12,9 @@ from nbgrader.converters import NbGraderException
 from support import autograder, formgrader, gradebook, write
 
 from autograder.cifar10.batch import SAMPLE
-from autograder.course.autograde import Autograde
 from autograder.course.layout import Course
-from autograder.grading.kit import KIT
+from autograder.course.seam.autograde import Autograde
+from autograder.grading.loading.kit import KIT
 
 DUE = "2027-03-01 12:00:00 UTC"
 IDS = {"ann_1": 1, "bo_2": 2, "cy_3": 3}

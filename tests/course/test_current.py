@@ -9,7 +9,7 @@ import pytest
 from course.term import work
 from support import configure, edit, formgrader, gradebook, nbgrader, run, write
 
-from autograder.course.inputs import assignment_digests
+from autograder.course.store.inputs import assignment_digests
 
 AUTOGRADE = "autograde", "assignment1"
 ZERO = "c.AssignLatePenalties.plugin_class = 'nbgrader.plugins.LateSubmissionPlugin'\n"
@@ -104,7 +104,7 @@ def test_a_changed_data_file_regrades(graded):
 
 
 def test_a_notebook_replaced_by_hand_regrades_even_with_its_old_size_and_time(graded, monkeypatch):
-    monkeypatch.setattr("autograder.course.inputs._SETTLED_NS", 0)
+    monkeypatch.setattr("autograder.course.store.inputs._SETTLED_NS", 0)
     graded.export()
     file = graded.root / "submitted/ann_1/assignment1/work.ipynb"
     before = file.stat()

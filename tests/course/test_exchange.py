@@ -21,7 +21,7 @@ from support import (
 )
 
 from autograder.cifar10.batch import SAMPLE
-from autograder.course.exchange.feedback import MAX_COPIES
+from autograder.course.seam.exchange.feedback import MAX_COPIES
 from autograder.datasets import DELIVERED
 
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(1)"}

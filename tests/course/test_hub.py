@@ -21,7 +21,7 @@ from support import (
     write,
 )
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 # The hub's users are all one account here, so the kernel itself is kept from the others' files.
 WALL = """

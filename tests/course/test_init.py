@@ -4,8 +4,8 @@ import nbformat
 import pytest
 from support import cell, edit, gradebook, nbgrader, notebook, scores, snapshot, submit, write
 
-from autograder.course.create import init_course
-from autograder.course.notebooks import solved_notebook, student_notebook
+from autograder.course.making.create import init_course
+from autograder.course.shipping.notebooks import solved_notebook, student_notebook
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 

@@ -61,7 +61,9 @@ def mark(course, student, question, score):
 def test_twenty_kills_of_a_class_of_200(course, tmp_path):
     enrol(course, 200)
     # Small batches, so that the kills also fall among commits and renames.
-    configure(course, "import autograder.course.autograde\nautograder.course.autograde.BATCH_STUDENTS = 3")
+    configure(
+        course, "import autograder.course.seam.autograde\nautograder.course.autograde.BATCH_STUDENTS = 3"
+    )
     undisturbed = copy_course(course, tmp_path / "undisturbed")
     nbgrader(*AUTOGRADE, cwd=undisturbed)
     grades, comments = expected = rows(undisturbed)
@@ -103,7 +105,7 @@ def test_a_kill_beside_the_commit_of_a_regrade(course, moment):
         course,
         f"""
 import os
-from autograder.course.gradebook import Ledger
+from autograder.course.store.gradebook import Ledger
 def record(self, entries, real=Ledger.record):
     {"real(self, entries)" if moment == "after" else ""}
     os.kill(os.getpid(), 9)
@@ -144,7 +146,7 @@ def test_a_full_disk_is_a_plain_error_and_keeps_the_old_grade(course, limit):
         course,
         f"""
 import os, resource
-from autograder.course.store import Store
+from autograder.course.store.folders import Store
 def stage(*args, real=Store.stage):
     resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
     real(*args)

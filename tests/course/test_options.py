@@ -20,7 +20,7 @@ from support import (
     write,
 )
 
-from autograder.course.cells import SEAL
+from autograder.course.store.cells import SEAL
 
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(1)"}
 

@@ -5,7 +5,7 @@ import tiny
 from course.term import work
 from support import code, edit, nbgrader, snapshot
 
-from autograder.course import autograde
+from autograder.course.seam import autograde
 
 
 @pytest.fixture

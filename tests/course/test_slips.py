@@ -8,9 +8,9 @@ import shutil
 import pytest
 from support import autograder, code, edit, markdown, run, write
 
-from autograder.course.slips import faults, flaws, remarks
+from autograder.course.shipping.slips import faults, flaws, remarks
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.scaffold.start import start_assignment
 
 SOLUTION = """import utils

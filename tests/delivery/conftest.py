@@ -2,7 +2,7 @@ import pytest
 from delivery.shipping import unzip
 from support import run
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from delivery.shipping import call, lay_out, need, with_predict, wrong
 from runner.machine import CONTAINER, lacking
 from support import notebook, write
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 

@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 PROJECT = tomllib.loads((KIT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]

@@ -9,7 +9,7 @@ import pytest
 from delivery.shipping import call, need, new_python, unzip, wrong
 from support import BIN, edit, notebook, run, write
 
-from autograder.course.notebooks import solved_notebook
+from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 
 NOTEBOOK = "assignment1/svm.ipynb"

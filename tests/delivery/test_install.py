@@ -11,7 +11,7 @@ from delivery.shipping import call, need, new_python, run_steps, wrong
 from packaging.specifiers import SpecifierSet
 from support import copy_course, write
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 
 @pytest.fixture(scope="module")

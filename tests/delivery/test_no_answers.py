@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from autograder.course.handout import handout_files
-from autograder.course.notebooks import model_answers
+from autograder.course.shipping.handout import handout_files
+from autograder.course.shipping.notebooks import model_answers
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT, builtin_assignments
+from autograder.grading.loading.kit import KIT, builtin_assignments
 from autograder.intake.notebook import read_notebook
 from autograder.intake.template import squeeze
 

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from support import cell, reference, run, write
 
-from autograder.course.notebooks import model_answers
+from autograder.course.shipping.notebooks import model_answers
 
 
 def contents(file):

@@ -10,11 +10,11 @@ from delivery.shipping import call, unzip
 from support import autograder, configure, edit, nbgrader, run, snapshot, write
 
 from autograder.cifar10.batch import SAMPLE
-from autograder.course.gradescope import bundle_files
-from autograder.course.handout import handout_files
+from autograder.course.shipping.gradescope import bundle_files
+from autograder.course.shipping.handout import handout_files
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 CHECKS = """\
 from autograder.authoring import Images, Task, check

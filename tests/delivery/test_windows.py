@@ -11,7 +11,7 @@ import pytest
 from delivery.shipping import call, need, unzip, with_predict, wrong
 from support import cell, code, notebook, run, write
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 HOME = KIT / ".venv/windows"
 WINE = HOME / "wine"

@@ -7,8 +7,8 @@ import yaml
 from delivery.shipping import call, need, new_python, run_steps, wrong
 from support import BIN, write
 
-from autograder.course.handout import TEMPLATES
-from autograder.grading.kit import KIT
+from autograder.course.shipping.handout import TEMPLATES
+from autograder.grading.loading.kit import KIT
 
 PRACTICE = ".github/workflows/practice-assignment1.yml"
 OWN = KIT / ".github/workflows/ci.yml"

@@ -4,7 +4,7 @@ import numpy as np
 
 from autograder.cifar10 import splits
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 FILE = KIT / "extras/softmax/svm_weights.npz"
 

@@ -9,10 +9,10 @@ import pytest
 from support import write
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
-from autograder.grading.mistakes import apply_edits, split_statements
+from autograder.grading.loading.kit import KIT
+from autograder.grading.mistakes.catalogue import Catalogue
+from autograder.grading.mistakes.edits import apply_edits, split_statements
 from autograder.intake.files import Upload, read_upload
 
 KNN = Assignment.load(KIT, "knn")

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from nbclient import NotebookClient
 
-from autograder.course.notebooks import solved_notebook, student_notebook
+from autograder.course.shipping.notebooks import solved_notebook, student_notebook
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 KNN = Assignment.load(KIT, "knn")
 lesson = SimpleNamespace(**runpy.run_path(str(KNN.folder / "lesson.py")))

@@ -11,9 +11,9 @@ from delivery.shipping import call, lay_out
 from support import autograder, gradebook, nbgrader, write
 
 from autograder.cli import main
-from autograder.course.notebooks import solved_notebook, student_notebook
+from autograder.course.shipping.notebooks import solved_notebook, student_notebook
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 NAMES = ["assignment1", "knn", "softmax", "two_layer_net"]
 ROSTER = (

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 from checks.students import Judges, edit, failures, reseeded
 
-from autograder.course.notebooks import solved_functions
+from autograder.course.shipping.notebooks import solved_functions
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 SOURCE = (KIT / "extras/solutions/softmax.py").read_text("utf-8")
 OVERFLOWS = {"loss": {"overflow"}, "gradient": {"overflow"}}

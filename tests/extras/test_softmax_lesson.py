@@ -16,11 +16,11 @@ from nbclient import NotebookClient
 from numpy.testing import assert_allclose
 from support import autograder, edit, write
 
-from autograder.course.create import init_course
-from autograder.course.notebooks import filled_notebook, solved_functions, solved_notebook
+from autograder.course.making.create import init_course
+from autograder.course.shipping.notebooks import filled_notebook, solved_functions, solved_notebook
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.intake.files import Upload
 from autograder.intake.submission import read_submission
 

@@ -13,8 +13,8 @@ from support import autograder, write
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
-from autograder.grading.mistakes import apply_edits, read_edits, split_statements
+from autograder.grading.loading.kit import KIT
+from autograder.grading.mistakes.edits import apply_edits, read_edits, split_statements
 from autograder.intake.files import Upload, read_upload
 from autograder.runner.values import adapt
 

@@ -8,10 +8,10 @@ from authoring import practise
 from nbclient import NotebookClient
 from support import autograder, edit
 
-from autograder.course.create import init_course
-from autograder.course.notebooks import solved_notebook
+from autograder.course.making.create import init_course
+from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 FOLDER = KIT / "extras/two_layer_net"
 

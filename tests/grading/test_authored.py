@@ -11,15 +11,15 @@ import pytest
 import tiny
 from support import autograder, edit, write
 
-from autograder.course.gradescope import bundle_files
+from autograder.course.shipping.gradescope import bundle_files
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.authored import running_as, working_in
 from autograder.grading.grader import Grader
-from autograder.grading.timed_reference import TimedReference
+from autograder.grading.loading.authored import running_as, working_in
+from autograder.grading.speed.timed_reference import TimedReference
 from autograder.intake.files import Upload
 from autograder.runner.processes import Settings
-from autograder.runner.proof import can_confine, open_runner
+from autograder.runner.sandbox.proof import can_confine, open_runner
 from autograder.runner.session import Session
 
 

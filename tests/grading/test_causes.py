@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from autograder.grading.causes import CAUSES, cause_of
-from autograder.runner.calling import failure
+from autograder.grading.mistakes.causes import CAUSES, cause_of
+from autograder.runner.child.calling import failure
 from autograder.runner.slips import dropped_line
 
 RAISING = [

@@ -18,16 +18,16 @@ from ordinary.homework import Homework, asserts, small
 from support import BIN, CASES, edit, notebook, run, submit, write
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.job import CheckJob
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.grading.pool import Options, grade_all
+from autograder.grading.workers.job import CheckJob
 
 if importlib.util.find_spec("distributed") is None and os.environ.get("CI") != "true":
     pytest.skip("Dask is not installed: add the `cluster` extra", allow_module_level=True)
 
 from distributed import Client
 
-from autograder.grading.cluster import DEPTH, cluster
+from autograder.grading.workers.cluster import DEPTH, cluster
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers confine code only on Linux")
 

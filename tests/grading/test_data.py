@@ -8,10 +8,10 @@ from autograder.authoring import Images, Task
 from autograder.cifar10.batch import SAMPLE
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.catalogue import Catalogue
 from autograder.grading.checks import shared_arrays
-from autograder.grading.data import Data
-from autograder.grading.kit import KIT
+from autograder.grading.loading.data import Data
+from autograder.grading.loading.kit import KIT
+from autograder.grading.mistakes.catalogue import Catalogue
 
 
 def key_of(task, data):

@@ -14,10 +14,10 @@ from hypothesis.extra import numpy as hnp
 from plain_data import pandas_values, seeded, values
 
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.compare import array, close, number
-from autograder.grading.difference import difference
-from autograder.grading.display import show
-from autograder.grading.leaves import leaves, split_leaf
+from autograder.grading.values.compare import array, close, number
+from autograder.grading.values.difference import difference
+from autograder.grading.values.display import show
+from autograder.grading.values.leaves import leaves, split_leaf
 from autograder.runner.values import plain
 from autograder.runner.wire import Opaque, Reference
 

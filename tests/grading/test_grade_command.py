@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support import CASES, notebook, run, write
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.grading.pool import Options, grade_all
 from autograder.results import Result
 

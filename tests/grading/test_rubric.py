@@ -3,7 +3,7 @@ from support import write
 
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 
 def load(tmp_path, text):

@@ -7,7 +7,7 @@ from support import notebook, write
 
 from autograder.errors import GraderError
 from autograder.grading.pool import Options, grade_paths
-from autograder.grading.workers import parallel_map
+from autograder.grading.workers.local import parallel_map
 
 
 def test_a_worker_that_dies_half_way_through_a_result_costs_only_that_submission(

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from support import builtin, code, notebook, reference, write
 
-from autograder.course.notebooks import solved_functions, solved_notebook
-from autograder.course.release import verify
+from autograder.course.shipping.notebooks import solved_functions, solved_notebook
+from autograder.course.shipping.release import verify
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.intake.files import read_upload
 from autograder.practice.hand_in import choose
 

@@ -7,10 +7,10 @@ import pytest
 import tiny
 from support import code, markdown, write
 
-from autograder.course.notebooks import solved_notebook, student_notebook
+from autograder.course.shipping.notebooks import solved_notebook, student_notebook
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.intake.notebook import read_notebook
 
 

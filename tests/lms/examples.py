@@ -10,14 +10,14 @@ from pathlib import Path
 
 import tiny
 
-from autograder.course.generate import update_gradebook
-from autograder.course.gradebook import Entry, Ledger
-from autograder.course.inputs import submission_digest
-from autograder.course.lateness import LatePolicy
 from autograder.course.layout import Course
-from autograder.course.records import Record, read_arrival
-from autograder.course.scheme import CheckedScheme, load_assignment
-from autograder.course.store import Store
+from autograder.course.seam.generate import update_gradebook
+from autograder.course.store.folders import Store
+from autograder.course.store.gradebook import Entry, Ledger
+from autograder.course.store.inputs import submission_digest
+from autograder.course.store.lateness import LatePolicy
+from autograder.course.store.records import Record, read_arrival
+from autograder.course.store.scheme import CheckedScheme, load_assignment
 from autograder.results import CheckResult, Result
 
 INPUTS = Path(__file__).with_name("inputs")

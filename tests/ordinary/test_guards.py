@@ -14,8 +14,8 @@ from ordinary.homework import Homework, asserts, find, plain, small
 from runner.machine import NO_LANDLOCK, NO_MOUNTS, lacking
 from support import BIN, run, write
 
-from autograder.course.create import init_course
-from autograder.grading.kit import KIT
+from autograder.course.making.create import init_course
+from autograder.grading.loading.kit import KIT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
 

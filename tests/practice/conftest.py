@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from support import builtin, copy_course, edit, write
 
-from autograder.course.handout import handout_files
+from autograder.course.shipping.handout import handout_files
 from autograder.grading.grader import Grader
 
 

@@ -10,7 +10,7 @@ from checks.students import NAIVE, PREDICT, VECTORIZED, Judges, edit, failures
 from nbclient import NotebookClient
 
 from autograder.errors import UsageError
-from autograder.grading.race import timed
+from autograder.grading.speed.race import timed
 from autograder.practice import check
 from autograder.practice.report import NotPassed
 

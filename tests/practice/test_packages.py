@@ -7,8 +7,8 @@ import pytest
 from checks.students import PREDICT, edit
 from support import autograder, notebook, write
 
-from autograder.course.gradescope import bundle_files
-from autograder.course.handout import handout_files
+from autograder.course.shipping.gradescope import bundle_files
+from autograder.course.shipping.handout import handout_files
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader

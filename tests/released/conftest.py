@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from autograder.cifar10.batch import SAMPLE
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import pytest
 from released.reading import export, marks
 from support import CASES, autograder, edit, nbgrader, snapshot, write
 
-from autograder.course import refresh
-from autograder.course.create import init_course
-from autograder.grading import old_checks
-from autograder.grading.kit import KIT, builtin_assignments
-from autograder.grading.old_checks import find_replacements
+from autograder.course.making import refresh
+from autograder.course.making.create import init_course
+from autograder.grading.loading import old_checks
+from autograder.grading.loading.kit import KIT, builtin_assignments
+from autograder.grading.loading.old_checks import find_replacements
 
 
 def checks(folder):

@@ -7,7 +7,7 @@ from checks.students import edit
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.intake.files import Upload
 
 POWERS = "powers = np.exp(scores)"

@@ -14,9 +14,9 @@ from nbclient import NotebookClient
 from scenarios.exercise import exercise
 from support import builtin, cell, notebook, reference, write
 
-from autograder.course.handout import handout_files
-from autograder.grading import suspects
+from autograder.course.shipping.handout import handout_files
 from autograder.grading.grader import Grader
+from autograder.grading.mistakes import suspects
 from autograder.intake.files import Upload, read_upload
 from autograder.practice.saved import grade_saved
 from autograder.runner import wire
@@ -399,7 +399,7 @@ def test_right_work_imports_none_of_it(tmp_path):
     code = """
 import sys
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 from autograder.grading.grader import Grader
 from autograder.intake.files import Upload
 from autograder.runner import wire

@@ -8,7 +8,7 @@ from support import edit, notebook, write
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
 from autograder.intake.files import read_upload
-from autograder.runner.calling import Student
+from autograder.runner.child.calling import Student
 
 torch = pytest.importorskip("torch")
 

@@ -12,9 +12,11 @@ from support import notebook, write
 
 from autograder.errors import GraderError
 from autograder.grading.pool import Options, grade_paths
-from autograder.runner import confined, deadline, proof
+from autograder.runner import deadline
 from autograder.runner.processes import Settings, Usage
-from autograder.runner.proof import open_runner
+from autograder.runner.sandbox import proof
+from autograder.runner.sandbox import runner as confined
+from autograder.runner.sandbox.proof import open_runner
 from autograder.runner.session import Limits, Session
 
 SETTINGS = Settings("numpy", 256)

@@ -15,10 +15,11 @@ import pytest
 from runner.test_guards import attempt
 
 from autograder.errors import GraderError
-from autograder.runner import confined, syscalls
-from autograder.runner.confine import LANDLOCK, USER, choose_method
 from autograder.runner.processes import Settings, write_files
-from autograder.runner.proof import open_runner
+from autograder.runner.sandbox import runner as confined
+from autograder.runner.sandbox import syscalls
+from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.rules import LANDLOCK, USER, choose_method
 from autograder.runner.session import Limits, Session, Stopped
 
 SETTINGS = Settings("numpy", 256)
@@ -108,7 +109,7 @@ SLEEPER = "def f():\n    import time\n    time.sleep(600)"
 GRADER = f"""
 from autograder.runner import wire
 from autograder.runner.processes import Settings
-from autograder.runner.proof import open_runner
+from autograder.runner.sandbox.proof import open_runner
 from autograder.runner.session import Limits, Session
 session = Session(open_runner(Settings("numpy", 256), True), Limits())
 session.load("f", [("cell 1", 1, {SLEEPER!r})])
@@ -128,7 +129,7 @@ def test_a_confined_child_dies_with_its_server(method):
 
 
 def test_a_child_dies_with_its_server_even_before_it_is_confined(launching):
-    launching("from autograder.runner.confine import Sandbox; Sandbox.enter = lambda *_, **__: None")
+    launching("from autograder.runner.sandbox.rules import Sandbox; Sandbox.enter = lambda *_, **__: None")
     with closing(confined.Confined(SETTINGS, choose_method())) as runner:
         with suppress(GraderError), live_child(runner) as child:
             child.parent().kill()

@@ -15,7 +15,7 @@ from runner.machine import CONTAINER, LANDLOCK_BLOCKED, NO_CLOSE_RANGE, NO_LANDL
 from runner.test_guards import DEEDS, furnish, install_engine, state
 from support import BIN, notebook, scores, write
 
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 CONDA = KIT / ".venv/conda/bin"  # .ci/run makes it
 ROOT = os.geteuid() == 0
@@ -95,7 +95,7 @@ import json, os, sys
 from contextlib import closing
 from autograder.errors import GraderError
 from autograder.runner.processes import Settings
-from autograder.runner.proof import open_runner
+from autograder.runner.sandbox.proof import open_runner
 from autograder.runner.session import Limits, Session
 private, deeds, at = json.load(sys.stdin)
 try:

@@ -7,9 +7,9 @@ import struct
 import pyseccomp
 import pytest
 
-from autograder.runner import syscalls
 from autograder.runner.processes import Settings
-from autograder.runner.proof import open_runner
+from autograder.runner.sandbox import syscalls
+from autograder.runner.sandbox.proof import open_runner
 
 ALLOW, REFUSE = pyseccomp.ALLOW, pyseccomp.ERRNO(errno.EPERM)
 THREAD, VFORK = 0x10000, 0x4000

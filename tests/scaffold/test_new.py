@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from support import autograder, edit, run, snapshot, write
 
-from autograder.course.release import verify
-from autograder.course.slips import faults
+from autograder.course.shipping.release import verify
+from autograder.course.shipping.slips import faults
 from autograder.grading.assignment import Assignment
 from autograder.grading.pool import Options, grade_paths
-from autograder.runner.proof import can_confine
+from autograder.runner.sandbox.proof import can_confine
 from autograder.scaffold.arguments import Guesser
 from autograder.scaffold.start import start_assignment
 

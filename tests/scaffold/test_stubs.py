@@ -3,7 +3,7 @@
 import pytest
 from support import write
 
-from autograder.grading.authored import load_file
+from autograder.grading.loading.authored import load_file
 from autograder.scaffold.outline import read_outline
 
 SOLUTION = '''"""Shapes.

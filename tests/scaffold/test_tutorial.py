@@ -1,8 +1,8 @@
 from authoring import follow, practise, scores
 
-from autograder.course.notebooks import solved_notebook
+from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
-from autograder.grading.kit import KIT
+from autograder.grading.loading.kit import KIT
 
 
 def test_the_page_leads_to_a_graded_class(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from authoring import practise, scores
 from support import autograder, nbgrader, submit, write
 
-from autograder.course.notebooks import filled_notebook, solved_functions
+from autograder.course.shipping.notebooks import filled_notebook, solved_functions
 from autograder.grading.assignment import Assignment
 
 WINDOW = '''"""A moving average."""

@@ -12,11 +12,11 @@ from pathlib import Path
 from support import write
 from tiny import cell
 
-from autograder.course.handout import authored_files
+from autograder.course.shipping.handout import authored_files
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
-from autograder.grading.review import review
-from autograder.grading.tasks import load_tasks
+from autograder.grading.loading.tasks import load_tasks
+from autograder.grading.review.assignment import review
 from autograder.intake.files import Upload
 from autograder.practice import stored
 

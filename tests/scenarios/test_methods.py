@@ -6,8 +6,8 @@ from contextlib import chdir, closing
 import pytest
 from support import code, write
 
-from autograder.course.notebooks import filled_notebook, solved_functions
-from autograder.course.release import verify
+from autograder.course.shipping.notebooks import filled_notebook, solved_functions
+from autograder.course.shipping.release import verify
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader

@@ -204,5 +204,5 @@ def test_zeros_are_no_attempt(work):
 
 
 def test_practice_keeps_its_numbers_under_a_numpy_that_draws_others(work, monkeypatch):
-    monkeypatch.setattr("autograder.grading.draws.zlib.crc32", lambda text: 1)
+    monkeypatch.setattr("autograder.grading.trials.draws.zlib.crc32", lambda text: 1)
     assert verdicts(work.practice()) == {}

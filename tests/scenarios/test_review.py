@@ -8,7 +8,7 @@ from scenarios.exercise import write_exercise
 
 from autograder.errors import UsageError
 from autograder.grading.grader import Grader
-from autograder.grading.review import review
+from autograder.grading.review.assignment import review
 from autograder.intake.files import Upload
 
 SOLUTION = "import random\n\n\ndef half(x):\n    return x / 2\n"
@@ -73,7 +73,7 @@ def test_a_slip_in_the_solution_gives_both_lines(tmp_path):
 
 
 def test_a_check_that_never_ends(tmp_path, monkeypatch):
-    monkeypatch.setattr("autograder.grading.keys.MIN_SECONDS", 0.2)
+    monkeypatch.setattr("autograder.grading.trials.keys.MIN_SECONDS", 0.2)
     body = 'yield "half", next(x for x in iter(int, 1) if x)'
     message = slip(tmp_path, body, rubric="limits.cpu_seconds = 0.1")
     assert "ran for more than" in message and "__init__.py, line 5" in message

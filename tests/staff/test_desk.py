@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import cell, gradebook
 
 from autograder.course.layout import Course
-from autograder.course.marks import Conflict, Mark, Remark
+from autograder.course.store.marks import Conflict, Mark, Remark
 from autograder.errors import UsageError
 from autograder.staff import order
 from autograder.staff.desk import Desk

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.runner.files import readable_paths
+from autograder.runner.sandbox.files import readable_paths
 
 MAX_PROCESSES = 256
 MAX_THREADS = 2000

@@ -20,16 +20,16 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from autograder.errors import GraderError
-from autograder.runner.confine import LANDLOCK
-from autograder.runner.files import hidden_paths, library_files, python_folders
 from autograder.runner.kernels.access import HOME, WORK, Access, kernel_environment, kernel_paths
 from autograder.runner.kernels.interface import Kernel, kernel_spec
 from autograder.runner.kernels.server import LOG
 from autograder.runner.kernels.syscalls import compile_filter
 from autograder.runner.kernels.usage import excess_of_files, excess_of_processes
-from autograder.runner.limits import status
-from autograder.runner.proof import require_method, require_secrecy, samples
-from autograder.runner.warm import WarmServer
+from autograder.runner.sandbox.files import hidden_paths, library_files, python_folders
+from autograder.runner.sandbox.limits import status
+from autograder.runner.sandbox.proof import require_method, require_secrecy, samples
+from autograder.runner.sandbox.rules import LANDLOCK
+from autograder.runner.sandbox.warm import WarmServer
 
 MAX_MESSAGE_BYTES = 64 << 20
 FILE_CHECK_TICKS = 10

@@ -1,4 +1,4 @@
-"""Confines a kernel: by the means of `runner/confine.py`, and with namespaces where the machine has them."""
+"""Confines a kernel: as `sandbox/rules.py` does a child, and with namespaces where the machine has them."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from pathlib import Path
 import landlockpy
 from landlockpy import AccessFS, AccessNet, Scope
 
-from autograder.runner import mounts
-from autograder.runner.confine import LANDLOCK, READ, allow_paths, become_user, open_descriptors, seal
 from autograder.runner.kernels.access import DEVICES, HOME, MAX_WRITTEN_BYTES, WORK
-from autograder.runner.limits import checked, libc, set_limits
+from autograder.runner.sandbox import mounts
+from autograder.runner.sandbox.limits import checked, libc, set_limits
+from autograder.runner.sandbox.rules import LANDLOCK, READ, allow_paths, become_user, open_descriptors, seal
 
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1

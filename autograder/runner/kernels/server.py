@@ -23,7 +23,7 @@ from typing import Any, NoReturn
 
 from autograder.runner.kernels.access import HOME, WORK
 from autograder.runner.kernels.sandbox import KernelSandbox
-from autograder.runner.limits import prctl
+from autograder.runner.sandbox.limits import prctl
 
 LOG = "kernel.log"
 _PR_SET_CHILD_SUBREAPER = 36

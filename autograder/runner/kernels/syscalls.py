@@ -9,7 +9,7 @@ import socket
 import termios
 from functools import cache
 
-from autograder.runner.syscalls import Filter
+from autograder.runner.sandbox.syscalls import Filter
 
 _CALLS = """mkdir mkdirat rmdir link linkat symlink symlinkat creat mknod mknodat umask fchdir flock statfs
     fstatfs getdents sendfile copy_file_range splice preadv pwritev fadvise64 fallocate msync mincore getxattr

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograder.runner import wire
-from autograder.runner.host import ACTIONS
-from autograder.runner.objects import WHOLE
+from autograder.runner.child.host import ACTIONS
+from autograder.runner.child.objects import WHOLE
 from autograder.runner.search.marks import RAISED, Goal, parts
 from autograder.runner.values import adapt, map_leaves, plain, with_scalars
 
@@ -24,7 +24,7 @@ _CONSTANT = (int, float, bool, str, type(None))
 
 
 class Step(NamedTuple):
-    """An operation of runner/host.py, with what the solution made of it, as in an `Outcome`.
+    """An operation of runner/child/host.py, with what the solution made of it, as in an `Outcome`.
 
     `asked` has the number, the arguments and the answer of each call of a stand-in.
     """

@@ -19,7 +19,7 @@ import numpy as np
 from autograder.repair.listing import CHOICE, Listing
 from autograder.repair.scope import TURN, Form, Scope
 from autograder.repair.source import Definition
-from autograder.runner.calling import Place
+from autograder.runner.child.calling import Place
 from autograder.runner.search.hidden import encloses_setting
 
 # Only Linux limits the child's memory. Elsewhere a loop that doubles a list has to be stopped here.

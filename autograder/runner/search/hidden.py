@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograder.runner.calling import Place
+from autograder.runner.child.calling import Place
 
 MAX_VALUES = 100  # that are tried for one setting
 

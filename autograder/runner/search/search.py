@@ -22,7 +22,7 @@ from autograder.repair.edits import Edit, edits_in, silencings
 from autograder.repair.listing import CHOICE
 from autograder.repair.scope import Scope
 from autograder.runner import wire
-from autograder.runner.calling import Place
+from autograder.runner.child.calling import Place
 from autograder.runner.search import BLOCK, UNNAMED, pairs, shifts, terms
 from autograder.runner.search.blame import Candidate, says_nothing, weighed
 from autograder.runner.search.board import Board, Standing

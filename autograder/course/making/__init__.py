@@ -1,0 +1,1 @@
+"""Makes a course, joins an nbgrader course, or refreshes one."""

@@ -1,0 +1,1 @@
+"""Gathers what the feedback pages and the class report show."""

@@ -1,0 +1,37 @@
+"""Writes the class page, with links to feedback pages that are current."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from autograder.course.layout import Course
+from autograder.course.seam.feedback import current_pages, page_files
+from autograder.course.store.standings import Class, read_class
+from autograder.files import write_whole
+from autograder.outputs.report import to_html
+
+
+def write_report(course: Course, out: Path) -> None:
+    """Feedback pages that are out of date are made again. Those that were never made are not linked."""
+    with course.locked():
+        group = read_class(course)
+        made = [
+            student
+            for student in group.standings
+            if any(map(Path.is_file, page_files(group.scheme, student)))
+        ]
+        pages = current_pages(course, made, group)
+    links = {
+        student: quote(os.fsencode(Path(os.path.relpath(own[0], out.parent)).as_posix()))
+        for student, own in pages.items()
+    }
+    write_whole(out, report_html(group, links, is_file=True).encode(errors="replace"))
+
+
+def report_html(group: Class, links: Mapping[str, str], *, is_file: bool = False) -> str:
+    absent = [person.name or id for id, person in group.people.items() if id not in group.standings]
+    standings = list(group.standings.values())
+    return to_html(group.scheme.name, standings, group.max_points, links, absent, is_file=is_file)

@@ -1,0 +1,1 @@
+"""Our converters and methods, which take the place of nbgrader's own."""

@@ -1,0 +1,1 @@
+"""What leaves the course: the handout and the Gradescope zip, and what must hold before they do."""

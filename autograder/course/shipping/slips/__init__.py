@@ -1,0 +1,45 @@
+"""An author's slips that show in the files themselves. Each message has its file, and its line or cell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from autograder.course.shipping.slips.cells import cell_slips
+from autograder.course.shipping.slips.encodings import foreign_files, marked_files
+from autograder.course.shipping.slips.leaks import leaks
+from autograder.course.shipping.slips.needs import unmet_needs
+from autograder.course.shipping.slips.unused import misnamed_files, unlisted_checks
+from autograder.errors import UsageError
+from autograder.grading.assignment import Assignment
+
+# Marks a line of a check that `autograder new` could not write.
+FILL_IN = "FILL IN"
+
+
+def faults(assignment: Assignment) -> Iterator[str]:
+    """The slips with which nothing may be written for students: an answer given away, or half a check."""
+    for file in sorted((assignment.folder / "checks").glob("*.py")):
+        for number, line in enumerate(file.read_bytes().splitlines(), 1):
+            if f"# {FILL_IN},".encode() in line:
+                why = line.partition(b"delete this comment")[2].decode(errors="replace")
+                yield f"{file}, line {number}: fill in this call, and delete its `# {FILL_IN}` comment{why}"
+    yield from leaks(assignment)
+
+
+def flaws(assignment: Assignment) -> Iterator[str]:
+    """The slips that would trouble students. They stop a release, but not a course that is under way."""
+    yield from cell_slips(assignment)
+    yield from unmet_needs(assignment)
+    yield from marked_files(assignment)
+
+
+def remarks(assignment: Assignment) -> Iterator[str]:
+    """What looks like a slip, and may be meant. It stops nothing, and may explain why a solution fails."""
+    for find in foreign_files, unlisted_checks, misnamed_files:
+        yield from (f"Note: {each}" for each in find(assignment))
+
+
+def refuse(slips: Iterable[str]) -> None:
+    """Raise UsageError with all of these messages, if there are any."""
+    if found := list(dict.fromkeys(slips)):
+        raise UsageError("\n".join(found))

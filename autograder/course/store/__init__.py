@@ -1,0 +1,1 @@
+"""Stored grades and marks, and whether each is current."""

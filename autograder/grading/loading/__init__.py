@@ -1,0 +1,1 @@
+"""Finds, loads and packs an assignment's files."""

@@ -1,0 +1,1 @@
+"""Explains a failed check: its mistake's name, its cost and its line."""

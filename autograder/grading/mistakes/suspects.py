@@ -1,0 +1,313 @@
+"""Points at the lines behind a failed check. It is advice, and so never raises and never changes a score.
+
+A new child searches for small edits that mend the code on public cases (runner/search/). Here each repair
+is judged by the real checks, on problems that the search has not seen. Only the lines leave the child.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from autograder.grading.judge import judge
+from autograder.grading.mistakes.causes import AT_OWN_LINE
+from autograder.grading.mistakes.costs import UNFINISHED
+from autograder.grading.mistakes.failures import Context
+from autograder.grading.speed.race import Race
+from autograder.grading.trials.trial import Examiner, Memory, Recording, Trial
+from autograder.intake.workspace import Workspace
+from autograder.results import CheckResult, Suspect
+from autograder.runner.search import BLOCK, MODULE, UNNAMED
+from autograder.runner.session import Session, Stopped
+
+MAX_OPTIONS = 30
+MAX_LOST = 4  # candidates that end the process
+# Counts decide what is tried. These end what no count can; outside Linux, by the wall clock.
+STALL_SECONDS = 0.4 if sys.platform == "linux" else 3
+MAX_SECONDS = 30
+
+# The process does not survive these, so the code cannot be tried again and again.
+_FATAL = {"crash", "exit", "memory-limit", "resource-limit"}
+
+# Code that newly fails with one of these is not known to be any nearer to right.
+_NO_PROGRESS = {*UNFINISHED, "missing", "sign", "scale"}
+
+_LAST_FRAME = re.compile(r"^(.+?), line (\d{1,7}): (.*)\n(?:Name|Attribute)Error: ", re.M)
+
+# An option's number for each mistake, or None to leave that one as it is.
+Choice = tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The code to search: `statements` gives the (place, line, source) of those that define some names.
+
+    Where cells were joined, `locate` turns a place and a line of that code into the student's own.
+    """
+
+    workspace: Workspace
+    statements: Callable[[Sequence[str]], Sequence[tuple[str, int, str]]]
+    others: Sequence[CheckResult] = ()
+    context: Context | None = None
+    locate: Callable[[str, int], tuple[str, int]] = lambda place, line: (place, line)
+
+
+@dataclass(frozen=True)
+class _Option:
+    """One way to mend a mistake. The lower its `evidence`, the surer that its own line is at fault."""
+
+    suspect: Suspect
+    function: str
+    evidence: int
+
+
+@dataclass(frozen=True)
+class _Finding:
+    suspects: dict[str, set[Suspect]]  # by the checks that they mend
+    mended: int
+    mistakes: int
+
+
+def with_suspects(
+    checks: Sequence[CheckResult], *, trial: Trial, session: Session, subject: Subject
+) -> list[CheckResult]:
+    """The results of one function's checks, with the suspects that can be found. `trial` is of `session`."""
+    findings = []
+    with suppress(Exception):
+        if _FATAL.isdisjoint(mistake for check in checks for mistake in check.mistakes):
+            pointer = _Pointer(checks, trial, session, subject)
+            findings = [found for each in trial.key.cases() if (found := pointer.find(each))]
+    with suppress(Exception):
+        session.close()
+    # Where the rubric allows several conventions, the student's is the one that leaves least to mend.
+    # If two leave as little, a line that is right under either is not named.
+    best = min((_rank(finding) for finding in findings), default=None)
+    kept = [finding for finding in findings if _rank(finding) == best]
+    results = []
+    for check in checks:
+        named = [finding.suspects.get(check.id, set()) for finding in kept]
+        suspects = (set.intersection(*named) if named else set()) or _raising_line(check, subject)
+        suspects = {Suspect(*subject.locate(each.place, each.line), each.source) for each in suspects}
+        ordered = sorted(suspects, key=lambda each: (len(each.place), each.place, each.line))
+        results.append(replace(check, suspects=tuple(ordered)))
+    return results
+
+
+def _raising_line(check: CheckResult, subject: Subject) -> set[Suspect]:
+    """The line that uses an unknown name. It is not blamed if a statement that failed may have bound that."""
+    has_skipped = subject.context is not None and bool(subject.context.skipped)
+    if has_skipped or set(check.mistakes).isdisjoint(AT_OWN_LINE):
+        return set()
+    found = _LAST_FRAME.search(check.evidence)
+    return {Suspect(found[1], int(found[2]), found[3])} if found else set()
+
+
+def _rank(finding: _Finding) -> tuple[int, int]:
+    return -finding.mended, finding.mistakes
+
+
+class _Pointer:
+    def __init__(
+        self, checks: Sequence[CheckResult], trial: Trial, session: Session, subject: Subject
+    ) -> None:
+        self._checks, self._session, self._subject = checks, session, subject
+        self._trial = replace(trial, examiner=_Untimed(trial.examiner))
+        self._deadline = time.monotonic() + MAX_SECONDS
+        self._judged: dict[Choice, dict[str, CheckResult]] = {}
+
+    def find(self, recording: Recording) -> _Finding | None:
+        """The lines of the repairs that the child finds and the checks confirm."""
+        self._judged = {}
+        repairs = self._search(recording)
+        chosen = next((choice for choice in _choices(repairs) if self._mended(choice)), None)
+        if chosen is None:
+            return None
+        mended = self._mended(chosen) & self._reproduced(len(repairs))
+        suspects: dict[str, set[Suspect]] = {}
+        mistakes = 0
+        for number, options in enumerate(repairs):
+            blamed = mended - self._equalled(_with(chosen, number, None), chosen)
+            if not blamed or self._turns_sign_back(chosen, number):
+                continue
+            mistakes += 1
+            if culprit := self._culprit(options, chosen, number, blamed):
+                for id in blamed:
+                    suspects.setdefault(id, set()).add(culprit)
+        return _Finding(suspects, mended=len(mended), mistakes=mistakes)
+
+    def _turns_sign_back(self, chosen: Choice, number: int) -> bool:
+        """Whether a check that had passed gets the wrong sign from the other repairs, without this one."""
+        if len(chosen) == 1:
+            return False
+        results = self._judge(_with(chosen, number, None))
+        return any(each.status == "passed" and "sign" in results[each.id].mistakes for each in self._checks)
+
+    def _culprit(
+        self, options: Sequence[_Option], chosen: Choice, number: int, blamed: set[str]
+    ) -> Suspect | None:
+        """The line of one mistake's most telling repair, unless another line has as telling a one."""
+        for rank in sorted({self._doubt(option) for option in options}):
+            lines: set[Suspect] = set()
+            for position, option in enumerate(options):
+                is_open = self._doubt(option) == rank and option.suspect not in lines and len(lines) < 2
+                if is_open and blamed <= self._equalled(_with(chosen, number, position), chosen):
+                    lines.add(option.suspect)
+            if lines:
+                line, *rivals = lines
+                return None if rivals or line.line == UNNAMED else line
+        return None
+
+    def _doubt(self, option: _Option) -> tuple[bool, int]:
+        """A function that has passed all of its own checks is the last to be blamed for its caller's."""
+        names = option.function, option.function.partition(".")[0]
+        own = [check for check in self._subject.others if check.function in names]
+        is_other = self._trial.key.task.function not in names
+        return is_other and {check.status for check in own} == {"passed"}, option.evidence
+
+    def _search(self, recording: Recording) -> list[list[_Option]]:
+        """Have a new child search. If a candidate ends it, find out which, and start again without that."""
+        watched: list[int] = []
+        skipped: list[int] = []
+        # What gives no result leaves nothing to pass on, as from a forward pass to its backward pass.
+        stand_ins = {name for check in self._trial.key.task.checks for name in check.stand_ins}
+        broken = [
+            other.function
+            for other in self._subject.others
+            if other.function in stand_ins
+            and (other.status == "not-attempted" or not set(other.mistakes).isdisjoint(UNFINISHED))
+        ]
+        last = -1
+        limits = replace(self._trial.rubric.limits, cpu_seconds=STALL_SECONDS, wall_seconds=STALL_SECONDS)
+
+        def announce(run: int) -> None:
+            nonlocal last
+            self._check_clock()
+            last = run
+            self._session.allow(limits)
+
+        while len(skipped) <= MAX_LOST:
+            last = -1
+            self._load(recording.names)
+            try:
+                return _read(self._session.search("find", recording.data, announce, watched, skipped, broken))
+            except Stopped:
+                if last < 0:
+                    raise
+                if last // BLOCK in watched:
+                    skipped.append(last)
+                else:
+                    watched.append(last // BLOCK)
+        return []
+
+    def _load(self, names: Sequence[str]) -> None:
+        self._check_clock()
+        workspace, name = self._subject.workspace, self._trial.key.task.function
+        libraries = (*(each for each in workspace.libraries if each == "IPython"), MODULE)
+        self._session.start(replace(workspace, libraries=libraries))
+        if self._session.load(name, self._subject.statements([name, *names])).error:
+            raise LookupError(name)
+
+    def _mended(self, choice: Choice) -> set[str]:
+        """The failed checks that pass with these edits, or none if another check then fails.
+
+        It is enough that a check loses its mistake, and fails only for others that it can name. Those may
+        have been hidden behind the first, as an overflow is behind a wrong value.
+        """
+        results = self._judge(choice)
+        if any(check.status == "passed" and results[check.id].status == "failed" for check in self._checks):
+            return set()
+        failed = [check for check in self._checks if check.status == "failed"]
+        known = {mistake for check in failed for mistake in check.mistakes}
+        mended = set()
+        for check in failed:
+            left = set(results[check.id].mistakes)
+            is_named = bool(left) and (left - known).isdisjoint(_NO_PROGRESS)
+            is_nearer = is_named and (not check.mistakes or not left >= set(check.mistakes))
+            if results[check.id].status == "passed" or is_nearer:
+                mended.add(check.id)
+        return mended
+
+    def _equalled(self, choice: Choice, best: Choice) -> set[str]:
+        """The checks that these edits mend as far as the best do."""
+        if all(option is None for option in choice):
+            return set()
+        results, goals = self._judge(choice), self._judge(best)
+        return {
+            id
+            for id in self._mended(choice)
+            if results[id].status == "passed" or set(results[id].mistakes) <= set(goals[id].mistakes)
+        }
+
+    def _reproduced(self, mistakes: int) -> set[str]:
+        """The checks that fail without any edit as they did for their score. Else this is other code."""
+        if any("time-limit" in check.mistakes for check in self._checks):
+            return {check.id for check in self._checks}
+        results = self._judge((None,) * mistakes)
+        return {
+            check.id
+            for check in self._checks
+            if (check.status, check.mistakes) == (results[check.id].status, results[check.id].mistakes)
+        }
+
+    def _judge(self, choice: Choice) -> dict[str, CheckResult]:
+        if choice not in self._judged:
+            self._check_clock()
+            self._session.pick(self._trial.key.task.function)
+            self._session.search("apply", choice)
+            results = judge(
+                replace(self._trial, memory=Memory()), self._subject.context, self._subject.others
+            )
+            self._judged[choice] = {result.id: result for result in results}
+        return self._judged[choice]
+
+    def _check_clock(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+
+
+@dataclass(frozen=True)
+class _Untimed:
+    """An examiner that times nothing, so that a busy machine confirms the same repairs."""
+
+    examiner: Examiner | None
+
+    def speedup(self, trial: Trial, race: Race) -> float:
+        return math.inf
+
+    def stand_in(self, name: str) -> Callable[..., Any] | None:
+        return self.examiner.stand_in(name) if self.examiner else None
+
+
+def _choices(repairs: Sequence[Sequence[_Option]]) -> Iterator[Choice]:
+    """The best option for every mistake, and then that with one of the next best."""
+    best = (0,) * len(repairs)
+    if repairs:
+        yield best
+    for number, options in enumerate(repairs):
+        yield from (_with(best, number, option) for option in range(1, min(len(options), 3)))
+
+
+def _with(choice: Choice, number: int, option: int | None) -> Choice:
+    return (*choice[:number], option, *choice[number + 1 :])
+
+
+def _read(reply: Any) -> list[list[_Option]]:
+    """What the child has found, which is as little trusted as all that it says."""
+    repairs = [[_option(option) for option in options] for options in reply[:MAX_OPTIONS]]
+    return repairs if all(0 < len(options) <= MAX_OPTIONS for options in repairs) else []
+
+
+def _option(option: Any) -> _Option:
+    match option:
+        case (str(place), int(line), str(source), str(function), int(evidence)) if (
+            place and UNNAMED <= line < 10**7
+        ):
+            place, source = (text[:200].encode(errors="replace").decode() for text in (place, source))
+            return _Option(Suspect(place, int(line), source.partition("\n")[0]), function, evidence)
+    raise ValueError("that is no line")

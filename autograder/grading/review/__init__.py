@@ -1,0 +1,1 @@
+"""Tries an assignment's checks on its own solution, before students meet them."""

@@ -1,0 +1,1 @@
+"""Times a student's function against the solution."""

@@ -1,0 +1,116 @@
+"""Times a student's function against the reference, by the grader's clock.
+
+Noise only ever adds time, so each side keeps its best. A clear result takes one call; one near
+the threshold is measured again, in turns, so that both sides meet the same load.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from autograder.errors import GraderError
+from autograder.grading.assignment import Assignment
+from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.speed.close_calls import CloseCalls
+from autograder.grading.speed.race import Args, Race
+from autograder.grading.speed.timed_reference import TimedReference
+from autograder.grading.trials.trial import Trial
+from autograder.runner.processes import Runner
+from autograder.runner.session import Stopped
+
+CLEAR = 1.5  # how far from the threshold a ratio has to be for the measuring to end early
+MIN_ROUNDS, MAX_ROUNDS = 3, 15
+
+
+class Stopwatch:
+    """Keeps what the submissions of one run can share: the problems, and the reference's time."""
+
+    def __init__(self, assignment: Assignment, runner: Runner, close_calls: CloseCalls) -> None:
+        self._assignment, self._close_calls = assignment, close_calls
+        # The reference runs in a child of its own, so that it is timed exactly as students are.
+        self._reference = TimedReference(assignment, runner)
+        # Not from the submission's seed, which its author can compute: nothing can be worked out ahead.
+        self._rng = np.random.default_rng()
+        self._problems: dict[tuple[Any, int], tuple[Args, Any]] = {}
+        self._baselines: dict[Any, float] = {}
+
+    def speedup(self, trial: Trial, race: Race) -> float:
+        """How many times as fast as the race's baseline the trial's code is."""
+        threshold, name = self._assignment.rubric.min_speedup, _name(trial)
+        if name not in self._baselines:
+            self._baselines[name] = min(self._baseline(trial, race, round) for round in range(MIN_ROUNDS))
+        best, baseline = math.inf, 0.0
+        for round in range(MAX_ROUNDS):
+            args, expected = self._problem(trial, race, round)
+            seconds, value = race.fast(trial.function, args)
+            if not race.agrees(args, value, expected):
+                raise Wrong(
+                    Mistake("wrong-when-timed", "Your results were wrong on the large input that is timed.")
+                )
+            best = min(best, seconds)
+            quiet = self._baselines[name]
+            if quiet / best >= threshold * CLEAR:
+                return quiet / best
+            if round:  # a first call also pays for touching new memory
+                baseline = min(baseline or math.inf, self._baseline(trial, race, round))
+                self._baselines[name] = min(quiet, baseline)
+            ratio = baseline / best
+            if round >= MIN_ROUNDS - 1 and not threshold / CLEAR < ratio < threshold * 1.1:
+                break
+        if not threshold / CLEAR < ratio < threshold * CLEAR:
+            return ratio
+        solution = self._assignment.solution.read_text("utf-8-sig")
+        return self._close_calls.settle(repr([name, solution, trial.source()]), ratio)
+
+    def stand_in(self, name: str) -> Callable[..., Any]:
+        """The solution's function, for a student's code to call. It runs confined, within the limits."""
+        signature = inspect.signature(self._assignment.reference[name])
+
+        def stand_in(*args: Any, **named: Any) -> Any:
+            bound = signature.bind(*args, **named)
+            bound.apply_defaults()
+            try:
+                (outcome,) = self._reference.pick(name).call([bound.args])
+            except Stopped as stopped:
+                raise TypeError(f"with these arguments, {name} {stopped}") from None
+            if outcome.error:
+                raise TypeError(f"with these arguments, {name} raises {outcome.error}: {outcome.detail}")
+            return outcome.value
+
+        return stand_in
+
+    def close(self) -> None:
+        self._reference.close()
+
+    def _problem(self, trial: Trial, race: Race, round: int) -> tuple[Args, Any]:
+        if (key := (_name(trial), round)) not in self._problems:
+            solution, args = trial.key.solution(), race.draw(self._rng)
+            assert solution
+            with _the_solutions_fault(trial.key.task.function):
+                self._problems[key] = args, race.fast(solution, args)[1]
+        return self._problems[key]
+
+    def _baseline(self, trial: Trial, race: Race, round: int) -> float:
+        args, _ = self._problem(trial, race, round)
+        with _the_solutions_fault(race.baseline):
+            return race.slow(self._reference.pick(race.baseline), args)[0]
+
+
+def _name(trial: Trial) -> tuple[str, int]:
+    """Tells a race from all others: one check may have several."""
+    return trial.check.id, trial.play.part
+
+
+@contextmanager
+def _the_solutions_fault(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Wrong, Stopped):
+        # Its traceback would show reference code.
+        raise GraderError(f"the reference {name} failed, or passed a limit, when timed") from None

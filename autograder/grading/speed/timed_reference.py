@@ -1,0 +1,47 @@
+"""The solution in a child of its own, with the helper modules and data that it names."""
+
+from __future__ import annotations
+
+from autograder.grading.assignment import Assignment
+from autograder.intake.files import Upload
+from autograder.intake.workspace import gather
+from autograder.runner.processes import Runner
+from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.session import Session
+
+
+class TimedReference:
+    """Starts with the first `pick`. `runner` is the one that runs the students' code."""
+
+    def __init__(self, assignment: Assignment, runner: Runner) -> None:
+        self._assignment, self._runner = assignment, runner
+        self._own_runner: Runner | None = None
+        self._session = Session(runner, assignment.rubric.limits)
+
+    def pick(self, name: str) -> Session:
+        """A session that calls the solution's function of this name, or the class of such a method."""
+        source = self._assignment.solution.read_text("utf-8-sig")
+        if not self._session.usable:
+            self._start(source)
+        self._session.load(self._assignment.template.owners.get(name, name), [("reference", 1, source)])
+        return self._session
+
+    def close(self) -> None:
+        try:
+            self._session.close()
+        finally:
+            if self._own_runner:
+                self._own_runner.close()
+
+    def _start(self, source: str) -> None:
+        assignment, name = self._assignment, self._assignment.solution.name
+        upload = Upload(name, assignment.private_helpers)
+        workspace = gather(source, name=name, upload=upload, written={}, template=assignment.template)
+        if not workspace.own and not workspace.ours:
+            self._session.start()
+            return
+        # A runner's children share one scratch folder, where a student could read or change these files.
+        if not self._own_runner:
+            self._own_runner = open_runner(self._runner.settings, self._runner.confinement == "none")
+            self._session = Session(self._own_runner, assignment.rubric.limits)
+        self._session.start(workspace)

@@ -1,0 +1,155 @@
+"""The answer key of a grade: problems drawn from a seed, and what the solution makes of them."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from autograder.errors import GraderError
+from autograder.grading.checks import Check, Raised, Task
+from autograder.grading.loading.authored import describe_fault
+from autograder.grading.loading.data import Data
+from autograder.grading.mistakes.tables import Table
+from autograder.grading.rubric import Rubric
+from autograder.grading.speed.race import Args
+from autograder.grading.trials.draws import Draws
+from autograder.grading.trials.play import Play, play
+from autograder.grading.trials.trial import Recording, Trial
+from autograder.runner.child.host import Local
+from autograder.runner.values import adapt, fresh
+
+if TYPE_CHECKING:
+    from autograder.grading.mistakes.catalogue import Catalogue
+
+PUBLIC_SEED = 0
+MIN_SECONDS = 10  # of the limit on an author's code, which may have to import a library first
+
+
+_inside = ContextVar("inside", default=False)  # whether an author's code is running
+
+
+class AuthorError(GraderError):
+    """The solution, or a check's own code, failed on some draw."""
+
+
+class _Overrun(BaseException):
+    """No `except Exception` of an author's can swallow it."""
+
+
+@dataclass
+class DrawnKey:
+    """`names` are the solution's, with the mistakes `edits` made in it."""
+
+    catalogue: Catalogue
+    task: Task
+    rubric: Rubric
+    data: Data
+    seed: int
+    names: dict[str, Any]
+    edits: tuple[int, ...] = ()
+    # Tasks that have the same problems may share this, and each is then drawn once.
+    drawn: dict[tuple[int, str, int, int], Args] = field(default_factory=dict)
+    _expected: dict[str, Any] = field(default_factory=dict, init=False)
+    _plays: dict[str, Play] = field(default_factory=dict, init=False)
+    _draws: dict[str, Draws] = field(default_factory=dict, init=False)
+
+    @property
+    def public(self) -> DrawnKey:
+        return self.catalogue.public_key(self.task)
+
+    def problem(self, name: str) -> Args:
+        draw = self.task.problems[name]
+        key = self.seed, name, id(draw), id(self.task.source)
+        if key not in self.drawn:
+            # Problems that differ only after a "+" share their random numbers.
+            rng = np.random.default_rng([self.seed, zlib.crc32(name.partition("+")[0].encode())])
+            with self.authored():
+                self.drawn[key] = draw(rng, self.task.load_source(self.data))
+        return self.drawn[key]
+
+    def expected(self, name: str) -> Any:
+        if name not in self._expected:
+            args = fresh(self.problem(name))
+            with self.authored():
+                self._expected[name] = adapt(self.names[self.task.function], self.catalogue.arrays)(*args)
+        return self._expected[name]
+
+    def played(self, check: Check) -> Play:
+        if check.id not in self._plays:
+            in_place = self.catalogue.public_key(self.task).played(check).in_place if self.edits else None
+            with self.authored():
+                self._plays[check.id] = play(Trial(self.solution(), self).begin(check, in_place))
+        return self._plays[check.id]
+
+    def draws(self, check: Check) -> Draws | None:
+        return self._draws.setdefault(check.id, {}) if self is self.public else None
+
+    def tables(self, check: Check) -> Iterable[Table]:
+        return self.catalogue.tables(self.task, check)
+
+    def cases(self) -> Sequence[Recording]:
+        return self.catalogue.cases(self.task)
+
+    def edited(self, edits: Sequence[int]) -> DrawnKey:
+        # A row of a shared table may come from edits of another function that computes the same.
+        return replace(self.with_edits(edits), task=self.catalogue.edited_task(self.task, edits))
+
+    def with_edits(self, edits: Sequence[int]) -> DrawnKey:
+        return replace(self, names=self.catalogue.solution(edits), edits=tuple(edits))
+
+    def solution(self) -> Local:
+        return Local(self.names, self.names[self.task.function], self.catalogue.arrays, self.catalogue.place)
+
+    @contextmanager
+    def authored(self) -> Iterator[None]:
+        """Run the author's code, within a limit of CPU time. Its failure is an AuthorError, with its line."""
+        if _inside.get():  # the outer block has the limit, and words the failure
+            yield
+            return
+        token = _inside.set(True)
+        seconds = max(MIN_SECONDS, 3 * self.rubric.limits.cpu_seconds)
+        try:
+            with _cpu_limit(seconds), np.errstate(all="ignore"):
+                yield
+        except AuthorError:
+            raise
+        except Raised as raised:
+            where = "".join(f" ({frame.partition(': ')[0]})" for frame in raised.outcome.frames[-1:])
+            cause = f"{raised.outcome.error}: {raised.outcome.detail}"
+            called = describe_fault(raised, *self.catalogue.folders).rpartition(" (")[2].rstrip(")")
+            raise AuthorError(f"{cause}{where}, on the solution, as called from {called}") from None
+        except _Overrun as overrun:
+            where = describe_fault(overrun, *self.catalogue.folders).partition(": ")[2]
+            raise AuthorError(f"the assignment's own code ran for more than {seconds:g} s{where}") from None
+        except (Exception, SystemExit) as error:
+            raise AuthorError(describe_fault(error, *self.catalogue.folders)) from error
+        finally:
+            _inside.reset(token)
+
+
+@contextmanager
+def _cpu_limit(seconds: float) -> Iterator[None]:
+    """Only the main thread can have one, and not on Windows."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    if signal.getsignal(signal.SIGVTALRM) is not _overrun:
+        signal.signal(signal.SIGVTALRM, _overrun)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+def _overrun(*_: object) -> None:
+    raise _Overrun

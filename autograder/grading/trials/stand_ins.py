@@ -1,0 +1,101 @@
+"""Judges a check with the solution's functions in place of the student's that have failed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from autograder.grading.checks import NotAttempted, Raised, Undecided, Wrong
+from autograder.grading.trials.trial import Trial
+from autograder.results import CheckResult
+from autograder.runner.session import Stopped
+
+# A function with one of these could end the process, and with it the checks that are still to come.
+_FATAL = {"time-limit", "memory-limit", "resource-limit", "crash", "exit"}
+_SOUND = "passed", "undecided"
+
+
+def with_stand_ins(
+    run: Callable[[], str], trial: Trial, others: Sequence[CheckResult], unbound: Collection[str] = ()
+) -> str:
+    """The remark of `run`, which judges the trial's check. `others` are the results that it leans on.
+
+    Where stand-ins have failed, the check passes if it does in any of three ways. With just those replaced.
+    With all replaced, since a backward pass understands only the cache of its own forward pass. With none
+    replaced, since the code may look into such a cache, or make up for the other's mistake.
+
+    `unbound` are the names of the file's statements that raised an exception, with "*" for a star import.
+    A stand-in that is undefined for that reason has failed too, even if it is no task.
+    """
+    wanted = trial.check.stand_ins
+    graded = {each.function for each in others}
+    faults = [each for each in others if each.function in wanted and each.status not in _SOUND]
+    lost = [name for name in wanted if (name in unbound or "*" in unbound) and not _is_defined(trial, name)]
+    failed = [name for name in wanted if name in lost or any(each.function == name for each in faults)]
+    names = [name for name in wanted if name in lost or name in graded]
+    if not failed:
+        return run()
+    if not (trial.examiner and trial.examiner.stand_in(failed[0])):
+        return _without_solution(run, trial, failed)
+
+    ways = [failed] if failed == names else [failed, names]
+    if _FATAL.isdisjoint(mistake for each in faults for mistake in each.mistakes):
+        ways.append([])
+    failures: dict[tuple[str, ...], Wrong | NotAttempted] = {}
+    for way in ways:
+        note = f"It was judged with a right {_listed(way)} in place of yours." if way else ""
+        try:
+            with _replaced(trial, way):
+                return " ".join(filter(None, [run(), note]))
+        except Wrong as wrong:
+            wrong.evidence = "\n\n".join(filter(None, [wrong.evidence, note]))
+            failures[tuple(way)] = wrong
+        except NotAttempted as untouched:
+            failures[tuple(way)] = untouched
+    # With all replaced, the fault is the code's own. But an exception there may be about a foreign cache.
+    surest = failures[tuple(names)]
+    ran = [each for each in failures.values() if isinstance(each, Wrong) and not isinstance(each, Raised)]
+    raise ran[-1] if isinstance(surest, Raised) and ran else surest
+
+
+def _is_defined(trial: Trial, name: str) -> bool:
+    try:
+        trial.conversation.lookup(name)
+    except Raised:
+        return False
+    return True
+
+
+def _without_solution(run: Callable[[], str], trial: Trial, failed: Sequence[str]) -> str:
+    """In practice, a failure may be that of the functions which the code calls."""
+    try:
+        return run()
+    except Wrong as wrong:
+        if _is_own_stub(wrong, trial):
+            raise
+        raise Undecided(
+            f"This leans on your {_listed(failed)}, so put that right first. "
+            "The grade judges it with a right one in its place."
+        ) from None
+
+
+def _is_own_stub(wrong: Wrong, trial: Trial) -> bool:
+    """Whether a NotImplementedError comes from the checked code itself, which its text then names."""
+    is_stub = isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError"
+    return is_stub and trial.key.task.function in wrong.evidence.rpartition("\n")[2]
+
+
+@contextmanager
+def _replaced(trial: Trial, names: Sequence[str]) -> Iterator[None]:
+    assert trial.examiner
+    for name in names:
+        trial.conversation.perform("replace", (name, trial.examiner.stand_in(name)))
+    try:
+        yield
+    finally:
+        with suppress(Stopped):
+            trial.conversation.perform("restore", ())
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,1 @@
+"""Compares plain values, and words their differences."""

@@ -1,0 +1,202 @@
+"""Finds and words the first difference between two plain values: in type, shape, keys, then values."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.checks import Mistake, Wrong
+from autograder.grading.values.canonical import (
+    cells,
+    entries,
+    is_column,
+    is_missing,
+    is_number,
+    is_table,
+    numbers_of,
+    stable_text,
+)
+from autograder.grading.values.compare import counted, describe
+from autograder.grading.values.display import BY_HAND, show
+from autograder.grading.values.faults import (
+    Fault,
+    Path,
+    both_values,
+    first_fault,
+    how_many,
+    item_path,
+    not_plain,
+    shown_fault,
+    unmatched,
+    wrong_keys,
+    wrong_type,
+)
+from autograder.grading.values.frames import compare_tables
+from autograder.grading.values.tolerance import entry_errors, is_reordered
+from autograder.runner.values import plain
+from autograder.runner.wire import Opaque, Reference
+
+SHORT_TEXT = 80
+
+_SEQUENCES = list, tuple, np.ndarray
+
+
+def difference(label: str, returned: Any, expected: Any, tolerance: float) -> Wrong | None:
+    """What is wrong with a returned value, or None if it counts as the expected one.
+
+    A fault of form, anywhere in the value, comes before a wrong value.
+    """
+    with np.errstate(all="ignore"):
+        fault = _compare(lambda: label, plain(returned), plain(expected), tolerance)
+        if fault is None:
+            return None
+        text, evidence = fault.words()
+    id = "wrong-return" if fault.is_form else ""
+    return Wrong(Mistake(id, f"`{fault.path()}` {text}."), evidence=evidence)
+
+
+def _compare(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+    if type(right) in (str, int, float) and type(found) is type(right) and found == right:
+        return None
+    if isinstance(found, Opaque | Reference):
+        return wrong_type(path, found, right)
+    if is_table(right):
+        return compare_tables(path, found, right, tolerance, _compare)
+    if isinstance(right, _SEQUENCES) or is_column(right):
+        return _sequences(path, found, right, tolerance)
+    if isinstance(right, dict):
+        return _dicts(path, found, right, tolerance)
+    if isinstance(right, set | frozenset):
+        return _sets(path, found, right)
+    return _scalars(path, found, right, tolerance)
+
+
+def _scalars(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+    if is_number(right) and isinstance(found, np.ndarray) and found.size == 1:
+        return _scalars(path, plain(found.flat[0]), right, tolerance)
+    if is_missing(found) and is_missing(right):
+        return None
+    if is_number(found) and is_number(right):
+        is_same = not entry_errors(_number(found), _number(right), tolerance).any()
+    elif describe(found) == describe(right):
+        is_same = found == right if isinstance(right, str) else stable_text(found) == stable_text(right)
+    elif (is_missing(found) or is_missing(right)) and _is_single(found):
+        is_same = False
+    else:
+        return wrong_type(path, found, right)
+    if is_same:
+        return None
+    if (
+        isinstance(right, str | bytes)
+        and type(found) is type(right)
+        and max(len(found), len(right)) > SHORT_TEXT
+    ):
+        return Fault(path, lambda: _long_texts(path(), found, right))
+    return shown_fault(path, "is wrong", found, right)
+
+
+def _is_single(value: Any) -> bool:
+    has_parts = isinstance(value, (*_SEQUENCES, dict, set, frozenset)) or is_table(value) or is_column(value)
+    return not (has_parts or value is None or isinstance(value, Opaque | Reference))
+
+
+def _number(number: Any) -> np.ndarray:
+    return np.array([number], float if isinstance(number, float) else object)
+
+
+def _long_texts(name: str, found: Any, right: Any) -> tuple[str, str]:
+    at = sum(takewhile(bool, map(operator.eq, found, right)))
+    start, end = max(at - 30, 0), at + 30
+    text = f"first differs at position {at}"
+    if isinstance(right, str) and "\n" in right:
+        text += f", in line {len(right[:at].split(chr(10)))}"
+    return text, both_values(f"{name}[{start}:{end}]", found[start:end], right[start:end])
+
+
+def _grids(path: Path, found: np.ndarray, right: np.ndarray, tolerance: float) -> Fault | None:
+    errors = entry_errors(found, right, tolerance)
+    if not errors.any():
+        return None
+
+    def words() -> tuple[str, str]:
+        if right.size <= BY_HAND and show(found) != show(right):
+            return "is wrong", both_values(path(), found, right)
+        worst = tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
+        evidence = both_values(item_path(path, *worst)(), plain(found[worst]), plain(right[worst]))
+        return "is wrong", f"{how_many(errors, 'entries')} The worst:\n{evidence}"
+
+    return Fault(path, words)
+
+
+def _sequences(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+    if not (isinstance(found, _SEQUENCES) or is_column(found)):
+        return wrong_type(path, found, right)
+    if not len(found) and not len(right) and 1 in (getattr(found, "ndim", 1), getattr(right, "ndim", 1)):
+        return None
+    ours = numbers_of(right) if _has_one_scale(right) else None
+    theirs = None if ours is None else numbers_of(found)
+    shapes = _shape(found, theirs), _shape(right, ours)
+    is_flat_list = isinstance(right, list) and shapes[0] and shapes[1] and len(shapes[0] + shapes[1]) == 2
+    if None not in shapes and shapes[0] != shapes[1] and not is_flat_list:
+        seen = (
+            describe(found) if isinstance(found, np.ndarray) else f"{describe(found)}, of shape {shapes[0]}"
+        )
+        return shown_fault(path, f"is {seen}; it should have shape {shapes[1]}", found, right, is_form=True)
+    if len(found) != len(right):
+        text = f"is {describe(found)}; it should have {counted(len(right), 'item')}"
+        return shown_fault(path, text, found, right, is_form=True)
+
+    found, right = (cells(each) if is_column(each) else each for each in (found, right))
+    if ours is not None and theirs is not None:
+        fault = _grids(path, theirs, ours, tolerance)
+    else:
+        fault = first_fault(_items(path, found, right, tolerance))
+    if fault and isinstance(right, list) and is_reordered([found], [right], tolerance):
+        return shown_fault(path, "has the right items, in another order", found, right)
+    return fault
+
+
+def _has_one_scale(right: Any) -> bool:
+    """The items of a tuple, and the arrays in a list, are different things, each with a scale of its own."""
+    if isinstance(right, list):
+        return all(isinstance(item, list) and _has_one_scale(item) for item in right if not is_number(item))
+    return not isinstance(right, tuple)
+
+
+def _shape(value: Any, numbers: np.ndarray | None) -> tuple[int, ...] | None:
+    if numbers is not None:
+        return numbers.shape
+    return value.shape if isinstance(value, np.ndarray) and value.dtype != object else None
+
+
+def _items(path: Path, found: Any, right: Any, tolerance: float) -> Iterator[Fault | None]:
+    for place, (theirs, ours) in enumerate(zip(entries(found), entries(right), strict=True)):
+        yield _compare(item_path(path, place), theirs, ours, tolerance)
+
+
+def _dicts(path: Path, found: Any, right: dict[Any, Any], tolerance: float) -> Fault | None:
+    if not isinstance(found, dict):
+        return wrong_type(path, found, right)
+    if fault := wrong_keys(path, list(found), list(right), "key"):
+        return fault
+    by_text = {stable_text(key): item for key, item in found.items()}
+    return first_fault(
+        _compare(
+            item_path(path, key), found[key] if key in found else by_text[stable_text(key)], item, tolerance
+        )
+        for key, item in right.items()
+    )
+
+
+def _sets(path: Path, found: Any, right: Any) -> Fault | None:
+    if not isinstance(found, set | frozenset):
+        return wrong_type(path, found, right)
+    missing, extra = unmatched(found, right)
+    if not missing and not extra:
+        return None
+    text = f"{'lacks' if missing else 'should not hold'} {show(min(missing or extra, key=stable_text))}"
+    return not_plain(path, extra) or shown_fault(path, text, found, right)

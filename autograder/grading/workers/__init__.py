@@ -1,0 +1,1 @@
+"""Spreads submissions over the processes of this machine, or over a Dask cluster."""

@@ -1,0 +1,151 @@
+"""Grading on a Dask cluster: the side that hands out submissions. `outpost.py` is the workers' side."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from autograder.errors import GraderError, UsageError
+
+try:
+    import dask
+    from distributed import Client, Security
+    from distributed.comm import get_address_host_port
+except ImportError:
+    raise UsageError(
+        "a scheduler needs Dask: install this package with its `cluster` extra (see docs/cluster.md)"
+    ) from None
+
+from autograder.grading.workers.dask_plugins import Outpost, Recall, edition, grade
+from autograder.grading.workers.job import Job
+
+PATIENCE = "distributed.scheduler.no-workers-timeout"
+# Submissions under way for each thread: enough to hide the round trip through the scheduler.
+DEPTH = 4
+
+
+@contextmanager
+def cluster(
+    address: str, job: Job, unconfined: bool
+) -> Iterator[tuple[Callable[[Path], Future[Any]], Callable[[], int]]]:
+    """The way to hand the cluster a submission, and how many to keep under way just now."""
+    with _connect(address) as client:
+        run = _Run(client, address, job)
+        while not run.look():
+            if run.failure:
+                raise run.failure
+            time.sleep(0.5)
+        _check_editions(client)
+        # The scheduler gives a plugin to each worker that joins or restarts, before any task.
+        client.register_plugin(Recall(client.id))
+        client.register_plugin(Outpost(client.id, job, unconfined))
+        threading.Thread(target=run.watch, daemon=True).start()
+        try:
+            yield run.submit, lambda: DEPTH * max(run.threads, 1)
+        finally:
+            run.over.set()
+        if not run.failure:
+            client.unregister_worker_plugin(client.id)  # unlike Recall, this waits for the removal
+
+
+def _connect(address: str) -> Client:
+    """A client that fails on anything but the connection ends in a traceback, so the rest is tried first."""
+    try:
+        get_address_host_port(address, strict=False)
+    except (ValueError, NotImplementedError):
+        raise UsageError(f"a scheduler's address looks like tls://HOST:PORT, not {address!r}") from None
+    try:
+        settings = Security().get_connection_args("client")
+    except OSError as error:
+        raise UsageError(f"Dask's TLS key or certificate cannot be loaded: {error}") from None
+    if address.startswith("tls://") and not settings["ssl_context"]:
+        raise UsageError(f"{address} needs a TLS key in Dask's settings (see docs/cluster.md)")
+    if settings["require_encryption"] and not address.startswith("tls://"):
+        raise UsageError(f"Dask's settings require TLS, and {address} does not begin with tls://")
+    try:
+        return Client(address, set_as_default=False)
+    except OSError as error:
+        raise GraderError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def _check_editions(client: Client) -> None:
+    ours = edition()
+    advice = f"Install the same version as here ({ours}) on the scheduler and every worker, and restart them"
+    try:
+        editions = {"the scheduler": client.run_on_scheduler(edition), **client.run(edition)}
+    except Exception as error:
+        raise GraderError(f"the cluster cannot load the autograder ({error}). {advice}") from None
+    for place, theirs in editions.items():
+        if theirs != ours:
+            raise GraderError(f"{place} has version {theirs} of the autograder. {advice}")
+
+
+class _Run:
+    """Follows the cluster's size, and gives up where Dask would wait for ever."""
+
+    def __init__(self, client: Client, address: str, job: Job) -> None:
+        self._client, self._address, self._job = client, address, job
+        self._executor = client.get_executor(pure=False)
+        self._patience = dask.utils.parse_timedelta(dask.config.get(PATIENCE, None) or "2 minutes")
+        self._empty_since: float | None = None
+        self._pending: set[Future[Any]] = set()
+        self.threads = 0
+        self.failure: GraderError | None = None
+        self.over = threading.Event()
+
+    def submit(self, path: Path) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._pending.add(future)
+        try:
+            if self.failure:
+                raise self.failure
+            remote = self._executor.submit(grade, self._client.id, self._job.read(path))
+            remote.add_done_callback(partial(self._relay, future))
+        except Exception as error:
+            self._settle(future, error=error)
+        return future
+
+    def look(self) -> int:
+        try:
+            self.threads = sum(self._client.nthreads().values())
+        except Exception:
+            self.threads, self.failure = 0, self._lost()
+            return 0
+        if self.threads:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            print(f"Waiting up to {self._patience:g} s for a worker at {self._address}", file=sys.stderr)
+        elif time.monotonic() - self._empty_since > self._patience:
+            self.failure = GraderError(f"the scheduler at {self._address} has no workers")
+        return self.threads
+
+    def watch(self) -> None:
+        while not self.failure and not self.over.wait(0.5):
+            self.look()
+        for future in self._pending.copy():
+            self._settle(future, error=self.failure or self._lost())
+
+    def _relay(self, future: Future[Any], remote: Future[Any]) -> None:
+        if remote.cancelled():
+            self.failure = self.failure or self._lost()
+            self._settle(future, error=self.failure)
+        elif error := remote.exception():
+            self._settle(future, error=error)
+        else:
+            self._settle(future, remote.result())
+
+    def _settle(self, future: Future[Any], value: Any = None, error: BaseException | None = None) -> None:
+        with suppress(KeyError):  # of two threads with an answer, the first to get here gives it
+            self._pending.remove(future)
+            future.set_exception(error) if error else future.set_result(value)
+
+    def _lost(self) -> GraderError:
+        return GraderError(f"the connection to the scheduler at {self._address} was lost")

@@ -1,0 +1,96 @@
+"""Grading on a Dask cluster: an assignment's stay on a worker, which shares no disk with the course."""
+
+from __future__ import annotations
+
+import hashlib
+import tempfile
+import threading
+import warnings
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
+from threadpoolctl import threadpool_limits
+
+from autograder.errors import GraderError
+from autograder.grading.workers.job import Job
+from autograder.grading.workers.job import Worker as JobWorker
+from autograder.results import Result
+
+
+@cache
+def edition() -> str:
+    """A digest of the code that decides a grade, since two checkouts can differ under one version number."""
+    package = Path(__file__).resolve().parents[2]
+    stages = "authoring", "grading", "intake", "linear", "ordinary", "runner"
+    code = "".join(file.read_text("utf-8") for s in stages for file in sorted((package / s).rglob("*.py")))
+    return hashlib.sha256(code.encode()).hexdigest()[:8]
+
+
+def grade(name: str, submission: Any) -> tuple[Result, Any]:
+    worker = get_worker()
+    outpost = worker.plugins.get(name)
+    # Dask only logs a plugin's failure on a worker that joins late, and still sends it tasks.
+    if outpost is None or not outpost.ready:
+        raise GraderError(f"worker {worker.address} could not set the assignment up: its log says why")
+    result, made = outpost.grade(submission)
+    if result.status == "grader-error":
+        result = replace(result, error=f"on worker {worker.address}: {result.error}")
+    return result, made
+
+
+class Outpost(WorkerPlugin):
+    """Carries the files to a worker, and keeps a grader there for each thread that is at work."""
+
+    ready = False
+
+    def __init__(self, name: str, job: Job, unconfined: bool) -> None:
+        self.name, self._unconfined, self._edition = name, unconfined, edition()
+        self._job, self._files = job.pack()
+
+    def setup(self, worker: Worker) -> None:
+        self._idle: list[JobWorker] = []
+        self._lock, self._stay = threading.Lock(), ExitStack()
+        if edition() != self._edition:
+            raise GraderError(f"this worker has version {edition()} of the autograder, not {self._edition}")
+        # Only this user may open it, and Dask clears the folder of a worker that was killed.
+        root = Path(self._stay.enter_context(tempfile.TemporaryDirectory(dir=worker.local_directory)))
+        for name, data in self._files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(data)
+        self._job, self._private = self._job.unpack(root), [str(root)]
+        # Graders set and restore these for the whole process. Held here, no thread undoes another's.
+        self._stay.enter_context(threadpool_limits(1))
+        self._stay.enter_context(warnings.catch_warnings(action="ignore"))
+        self.ready = True
+
+    def grade(self, submission: Any) -> tuple[Result, Any]:
+        with self._lock:
+            grader = self._idle.pop() if self._idle else self._job.worker(self._unconfined, self._private)
+        try:
+            return grader.grade(submission)
+        finally:
+            with self._lock:
+                self._idle.append(grader) if self.ready else grader.close()
+
+    def teardown(self, worker: Worker) -> None:
+        with self._lock, self._stay:
+            self.ready = False
+            while self._idle:
+                self._idle.pop().close()
+
+
+class Recall(SchedulerPlugin):
+    """Takes the solutions off the cluster when their client goes, even if it was killed."""
+
+    def __init__(self, client: str) -> None:
+        self.name = client
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self.name:
+            scheduler.remove_plugin(self.name)
+            if self.name in scheduler.worker_plugins:
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)

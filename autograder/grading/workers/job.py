@@ -1,0 +1,74 @@
+"""What the pool spreads over workers: one assignment's way from a submission's folder to its result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from autograder.grading.assignment import Assignment
+from autograder.grading.grader import Finish, Grader, grader_error
+from autograder.grading.loading.packing import grading_files
+from autograder.grading.loading.tasks import load_tasks
+from autograder.intake.files import Upload, read_upload
+from autograder.results import Result
+
+
+class Worker(Protocol):
+    def grade(self, submission: Any, /) -> tuple[Result, Any]:
+        """The result, and whatever else the job makes of a submission. It raises nothing."""
+
+    def close(self) -> None: ...
+
+
+class Job(Protocol):
+    def read(self, path: Path) -> Any:
+        """A submission as plain data, which a machine without the course can grade."""
+
+    def worker(self, unconfined: bool, private: Sequence[str]) -> Worker:
+        """Starts no process until it is given work, so it can be forked."""
+
+    def failure(self, path: Path, error: BaseException) -> Result:
+        """The result of a submission that was lost on its way."""
+
+    def pack(self) -> tuple[Job, dict[str, bytes]]:
+        """The job as it travels to another machine, and the files that it needs there."""
+
+    def unpack(self, root: Path) -> Job:
+        """The job on a machine that has those files in `root`."""
+
+
+@dataclass(frozen=True)
+class CheckJob:
+    """Grades by an assignment's checks. `close_calls` is a folder in which workers share speed verdicts."""
+
+    assignment: Assignment
+    finish: Finish | None = None
+    close_calls: Path | None = None
+
+    def read(self, path: Path) -> Upload:
+        return read_upload(path)
+
+    def worker(self, unconfined: bool, private: Sequence[str]) -> Worker:
+        return Grader(self.assignment, unconfined, private, self.close_calls, finish=self.finish)
+
+    def failure(self, path: Path, error: BaseException) -> Result:
+        return grader_error(self.assignment, Upload(str(path)), error)
+
+    def pack(self) -> tuple[Job, dict[str, bytes]]:
+        # Checks hold functions, so a worker loads its own. The rubric travels as it is in force.
+        light = CheckJob(replace(self.assignment, tasks=()), self.finish)
+        return light, grading_files(self.assignment, unnamed=True)
+
+    def unpack(self, root: Path) -> Job:
+        folder = root / self.assignment.name
+        assignment = replace(
+            self.assignment,
+            root=root,
+            notebook=folder / self.assignment.notebook.name,
+            replacements={},
+            tasks=load_tasks(folder, root / "solutions" / self.assignment.private_checks_file.name),
+            dataset_folders=(root / "datasets",),  # never this worker's kit, whose copy may differ
+        )
+        return replace(self, assignment=assignment)

@@ -1,0 +1,204 @@
+"""One call of a student's function, observed in the same way in a notebook and in a child."""
+
+from __future__ import annotations
+
+import builtins
+import dis
+import inspect
+import linecache
+import math
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from autograder.runner import wire
+from autograder.runner.child.forbidden import Calls, watch_calls
+from autograder.runner.child.lines import LineCounter
+from autograder.runner.child.objects import Objects, is_mutable
+from autograder.runner.child.recording import recorded
+from autograder.runner.slips import dropped_line, near_name
+from autograder.runner.values import adapt, plain, watch_autograd, with_scalars
+
+MAX_FRAMES = 5
+OUT_OF_MEMORY = 77  # the exit code of a child that has too little left even to say so
+
+# Names the cell or module of a code file, or gives None if that file is not the student's.
+Place = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a call did. `error` is an exception's type, `error_bases` are its bases, and `detail` its text.
+    `near_name` is what may have been meant by a name that it misses.
+
+    `frames` are the student's own, each as "place: source". `lines` counts how often each such
+    line ran, and is empty if they were not counted or the count was disturbed; `busiest` is the
+    one that set off most lines of libraries. `outside` gives
+    the kind ("array", "count", "number" or "missing") of each variable that it reads from outside.
+
+    Only an operation of a `Host` has the rest: the numbers of the result's `kept` parts, the changed
+    arguments as they were `after` it, and the line that called each `forbidden` function.
+    """
+
+    value: Any = None
+    error: str = ""
+    detail: str = ""
+    frames: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    autograd: bool = False
+    lines: dict[str, int] = field(default_factory=dict)
+    library_lines: int = 0
+    outside: dict[str, str] = field(default_factory=dict)
+    busiest: str = ""
+    kept: dict[int, int] = field(default_factory=dict)
+    after: dict[int | str, Any] = field(default_factory=dict)
+    forbidden: dict[str, str] = field(default_factory=dict)
+    error_bases: list[str] = field(default_factory=list)
+    near_name: str = ""
+
+
+@dataclass(frozen=True)
+class Student:
+    """A student's function. With `objects`, what it returns that is no plain data is kept there."""
+
+    function: Callable[..., Any]
+    arrays: str
+    place: Place
+    objects: Objects | None = None
+
+    def call(
+        self,
+        args: tuple[Any, ...],
+        mode: str = "",
+        *,
+        named: Mapping[str, Any] | None = None,
+        forbidden: Sequence[str] = (),
+    ) -> Outcome:
+        """Call it, on arguments that it may change. `mode` is "", "count" (lines), "time" or "record"."""
+        if mode == "record":
+            return Student(recorded(adapt(self.function, self.arrays)), "numpy", self.place).call(args)
+        args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
+        observe = adapt(lambda *args, **named: self._observe(args, named, mode, forbidden), self.arrays)
+        try:
+            return observe(*args, **named or {})
+        except (Exception, SystemExit, GeneratorExit) as error:
+            return failure(error, self.place)
+
+    def _observe(
+        self, args: tuple[Any, ...], named: dict[str, Any], mode: str, forbidden: Sequence[str]
+    ) -> Outcome:
+        objects = self.objects
+        if objects:
+            args, named = objects.resolve((args, named))
+        given: dict[int | str, Any] = {} if mode == "time" else by_place(args, named)
+        before = {key: _state(arg) for key, arg in given.items() if is_mutable(arg) or type(arg) is tuple}
+        counter = LineCounter(lambda file: self.place(file) is not None) if mode == "count" else None
+        calls: AbstractContextManager[Calls] = (
+            watch_calls(forbidden, self.place) if forbidden else nullcontext({})
+        )
+        with watch_autograd() as autograd, calls as called, counter or nullcontext():
+            result = self.function(*args, **named)
+        changed = [key for key, old in before.items() if _state(given[key]) != old]
+        outcome = Outcome(
+            plain(result, objects.keep if objects else None),
+            changed=[self._parameter(key) for key in changed],
+            autograd=bool(autograd),
+            forbidden={name: _quote(self.place, *where) for name, where in called.items()},
+        )
+        if objects:
+            after = {key: plain(given[key], objects.keep) for key in changed}
+            outcome = replace(outcome, kept=objects.keep_parts(result), after=after)
+        return self._with_lines(outcome, counter) if counter else outcome
+
+    def _with_lines(self, outcome: Outcome, counter: LineCounter) -> Outcome:
+        counted = {} if counter.disturbed else counter.own
+        return replace(
+            outcome,
+            lines={_quote(self.place, *where): count for where, count in counted.items()},
+            library_lines=counter.library.total(),
+            busiest=next((_quote(self.place, *where) for where, _ in counter.library.most_common(1)), ""),
+        )
+
+    def inspect(self) -> Outcome:
+        """Find the data that the function and its helpers read from outside their arguments.
+
+        `frames` quotes a line of the function whose result is dropped, if it has one.
+        """
+        own = inspect.unwrap(self.function)
+        outside, seen, waiting = {}, set(), [own]
+        while waiting:
+            function = waiting.pop()
+            if isinstance(function, type):
+                waiting += [method for method in vars(function).values() if isinstance(method, FunctionType)]
+            if not isinstance(function, FunctionType) or not self.place(function.__code__.co_filename):
+                continue
+            for name in [name for name in _globals(function.__code__) if name not in seen]:
+                seen.add(name)
+                value = function.__globals__.get(name, getattr(builtins, name, ...))
+                if callable(value):
+                    waiting.append(value)
+                elif kind := _kind(value):
+                    outside[name] = kind
+        is_own = isinstance(own, FunctionType) and self.place(own.__code__.co_filename)
+        line = dropped_line(own) if is_own else 0
+        dropped = [_quote(self.place, own.__code__.co_filename, line)] if line else []
+        return Outcome(outside=outside, frames=dropped)
+
+    def _parameter(self, key: int | str) -> str:
+        """The name of the parameter that takes the argument with this position or keyword."""
+        if isinstance(key, str):
+            return key
+        with suppress(ValueError, IndexError):  # a builtin has no signature
+            return list(inspect.signature(self.function).parameters)[key]
+        return f"argument {key + 1}"
+
+
+def by_place(args: Sequence[Any], named: Mapping[str, Any]) -> dict[int | str, Any]:
+    """A call's arguments by their positions and keywords."""
+    return dict([*enumerate(args), *named.items()])
+
+
+def _state(value: Any) -> object:
+    """What an argument holds. An array is read without NumPy's functions, which may have been replaced."""
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return value.shape, value.tobytes()
+    return wire.dumps(plain(value))
+
+
+def failure(error: BaseException, place: Place) -> Outcome:
+    near = near_name(error)
+    traceback.clear_frames(error.__traceback__)  # their variables may be what filled the memory
+    steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    frames = [_quote(place, file, line) for file, line in steps if place(file)]
+    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    bases = [base.__name__ for base in type(error).__mro__[1:-1]]
+    return Outcome(
+        error=kind, detail=str(error)[:500], frames=frames[-MAX_FRAMES:], error_bases=bases, near_name=near
+    )
+
+
+def _quote(place: Place, file: str, line: int) -> str:
+    return f"{place(file)}, line {line}: {linecache.getline(file, line or 0).strip()[:200]}"
+
+
+def _kind(value: Any) -> str:
+    if value is ...:
+        return "missing"
+    if isinstance(shape := getattr(value, "shape", None), tuple) and math.prod(shape) > 1:
+        return "array"
+    data = plain(value)
+    if not isinstance(data, int | float) or data in (0, 1):  # a switch or a unit stands in for no argument
+        return ""
+    return "count" if isinstance(data, int) and data > 2 else "number"
+
+
+def _globals(code: CodeType) -> list[str]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    return names + [
+        name for inner in code.co_consts if isinstance(inner, CodeType) for name in _globals(inner)
+    ]

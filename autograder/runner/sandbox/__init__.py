@@ -1,0 +1,1 @@
+"""Confines a child, and proves that it does."""
