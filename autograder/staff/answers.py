@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from autograder.course.layout import RESULT_FILE
-from autograder.course.store.questions import Paper, Question
+from autograder.course.store.questions import Question, Questions
 from autograder.course.store.records import STOCK, Record
 from autograder.intake.notebook import Cell
 from autograder.staff.order import word_buckets
@@ -27,7 +27,7 @@ class Summary(NamedTuple):
 _KEPT: dict[Path, tuple[object, dict[str, Summary]]] = {}
 
 
-def summary(paper: Paper, student: str, question: Question) -> Summary | None:
+def summary(paper: Questions, student: str, question: Question) -> Summary | None:
     """That of the answer in the student's autograded folder as it is now, if it has one."""
     folder = paper.scheme.course.autograded(student)
     file = folder / f"{question.notebook}.ipynb"

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from nbgrader.coursedir import CourseDirectory
 
 from autograder.course.layout import Course, all_assignments, load_config
-from autograder.course.pages.feedback import Pages
+from autograder.course.pages.feedback import FeedbackPages
 from autograder.course.pages.report import report_html
 from autograder.course.store.marks import Conflict
 from autograder.course.store.standings import read_class
@@ -22,7 +22,7 @@ from autograder.outputs.cells import cell_html, prose_html
 from autograder.outputs.pages import templates
 from autograder.similar import Line, Ranking, rank
 from autograder.staff import requests
-from autograder.staff.desk import Desk
+from autograder.staff.marking import Marking
 
 Query = Mapping[str, str]
 
@@ -34,7 +34,7 @@ class Site:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()  # loading a configuration or an assignment imports code
-        self._desks: dict[str, Desk] = {}
+        self._markings: dict[str, Marking] = {}
         self._rankings: dict[str, Ranking] = {}
 
     def page(self, name: str, query: Query, base: str, xsrf: str) -> str:
@@ -50,27 +50,27 @@ class Site:
 
         if not assignment:
             return render("course", assignments=all_assignments(self._course("").directory))
-        desk = self._desk(assignment, anew=name in ("", "question", "report"))
-        course = desk.scheme.course
+        marking = self._marking(assignment, anew=name in ("", "question", "report"))
+        course = marking.scheme.course
         match name:
             case "question":
-                question = desk.question(query.get("key", ""))
+                question = marking.question(query.get("key", ""))
                 return render(
                     name,
                     question=question,
                     xsrf=xsrf,
                     prompt=prose_html(question.prompt) if question.prompt else "",
-                    model="".join(map(cell_html, desk.paper.model(question))),
+                    model="".join(map(cell_html, marking.paper.model(question))),
                 )
             case "work":
-                student, notebook = desk.owner(query.get("id", ""))
-                group = read_class(course, {student}, desk.scheme)
+                student, notebook = marking.owner(query.get("id", ""))
+                group = read_class(course, {student}, marking.scheme)
                 if student not in group.current:
                     raise UsageError("this student's grade is not current: run `nbgrader autograde`")
-                return Pages(group).html(student, notebook, named="named" in query)
+                return FeedbackPages(group).html(student, notebook, named="named" in query)
             case "report":
-                group = read_class(course, scheme=desk.scheme)
-                ids = desk.notebook_ids()
+                group = read_class(course, scheme=marking.scheme)
+                ids = marking.notebook_ids()
                 return report_html(
                     group, {each: link("work", id=ids[each], named="") for each in group.current}
                 )
@@ -83,7 +83,7 @@ class Site:
                 if not (pair := next((each for each in ranking.pairs if each.students == students), None)):
                     raise UsageError("that pair is no longer in the list")
                 return render(name, pair=pair, listings=ranking.listings(*students), folded=_folded)
-        return render("assignment", questions=desk.paper.questions.values(), **desk.progress())
+        return render("assignment", questions=marking.paper.questions.values(), **marking.progress())
 
     def error_page(self, message: str, base: str) -> str:
         return (
@@ -93,28 +93,28 @@ class Site:
         )
 
     def read(self, name: str, query: Query) -> dict[str, Any]:
-        desk = self._desk(query.get("assignment", ""))
-        question = desk.question(query.get("key", ""))
+        marking = self._marking(query.get("assignment", ""))
+        question = marking.question(query.get("key", ""))
         match name:
             case "question":
-                return desk.stack(question)
+                return marking.answers(question)
             case "answer":
-                return desk.answer(question, query.get("id", ""))
+                return marking.answer(question, query.get("id", ""))
             case "marks":
-                return desk.marks(question)
+                return marking.marks(question)
         raise UsageError(f"{name} cannot be read")
 
     def document(self, name: str, query: Query) -> bytes:
-        return self._desk(query.get("assignment", "")).document(query.get("id", ""), name)
+        return self._marking(query.get("assignment", "")).document(query.get("id", ""), name)
 
     def write(self, name: str, query: Query, body: object) -> dict[str, Any]:
         """Returns the remarks as they are now, or else the `conflict` that prevented the change."""
-        desk = self._desk(query.get("assignment", ""))
-        question = desk.question(query.get("key", ""))
+        marking = self._marking(query.get("assignment", ""))
+        question = marking.question(query.get("key", ""))
         try:
             if name == "mark":
-                return desk.give(question, requests.MarkRequest.read(body))
-            return desk.change_remark(question, requests.RemarkRequest.read(body))
+                return marking.give(question, requests.MarkRequest.read(body))
+            return marking.change_remark(question, requests.RemarkRequest.read(body))
         except Conflict as conflict:
             return {"conflict": str(conflict), "theirs": conflict.theirs and asdict(conflict.theirs)}
 
@@ -123,14 +123,14 @@ class Site:
             app = load_config()
         return Course(CourseDirectory(parent=app), assignment, app.config)
 
-    def _desk(self, assignment: str, *, anew: bool = False) -> Desk:
-        if anew or assignment not in self._desks:
+    def _marking(self, assignment: str, *, anew: bool = False) -> Marking:
+        if anew or assignment not in self._markings:
             course = self._course(assignment)
             if assignment not in all_assignments(course.directory):
                 raise UsageError(f"the course in {course.root} has no assignment {assignment!r}")
             with self._lock:
-                self._desks[assignment] = Desk(course)
-        return self._desks[assignment]
+                self._markings[assignment] = Marking(course)
+        return self._markings[assignment]
 
 
 def _folded(lines: Sequence[Line]) -> Iterator[tuple[bool, list[Line]]]:

@@ -105,12 +105,12 @@ def test_a_kill_beside_the_commit_of_a_regrade(course, moment):
         course,
         f"""
 import os
-from autograder.course.store.gradebook import Ledger
-def record(self, entries, real=Ledger.record):
+from autograder.course.store.gradebook import GradeWriter
+def record(self, entries, real=GradeWriter.record):
     {"real(self, entries)" if moment == "after" else ""}
     os.kill(os.getpid(), 9)
 if os.path.exists("armed"):
-    Ledger.record = record
+    GradeWriter.record = record
 """,
     )
     (course / "armed").touch()
@@ -146,12 +146,12 @@ def test_a_full_disk_is_a_plain_error_and_keeps_the_old_grade(course, limit):
         course,
         f"""
 import os, resource
-from autograder.course.store.folders import Store
-def stage(*args, real=Store.stage):
+from autograder.course.store.folders import AutogradedFolders
+def stage(*args, real=AutogradedFolders.stage):
     resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
     real(*args)
 if os.path.exists("armed"):
-    Store.stage = stage
+    AutogradedFolders.stage = stage
 """,
     )
     (course / "armed").touch()

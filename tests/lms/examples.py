@@ -12,8 +12,8 @@ import tiny
 
 from autograder.course.layout import Course
 from autograder.course.seam.generate import update_gradebook
-from autograder.course.store.folders import Store
-from autograder.course.store.gradebook import Entry, Ledger
+from autograder.course.store.folders import AutogradedFolders
+from autograder.course.store.gradebook import GradeWriter, NewGrade
 from autograder.course.store.inputs import submission_digest
 from autograder.course.store.lateness import LatePolicy
 from autograder.course.store.records import Record, read_arrival
@@ -101,11 +101,11 @@ def grade(course, student, score=8, essay=0, message="", penalty=None):
     arrival, result = read_arrival(folder), Result(student, "graded", 8, (check,))
     record = Record(result, scheme.digests, submission_digest(folder), work, dated=bool(arrival))
     shown = tiny.notebook({"double": f"return {score}"}, {"essay": "An answer."})
-    with course.gradebook() as gradebook, closing(Store(course, 0o644)) as store:
+    with course.gradebook() as gradebook, closing(AutogradedFolders(course, 0o644)) as store:
         policy = LatePolicy(course, gradebook)
-        entry = Entry(student, record, store.marked_record(student), policy.timestamp(student))
+        entry = NewGrade(student, record, store.marked_record(student), policy.timestamp(student))
         store.stage(student, record, arrival | {"work.ipynb": json.dumps(shown).encode()})
-        store.publish([student], lambda: Ledger(gradebook, scheme, policy).record([entry]))
+        store.publish([student], lambda: GradeWriter(gradebook, scheme, policy).record([entry]))
         if penalty:
             gradebook.find_submission_notebook(
                 "work", "assignment1", student

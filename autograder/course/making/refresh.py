@@ -10,7 +10,7 @@ from autograder.course.layout import RESULT_FILE, Course
 from autograder.course.store.inputs import assignment_digests
 from autograder.course.store.records import read_record
 from autograder.course.store.scheme import load_for_reading
-from autograder.course.store.upgrade import Upgrade, course_replacements, with_digests
+from autograder.course.store.upgrade import RecordUpgrade, course_replacements, with_digests
 from autograder.errors import UsageError
 from autograder.files import write_whole
 from autograder.grading.loading.kit import KIT
@@ -44,7 +44,7 @@ def replace_files(courses: Sequence[Course], replacements: Replacements) -> None
         if before == after:
             continue
         with suppress(UsageError):  # then it has no current grade
-            Upgrade(course, *load_for_reading(course)).rewrite_all()
+            RecordUpgrade(course, *load_for_reading(course)).rewrite_all()
         for file in _record_files(course):
             if (record := read_record(file)) and (moved := with_digests(record, before, after)) != record:
                 write_whole(file, moved.to_bytes(), file.stat().st_mode)

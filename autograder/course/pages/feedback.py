@@ -12,7 +12,7 @@ from nbgrader import api
 from nbgrader.preprocessors import ClearMarkScheme
 
 from autograder.course.store.marks import Mark, Marks, Remark
-from autograder.course.store.questions import Paper, Question
+from autograder.course.store.questions import Question, Questions
 from autograder.course.store.standings import Class, cell_rows
 from autograder.errors import Unreadable
 from autograder.intake.notebook import Cell
@@ -22,12 +22,12 @@ from autograder.outputs.feedback import Feedback, Part, Row, to_html
 from autograder.results import FORGEABLE, Result
 
 
-class Pages:
+class FeedbackPages:
     """The class's marks and comments as they stood at one time."""
 
     def __init__(self, group: Class) -> None:
         self._group, self._scheme, self._course = group, group.scheme, group.scheme.course
-        self._paper, self._has_rubric = Paper(group.scheme), self._course.has_rubric
+        self._paper, self._has_rubric = Questions(group.scheme), self._course.has_rubric
         step = ClearMarkScheme(config=self._course.config)
         begin, end = map(re.escape, (step.begin_mark_scheme_delimeter, step.end_mark_scheme_delimeter))
         self._mark_scheme = re.compile(rf"^[^\n]*{begin}.*?{end}[^\n]*", re.M | re.S)

@@ -23,8 +23,8 @@ from autograder.course.seam.grading import CheckedGrading, Graded, Grading, with
 from autograder.course.seam.guard import require_config
 from autograder.course.seam.ordinary import OrdinaryGrading
 from autograder.course.seam.settings import Autograder
-from autograder.course.store.folders import Store
-from autograder.course.store.gradebook import Change, Entry, Ledger
+from autograder.course.store.folders import AutogradedFolders
+from autograder.course.store.gradebook import GradeWriter, NewGrade, ScoreChange
 from autograder.course.store.lateness import LatePolicy
 from autograder.course.store.records import STOCK, Record, read_arrival
 from autograder.course.store.scheme import CheckedScheme, OrdinaryScheme, Scheme, load_assignment
@@ -65,9 +65,9 @@ class Autograde(Converter, converters.Autograde):
         scheme, grading, options = self._prepare(course)
         group = read_class(course, set(self.chosen(course)), scheme)
         results: dict[str, Result] = {}
-        with course.gradebook() as gradebook, closing(Store(course, self.mode)) as store:
+        with course.gradebook() as gradebook, closing(AutogradedFolders(course, self.mode)) as store:
             policy = LatePolicy(course, gradebook)
-            ledger = Ledger(gradebook, scheme, policy)
+            writer = GradeWriter(gradebook, scheme, policy)
             arrivals = {}
             waiting = self._waiting(group, store)
             for student in waiting:
@@ -87,12 +87,12 @@ class Autograde(Converter, converters.Autograde):
             with closing(_grade(scheme, grading, options, store, arrivals)) as outcomes:
                 for batch in _stage(scheme, outcomes, store, arrivals, results):
                     students = [entry.student for entry in batch]
-                    for change in store.publish(students, partial(ledger.record, batch)):
+                    for change in store.publish(students, partial(writer.record, batch)):
                         self._tell(change)
                         self.run_hook("post", course, change.student)
         self._summarise(scheme, results)
 
-    def _waiting(self, group: Class, store: Store) -> list[str]:
+    def _waiting(self, group: Class, store: AutogradedFolders) -> list[str]:
         """The students to grade: those whose grade is not current, or with --force all."""
         if self.force:
             for student in group.standings:
@@ -130,7 +130,7 @@ class Autograde(Converter, converters.Autograde):
         source = course.root / course.directory.source_directory
         return scheme, CheckedGrading(scheme), settings.options([*course.private_paths, source])
 
-    def _tell(self, change: Change) -> None:
+    def _tell(self, change: ScoreChange) -> None:
         student = printable(change.student)
         if change.seconds_late:
             self.log.warning("%s is %.0f seconds late", student, change.seconds_late)
@@ -156,7 +156,11 @@ class Autograde(Converter, converters.Autograde):
 
 
 def _grade(
-    scheme: Scheme, grading: Grading, options: Options, store: Store, arrivals: Mapping[str, _Arrival]
+    scheme: Scheme,
+    grading: Grading,
+    options: Options,
+    store: AutogradedFolders,
+    arrivals: Mapping[str, _Arrival],
 ) -> Generator[tuple[str, Graded]]:
     """Each student's outcome. Code runs only where the stored verdicts cannot be used again."""
     students = []
@@ -180,12 +184,12 @@ def _grade(
 def _stage(
     scheme: Scheme,
     outcomes: Iterable[tuple[str, Graded]],
-    store: Store,
+    store: AutogradedFolders,
     arrivals: Mapping[str, _Arrival],
     results: dict[str, Result],
-) -> Iterator[list[Entry]]:
+) -> Iterator[list[NewGrade]]:
     """Write the outcomes out of sight, adding to `results`, and yield batches for the gradebook."""
-    batch: list[Entry] = []
+    batch: list[NewGrade] = []
     since = time.monotonic()
     for student, graded in terminal.progress(outcomes, len(arrivals)):
         arrival, result = arrivals[student], graded.result
@@ -200,7 +204,7 @@ def _stage(
         )
         if result.status == "graded":
             store.stage(student, record, {**graded.files, **arrival.files})
-            batch.append(Entry(student, record, store.marked_record(student), arrival.timestamp))
+            batch.append(NewGrade(student, record, store.marked_record(student), arrival.timestamp))
         else:
             store.refuse(student, record)
         results[student] = result if len(arrivals) == 1 else _brief(result)

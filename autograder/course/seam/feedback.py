@@ -14,7 +14,7 @@ from nbgrader.preprocessors import GetGrades
 from traitlets.config import Config
 
 from autograder.course.layout import RESULT_FILE, Course
-from autograder.course.pages.feedback import Pages
+from autograder.course.pages.feedback import FeedbackPages
 from autograder.course.seam.converter import Converter
 from autograder.course.seam.settings import Autograder
 from autograder.course.store.inputs import digest, file_digest
@@ -75,7 +75,7 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
 
     def refresh(self, course: Course, group: Class, students: Collection[str]) -> dict[str, list[Path]]:
         """Bring these students' pages up to date, and return them. A stale grade's pages are removed."""
-        shown, current = Pages(group), set(group.current)
+        shown, current = FeedbackPages(group), set(group.current)
         suffix, render = self._renderer(course, group, shown)
 
         def refresh_one(student: str) -> _Refreshed:
@@ -113,7 +113,7 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
         self.log.info("%s: %d feedback pages written, %d up to date", course.assignment, written, unchanged)
         return pages
 
-    def _renderer(self, course: Course, group: Class, shown: Pages) -> tuple[str, Render]:
+    def _renderer(self, course: Course, group: Class, shown: FeedbackPages) -> tuple[str, Render]:
         """The pages' suffix and what makes one. A course's own steps or template may hide something."""
         settings = self.config.HTMLExporter
         is_plain = self.exporter_class is HTMLExporter and "preprocessors" not in self.config.GenerateFeedback
@@ -161,14 +161,14 @@ def _notebook(course: Course, student: str, page: Path) -> Path:
     return course.autograded(student) / f"{page.stem}.ipynb"
 
 
-def _stamp(course: Course, student: str, pages: Sequence[Path], shown: Pages) -> bytes:
+def _stamp(course: Course, student: str, pages: Sequence[Path], shown: FeedbackPages) -> bytes:
     folder = course.autograded(student)
     files = [*pages, *(_notebook(course, student, page) for page in pages), folder / RESULT_FILE]
     digests = [file_digest(file) for file in files if file.is_file()]
     return digest([digests, read_arrival(folder), shown.shown(student)]).encode()
 
 
-def _is_stamped(course: Course, student: str, pages: Sequence[Path], shown: Pages) -> bool:
+def _is_stamped(course: Course, student: str, pages: Sequence[Path], shown: FeedbackPages) -> bool:
     """Whether the pages show the student's present work and marks."""
     file = pages[0].with_name(STAMP_FILE)
     return file.is_file() and file.read_bytes() == _stamp(course, student, pages, shown)
@@ -177,7 +177,7 @@ def _is_stamped(course: Course, student: str, pages: Sequence[Path], shown: Page
 class _InsertGrades:
     """Does the work of nbgrader's `GetGrades`, from what has been read already."""
 
-    def __init__(self, group: Class, shown: Pages) -> None:
+    def __init__(self, group: Class, shown: FeedbackPages) -> None:
         self._group, self._scheme, self._comments = group, group.scheme, shown.comments
 
     def __call__(self, notebook: Any, resources: Any) -> tuple[Any, Any]:

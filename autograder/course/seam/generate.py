@@ -23,10 +23,10 @@ from autograder.course.shipping.handout import assignment_files
 from autograder.course.shipping.notebooks import student_notebook
 from autograder.course.shipping.slips import faults, refuse
 from autograder.course.store.cells import synchronise
-from autograder.course.store.folders import Store
+from autograder.course.store.folders import AutogradedFolders
 from autograder.course.store.inputs import file_digest
 from autograder.course.store.scheme import load_assignment
-from autograder.course.store.upgrade import Upgrade
+from autograder.course.store.upgrade import RecordUpgrade
 from autograder.errors import UsageError
 from autograder.files import DRAFT_SUFFIX, make_folder, replacing
 from autograder.grading.assignment import Assignment
@@ -108,8 +108,8 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
 
 def update_gradebook(course: Course, assignment: Assignment, digests: Mapping[str, str], log: Logger) -> None:
     """Give the gradebook the assignment's cells and points, and say what that does to the marks."""
-    notebook, graded_from = released_notebook(course, assignment), Store(course).marked_submission
-    Upgrade(course, assignment, digests).rewrite_all()
+    notebook, graded_from = released_notebook(course, assignment), AutogradedFolders(course).marked_submission
+    RecordUpgrade(course, assignment, digests).rewrite_all()
     with course.gradebook() as gradebook:
         changes = synchronise(
             gradebook, course.entry(gradebook), assignment.notebook.stem, notebook, graded_from

@@ -9,7 +9,7 @@ from nbgrader.apps import api, autogradeapp, dbapp, exportapp, generateassignmen
 from nbgrader.preprocessors import SaveCells
 from traitlets.config import Config
 
-from autograder.course.seam import duedates, exchange, export, formgrader, guard, marking, regenerate
+from autograder.course.seam import duedates, exchange, export, formgrader, guard, regenerate, stale_pages
 from autograder.course.seam.autograde import Autograde
 from autograder.course.seam.feedback import GenerateFeedback
 from autograder.course.seam.generate import GenerateAssignment
@@ -31,6 +31,6 @@ def install(c: Config) -> None:
     # Only a formgrader has loaded these, and they are slow to import.
     if handlers := sys.modules.get("nbgrader.server_extensions.formgrader.apihandlers"):
         replace_method(handlers.AssignmentHandler, "put", duedates.edit_assignment)
-        marking.install(handlers, import_module("nbgrader.server_extensions.formgrader.handlers"))
+        stale_pages.install(handlers, import_module("nbgrader.server_extensions.formgrader.handlers"))
     exchange.install()
     tolerate_any_console()

@@ -10,8 +10,8 @@ from nbgrader import api
 from nbgrader.preprocessors import SaveCells
 
 from autograder.course.layout import Course
-from autograder.course.store.cells import make_room
-from autograder.course.store.folders import Store
+from autograder.course.store.cells import synchronise_ordinary
+from autograder.course.store.folders import AutogradedFolders
 from autograder.errors import UsageError
 
 
@@ -23,7 +23,9 @@ def save_cells(step: SaveCells, original: Callable[..., Any], notebook: Any, res
         with course.locked(), course.gradebook() as gradebook, suppress(api.MissingEntry):
             entry = gradebook.find_notebook(ids["notebook"], course.assignment)
             if entry.submissions:
-                for change in make_room(gradebook, entry, notebook, Store(course).marked_submission):
+                for change in synchronise_ordinary(
+                    gradebook, entry, notebook, AutogradedFolders(course).marked_submission
+                ):
                     directory.log.warning("%s: %s", course.assignment, change)
     return original(notebook, resources)
 

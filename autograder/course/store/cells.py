@@ -53,7 +53,7 @@ def synchronise(
     return editor.log
 
 
-def make_room(
+def synchronise_ordinary(
     gradebook: api.Gradebook, entry: api.Notebook, notebook: Any, graded_from: Callable[[str], str]
 ) -> list[str]:
     """As `synchronise`, for one notebook of an ordinary assignment. nbgrader then stores the cells' text."""

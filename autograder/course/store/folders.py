@@ -17,7 +17,7 @@ from autograder.files import DRAFT_SUFFIX, make_folder, write_whole
 T = TypeVar("T")
 
 
-class Store:
+class AutogradedFolders:
     """Folders are written out of sight, and swapped in around the gradebook's commit."""
 
     def __init__(self, course: Course, mode: int = 0o444) -> None:

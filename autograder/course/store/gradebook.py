@@ -25,7 +25,7 @@ _STUDENTS, _SUBMISSIONS, _NOTEBOOKS, _GRADES, _COMMENTS = _TABLES = [
 
 
 @dataclass(frozen=True)
-class Entry:
+class NewGrade:
     """A student's new record, the one that markers last saw, and the time that the submission gives."""
 
     student: str
@@ -42,7 +42,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Change:
+class ScoreChange:
     """A student's points, marks and penalty included. `review` names the marks whose answer changed."""
 
     student: str
@@ -67,7 +67,7 @@ def lock_assignment(connection: Any, id: str) -> None:
     connection.execute(table.update().where(table.c.id == id).values(name=table.c.name))
 
 
-class Ledger:
+class GradeWriter:
     """One assignment's rows. nbgrader's own calls would commit, and so wait for the disk, for each cell."""
 
     def __init__(self, gradebook: api.Gradebook, scheme: Scheme, policy: LatePolicy) -> None:
@@ -89,7 +89,7 @@ class Ledger:
         ]
         gradebook.db.rollback()
 
-    def record(self, entries: Sequence[Entry]) -> list[Change]:
+    def record(self, entries: Sequence[NewGrade]) -> list[ScoreChange]:
         """All of them in one transaction. Of what a person entered, nothing is written."""
         with self._engine.begin() as connection:
             lock_assignment(connection, self._assignment_id)
@@ -116,7 +116,7 @@ class Ledger:
                     connection.execute(update, batch.changed[table])
         return changes
 
-    def _enter(self, entry: Entry, batch: _Batch) -> Change:
+    def _enter(self, entry: NewGrade, batch: _Batch) -> ScoreChange:
         batch.put(_STUDENTS, (entry.student,))
         key = entry.student, self._assignment_id
         submission = batch.get(_SUBMISSIONS, key)
@@ -141,11 +141,13 @@ class Ledger:
             after += [new, -(late.penalty or 0)]
             review += marks
         batch.put(_SUBMISSIONS, key, submission_id, timestamp=late.timestamp)
-        return Change(entry.student, total(before) if before else None, total(after), late.seconds, review)
+        return ScoreChange(
+            entry.student, total(before) if before else None, total(after), late.seconds, review
+        )
 
 
 def _enter_cells(
-    entry: Entry, scores: Mapping[str, float | None], notebook: _Notebook, id: str, batch: _Batch
+    entry: NewGrade, scores: Mapping[str, float | None], notebook: _Notebook, id: str, batch: _Batch
 ) -> tuple[float, float, list[str]]:
     """Put a notebook's grades and comments. Gives its points before and after, and the marks to review."""
     before, after, review = [], [], []

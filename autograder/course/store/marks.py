@@ -43,7 +43,7 @@ class Remark:
     points: float
 
 
-class Entry(NamedTuple):
+class StudentMark(NamedTuple):
     """One student's row. `id` is that of their notebook in the gradebook, and does not give them away."""
 
     id: str
@@ -87,7 +87,7 @@ class Marks:
             for id, text, share in stored.get("remarks", ())
         }
 
-    def read(self, ids: Collection[str] | None = None) -> list[Entry]:
+    def read(self, ids: Collection[str] | None = None) -> list[StudentMark]:
         """Everybody's entries, or those with these ids."""
         grade, comment, notebook = api.Grade, api.Comment, api.SubmittedNotebook
         columns = grade.auto_score, grade.manual_score, grade.needs_manual_grade, comment.manual_comment
@@ -115,7 +115,7 @@ class Marks:
             if manual is not None and not note.get("fixed") and abs(manual - (derived or 0)) < 1e-6:
                 mark = replace(mark, score=None)
             review = flagged and (manual is not None or automatic is not None)
-            entries.append(Entry(id, student, automatic, replace(mark, review=review)))
+            entries.append(StudentMark(id, student, automatic, replace(mark, review=review)))
         return entries
 
     def score(self, mark: Mark, automatic: float | None) -> float | None:
@@ -124,7 +124,7 @@ class Marks:
         start = self.points if automatic is None else automatic
         return round(min(self.points, max(0, start + sum(self.remarks[id].points for id in mark.remarks))), 9)
 
-    def give(self, entries: Sequence[Entry], before: Mark | None, after: Mark) -> None:
+    def give(self, entries: Sequence[StudentMark], before: Mark | None, after: Mark) -> None:
         """Store a mark, unless somebody else has changed the one that the marker saw `before`."""
         if not self.remarks.keys() >= set(after.remarks):
             raise Conflict("One of its remarks has been deleted.")
@@ -160,7 +160,7 @@ class Marks:
     def commit(self) -> None:
         self._session.commit()
 
-    def _write(self, entry: Entry, mark: Mark) -> None:
+    def _write(self, entry: StudentMark, mark: Mark) -> None:
         waits = mark.review or (not mark.marked and entry.automatic is None)
         text = "\n\n".join(filter(None, [*(self.remarks[id].text for id in mark.remarks), mark.comment]))
         self._update(
@@ -179,7 +179,7 @@ class Marks:
         }
         self._notes.put(f"mark {self._cell} {entry.id}", note if any(asdict(mark).values()) else {})
 
-    def _update(self, table: Any, cell: str | None, entry: Entry, **values: Any) -> None:
+    def _update(self, table: Any, cell: str | None, entry: StudentMark, **values: Any) -> None:
         self._session.query(table).filter_by(cell_id=cell, notebook_id=entry.id).update(
             values, synchronize_session=False
         )

@@ -39,7 +39,7 @@ class Question:
     prompt: Cell | None
 
 
-class Paper:
+class Questions:
     """An assignment as it was handed out."""
 
     def __init__(self, scheme: Scheme) -> None:

@@ -14,7 +14,7 @@ from autograder.course.layout import Course
 from autograder.course.store.inputs import assignment_digests, digest, file_digest, submission_digest
 from autograder.course.store.records import Record
 from autograder.course.store.stock import StockGrades
-from autograder.course.store.upgrade import Upgrade, load_as_graded
+from autograder.course.store.upgrade import RecordUpgrade, load_as_graded
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.ordinary.template import Template, cell_key
@@ -87,8 +87,8 @@ class CheckedScheme(Scheme):
         return self._upgrade.read(student)
 
     @cached_property
-    def _upgrade(self) -> Upgrade:
-        return Upgrade(self.course, self.assignment, self.digests)
+    def _upgrade(self) -> RecordUpgrade:
+        return RecordUpgrade(self.course, self.assignment, self.digests)
 
 
 @dataclass(frozen=True)

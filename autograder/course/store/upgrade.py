@@ -49,7 +49,7 @@ def with_digests(record: Record, old: Mapping[str, str], new: Mapping[str, str])
 
 def load_as_graded(course: Course, digests: Mapping[str, str]) -> Assignment | None:
     """An assignment with the checks that a current grade lists, in place of its own. They cannot run."""
-    upgrades: dict[tuple[tuple[str, str], ...], tuple[Assignment, Upgrade]] = {}
+    upgrades: dict[tuple[tuple[str, str], ...], tuple[Assignment, RecordUpgrade]] = {}
     for student in course.students(step=course.directory.autograded_directory):
         record = read_record(course.autograded(student) / RESULT_FILE)
         if not record or not record.result.checks:
@@ -58,7 +58,7 @@ def load_as_graded(course: Course, digests: Mapping[str, str]) -> Assignment | N
         with suppress(UsageError):  # the rubric has other checks by now
             if ids not in upgrades:
                 assignment = Assignment.load(course.root, course.assignment, tasks=_listed_tasks(record))
-                upgrades[ids] = assignment, Upgrade(course, assignment, digests)
+                upgrades[ids] = assignment, RecordUpgrade(course, assignment, digests)
             assignment, upgrade = upgrades[ids]
             if (record := upgrade.read(student)) and record.assignment == digests:
                 return assignment
@@ -75,7 +75,7 @@ def _listed_tasks(record: Record) -> list[Task]:
     return [Task(function, own, settings=_SETTINGS) for function, own in checks.items()]
 
 
-class Upgrade:
+class RecordUpgrade:
     """Gives an old record the digests that its inputs have now, where they can be shown to be the same."""
 
     def __init__(self, course: Course, assignment: Assignment, digests: Mapping[str, str]) -> None:

@@ -12,8 +12,8 @@ from nbgrader import api
 
 from autograder.course.layout import Course
 from autograder.course.store.inputs import file_digest
-from autograder.course.store.marks import Conflict, Entry, Mark, Marks
-from autograder.course.store.questions import Paper, Question
+from autograder.course.store.marks import Conflict, Mark, Marks, StudentMark
+from autograder.course.store.questions import Question, Questions
 from autograder.course.store.scheme import load_scheme
 from autograder.course.store.standings import read_class
 from autograder.errors import GraderError, UsageError
@@ -27,10 +27,10 @@ from autograder.staff.requests import MarkRequest, RemarkRequest
 Json = dict[str, Any]
 
 
-class Desk:
+class Marking:
     def __init__(self, course: Course) -> None:
         self.scheme = load_scheme(course)
-        self.paper, self._course = Paper(self.scheme), course
+        self.paper, self._course = Questions(self.scheme), course
 
     def question(self, key: str) -> Question:
         if key not in self.paper.questions:
@@ -47,11 +47,11 @@ class Desk:
         stale = [standing for standing in group.standings.values() if standing.problem]
         return {"students": len(group.current), "waiting": waiting, "stale": stale}
 
-    def stack(self, question: Question) -> Json:
+    def answers(self, question: Question) -> Json:
         """The answers of the students whose grades are current. Equal ones with equal marks are one item."""
         group = read_class(self._course, scheme=self.scheme)
         current = set(group.current)
-        items: dict[tuple[str, Mark], list[Entry]] = defaultdict(list)
+        items: dict[tuple[str, Mark], list[StudentMark]] = defaultdict(list)
         words = {}
         with self._marks(question) as marks:
             entries = [entry for entry in marks.read() if entry.student in current]
@@ -143,7 +143,7 @@ class Desk:
             query = gradebook.db.query(submission.student_id, notebook.id).join(submission.notebooks)
             return dict(query.filter(notebook.notebook_id == first.id).all())
 
-    def _shown(self, question: Question, entry: Entry) -> Mark:
+    def _shown(self, question: Question, entry: StudentMark) -> Mark:
         found = entry.mark.review and summary(self.paper, entry.student, question)
         return replace(entry.mark, review=False) if found and found.idle else entry.mark
 

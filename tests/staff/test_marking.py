@@ -13,7 +13,7 @@ from autograder.course.layout import Course
 from autograder.course.store.marks import Conflict, Mark, Remark
 from autograder.errors import UsageError
 from autograder.staff import order
-from autograder.staff.desk import Desk
+from autograder.staff.marking import Marking
 from autograder.staff.requests import MarkRequest, RemarkRequest
 
 VAGUE = Mark(marked=True, remarks=(1,), comment="See me.")
@@ -22,19 +22,19 @@ VAGUE = Mark(marked=True, remarks=(1,), comment="See me.")
 class Marker:
     def __init__(self, term):
         with chdir(term.root):
-            self.desk = Desk(Course.here("assignment1"))
-        self.question = self.desk.question("essay")
-        self.stack = self.desk.stack(self.question)
+            self.marking = Marking(Course.here("assignment1"))
+        self.question = self.marking.question("essay")
+        self.stack = self.marking.answers(self.question)
 
     def give(self, mark, number=0):
         item = self.stack["items"][number]
         ids = [student["id"] for student in item["students"]]
-        self.desk.give(
+        self.marking.give(
             self.question, MarkRequest(ids, item["answer"], self.stack["points"], Mark(**item["mark"]), mark)
         )
 
     def remark(self, before, after):
-        self.desk.change_remark(self.question, RemarkRequest(self.stack["points"], before, after))
+        self.marking.change_remark(self.question, RemarkRequest(self.stack["points"], before, after))
 
 
 def with_picture(ending):

@@ -14,7 +14,7 @@ from nbgrader import api
 
 from autograder.course.layout import Course
 from autograder.course.seam.methods import replace_method
-from autograder.course.store.folders import Store
+from autograder.course.store.folders import AutogradedFolders
 
 Row = dict[str, Any]
 
@@ -95,7 +95,9 @@ def _times(mark: float | None, factor: float) -> float | None:
 def _work(handler: Any, row: Row) -> dict[str, str]:
     """The digests of the answers in the grade's autograded notebook, by cell."""
     directory = handler.coursedir
-    record = Store(Course(directory, row["assignment"], directory.config)).marked_record(row["student"])
+    record = AutogradedFolders(Course(directory, row["assignment"], directory.config)).marked_record(
+        row["student"]
+    )
     prefix = f"{row['notebook']}/"
     return {key.removeprefix(prefix): each for key, each in record.work.items()} if record else {}
 
