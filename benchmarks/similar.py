@@ -23,7 +23,7 @@ from pathlib import Path
 from autograder.course.shipping.notebooks import filled_notebook, model_answers
 from autograder.grading.assignment import Assignment
 from autograder.similar import Ranking
-from autograder.similar.work import Handout, Part
+from autograder.similar.work import Fragment, Handout
 
 COPIES = 20
 TRIALS = 10
@@ -148,7 +148,7 @@ def measure(title: str, files: dict[str, str], rewrite: bool) -> None:
         rng = random.Random(seed)
         planted = {(author, f"{author} copy") for author in rng.sample(sorted(files), COPIES)}
         copies = {copy: disguise(files[author], rng, rewrite) for author, copy in sorted(planted)}
-        work = {author: [Part(source, is_code=True)] for author, source in (files | copies).items()}
+        work = {author: [Fragment(source, is_code=True)] for author, source in (files | copies).items()}
         pairs = [pair.students for pair in Ranking(work, Handout(frozenset()), {}).pairs]
         top += len(planted.intersection(pairs[:COPIES]))
         near += len(planted.intersection(pairs[:50]))

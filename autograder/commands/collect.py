@@ -9,7 +9,7 @@ from autograder.course.layout import Course
 from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.lms.collect import collect
 from autograder.lms.download import open_download
-from autograder.lms.listing import plain, show
+from autograder.lms.listing import print_list, single_spaced
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         with open_download(args.download) as download, course.locked():
             done = collect(course, download, args.force)
     except Unreadable as error:
-        raise UsageError(plain(f"{args.download}: {error}")) from error
+        raise UsageError(single_spaced(f"{args.download}: {error}")) from error
     except OSError as error:
         if error.filename in (None, args.download):
             raise
@@ -40,13 +40,13 @@ def run(args: argparse.Namespace) -> int:
         f"{download.system.NAME} submissions: "
         f"{len(done.new)} new, {len(done.replaced)} replaced, {len(done.unchanged)} unchanged."
     )
-    show("Late", done.late)
-    show("Unchanged, under a new name", done.renamed)
-    show("Replaced", done.replaced)
-    show("Passed over, since a later upload is already collected (--force takes these)", done.older)
-    show("Notes", done.notes)
-    show("Files that could not be placed", download.unplaced)
-    show("Students who could not be collected", done.refused)
+    print_list("Late", done.late)
+    print_list("Unchanged, under a new name", done.renamed)
+    print_list("Replaced", done.replaced)
+    print_list("Passed over, since a later upload is already collected (--force takes these)", done.older)
+    print_list("Notes", done.notes)
+    print_list("Files that could not be placed", download.unplaced)
+    print_list("Students who could not be collected", done.refused)
     if done.new or done.replaced or done.renamed:
         print(f"\nNext: nbgrader autograde {course.assignment}")
     return 1 if done.refused else 0

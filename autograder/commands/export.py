@@ -12,13 +12,13 @@ from autograder.course.store.standings import Class, read_class
 from autograder.errors import UsageError
 from autograder.files import replacing
 from autograder.lms import canvas
-from autograder.lms.export import Filling, fill, read_roster
-from autograder.lms.feedback import write_zip
-from autograder.lms.lateness import Lateness, read_lateness
-from autograder.lms.listing import plain, show
+from autograder.lms.export import FillReport, fill, read_roster
+from autograder.lms.feedback import write_feedback_zip
+from autograder.lms.listing import print_list, single_spaced
 from autograder.lms.matching import Matching, match
 from autograder.lms.receipts import read_receipts
 from autograder.lms.records import Roster, System
+from autograder.lms.statuses import RosterStatuses, read_statuses
 from autograder.targets import check_target
 
 
@@ -77,13 +77,13 @@ def _export(course: Course, args: argparse.Namespace) -> int:
     try:
         system, table, roster = read_roster(args.roster.read_bytes(), course.assignment, args.column)
     except UsageError as error:
-        raise UsageError(plain(f"{args.roster}: {error}")) from error
+        raise UsageError(single_spaced(f"{args.roster}: {error}")) from error
     if args.groups:
         roster = _add_groups(system, roster, args.groups)
     group = read_class(course)
     receipts = read_receipts(course, group.standings, {id: p.lms_user_id for id, p in group.people.items()})
     matching = match(system, roster, group, receipts, chosen=dict(args.match))
-    lateness = read_lateness(
+    lateness = read_statuses(
         system, roster, matching, receipts, saved=args.roster.stat().st_mtime, hours_late=dict(args.status)
     )
     if lateness.seconds:
@@ -97,7 +97,7 @@ def _export(course: Course, args: argparse.Namespace) -> int:
         f"Wrote {args.out}: {len(done.filled)} of {len(roster.rows)} grades in {system.NAME}'s column "
         f"{roster.header[roster.grade_column]!r}, out of {float(roster.maximum or group.max_points):g}."
     )
-    show("Notes", roster.notes)
+    print_list("Notes", roster.notes)
     _show_lists(system, matching, lateness, done)
     code, pages = 0, None
     if not args.no_feedback:
@@ -119,36 +119,36 @@ def _add_groups(system: System, roster: Roster, file: Path) -> Roster:
     try:
         return canvas.add_groups(roster, file.read_bytes())
     except UsageError as error:
-        raise UsageError(plain(f"{file}: {error}")) from error
+        raise UsageError(single_spaced(f"{file}: {error}")) from error
 
 
-def _show_lists(system: System, matching: Matching, lateness: Lateness, done: Filling) -> None:
-    show("Grades that the roster already had, now changed", done.changed)
-    show(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
-    show("Left alone: awaiting marking", done.awaiting)
+def _show_lists(system: System, matching: Matching, lateness: RosterStatuses, done: FillReport) -> None:
+    print_list("Grades that the roster already had, now changed", done.changed)
+    print_list(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
+    print_list("Left alone: awaiting marking", done.awaiting)
     if done.awaiting:
         print("  To keep a mark that is there already, press k in `autograder mark`, or Resolve.")
-    show("Left alone: no score", done.unscored)
-    show(f"Left alone: closed in {system.NAME}", done.locked)
-    show(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted)
+    print_list("Left alone: no score", done.unscored)
+    print_list(f"Left alone: closed in {system.NAME}", done.locked)
+    print_list(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted)
     if done.unsubmitted:
         print(
             "  If they have submitted since, download the submissions and the worksheet again. "
             'To grade the work as it is, give --status "TEXT=HOURS", with the hours that it is late.'
         )
-    show("Left alone: in doubt", done.doubtful)
+    print_list("Left alone: in doubt", done.doubtful)
     if lateness.unknown:
         print(
             "  Such work may be a draft, or late. Download and upload the worksheet with your language set "
             'to English, or give --status "TEXT=HOURS" for each status of submitted work; 0 is on time.'
         )
-    show("Left alone: in the roster, with no submission", done.absent)
-    show("Submitted, but not found in the roster", matching.unmatched)
+    print_list("Left alone: in the roster, with no submission", done.absent)
+    print_list("Submitted, but not found in the roster", matching.unmatched)
     if matching.unmatched:
         print(f"  {system.UNMATCHED_ADVICE} Or name the rows yourself, with --match STUDENT=ID[,ID...].")
 
 
-def _feedback_names(system: System, matching: Matching, done: Filling) -> dict[str, str]:
+def _feedback_names(system: System, matching: Matching, done: FillReport) -> dict[str, str]:
     """The student whose page goes under each name in the zip."""
     names, nameless = {}, []
     for row in done.filled:
@@ -157,7 +157,7 @@ def _feedback_names(system: System, matching: Matching, done: Filling) -> dict[s
             names[name] = owner.student
         else:
             nameless.append(str(row))
-    show(f"No feedback page: {system.NAME} has no upload of theirs to attach it to", nameless)
+    print_list(f"No feedback page: {system.NAME} has no upload of theirs to attach it to", nameless)
     return names
 
 
@@ -181,8 +181,8 @@ def _write_feedback(course: Course, group: Class, names: dict[str, str], out: Pa
         for page in own
     }
     with replacing(out) as file:
-        write_zip(file, found)
+        write_feedback_zip(file, found)
     print(f"\nWrote {out}: {len(served)} of {len(names)} feedback pages.")
     failed = [student for student in students if student not in pages]
-    show("No feedback page could be made", failed)
+    print_list("No feedback page could be made", failed)
     return 3 if failed else 0

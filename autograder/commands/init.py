@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autograder.course.layout import our_assignments
 from autograder.course.making.create import DEFAULT, init_course
-from autograder.course.shipping.slips import flaws, remarks
+from autograder.course.shipping.lint import release_errors, remarks
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import builtin_assignments
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_slips(assignment: Assignment) -> None:
-    for flaw in dict.fromkeys(flaws(assignment)):
+    for flaw in dict.fromkeys(release_errors(assignment)):
         print(f"Mend this before you release {assignment.name}: {flaw}")
     for remark in remarks(assignment):
         print(remark)

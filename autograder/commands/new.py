@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autograder.course.layout import CONFIG_FILE
 from autograder.course.making.create import init_course
-from autograder.course.shipping.slips import faults, flaws, remarks
+from autograder.course.shipping.lint import fatal_errors, release_errors, remarks
 from autograder.grading.assignment import Assignment
 from autograder.scaffold.start import Started, start_assignment
 
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     todo = started.steps
     if not todo:
         assignment = Assignment.load(root, name)
-        todo = list(dict.fromkeys([*faults(assignment), *flaws(assignment)]))
+        todo = list(dict.fromkeys([*fatal_errors(assignment), *release_errors(assignment)]))
         for remark in remarks(assignment):
             print(remark)
     is_entered = started.is_new and not todo

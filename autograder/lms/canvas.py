@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from autograder.errors import UsageError
-from autograder.lms.records import Label, Roster, Row, Status
-from autograder.lms.table import DELIMITERS, NUMBER, Line, Table, decimal_mark, fold, same_name
+from autograder.lms.records import Label, Roster, Row, UploadStatus
+from autograder.lms.table import DELIMITERS, NUMBER, CsvLine, CsvTable, decimal_mark, fold, same_name
 
 NAME = "Canvas"
 LASTING_IDS = True
@@ -84,7 +84,7 @@ def _quiz_labels(file: str) -> list[Label]:
     ]
 
 
-def read_roster(table: Table, assignment: str, column: str | None) -> Roster | None:
+def read_roster(table: CsvTable, assignment: str, column: str | None) -> Roster | None:
     for header in table.lines:
         titles = [fold(title) for title in header.values]
         if "id" in titles and {"student", "lastname"} & set(titles):
@@ -118,7 +118,7 @@ def read_roster(table: Table, assignment: str, column: str | None) -> Roster | N
 def add_groups(roster: Roster, data: bytes) -> Roster:
     """Gives each row its group, from a group set's CSV: the gradebook's has none."""
     for delimiter in DELIMITERS:
-        table = Table(data, delimiter)
+        table = CsvTable(data, delimiter)
         for header in table.lines:
             titles = {fold(title): n for n, title in enumerate(header.values)}
             if {"canvasuserid", "groupname"} <= titles.keys():
@@ -128,7 +128,7 @@ def add_groups(roster: Roster, data: bytes) -> Roster:
     raise UsageError("it is not a group set's CSV in UTF-8, with the columns canvas_user_id and group_name")
 
 
-def _read_groups(lines: list[Line], id_column: int, name_column: int) -> dict[str, tuple[str, ...]]:
+def _read_groups(lines: list[CsvLine], id_column: int, name_column: int) -> dict[str, tuple[str, ...]]:
     groups: dict[str, tuple[str, ...]] = {}
     for line in lines:
         id, name = line[id_column].removesuffix(".0").lstrip("0"), line[name_column]
@@ -139,7 +139,7 @@ def _read_groups(lines: list[Line], id_column: int, name_column: int) -> dict[st
     return groups
 
 
-def read_status(row: Row) -> Status | None:
+def read_status(row: Row) -> UploadStatus | None:
     return None
 
 
@@ -175,7 +175,7 @@ def upload_steps(grades: str, feedback: str | None, grouped: bool) -> list[str]:
 
 
 def _choose_column(
-    header: Line, points: Line | None, lines: list[Line], assignment: str, wanted: str | None
+    header: CsvLine, points: CsvLine | None, lines: list[CsvLine], assignment: str, wanted: str | None
 ) -> int:
     """Only a column that exists will do: Canvas would take any other for a new assignment."""
     titles = {

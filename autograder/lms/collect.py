@@ -20,7 +20,7 @@ from autograder.lms.receipts import Receipt
 
 
 @dataclass
-class Collection:
+class CollectReport:
     """What became of each student, as lines to show the instructor."""
 
     new: list[str] = field(default_factory=list)
@@ -33,8 +33,8 @@ class Collection:
     refused: list[str] = field(default_factory=list)
 
 
-def collect(course: Course, download: Download, force: bool = False) -> Collection:
-    done = Collection(refused=list(download.disputed))
+def collect(course: Course, download: Download, force: bool = False) -> CollectReport:
+    done = CollectReport(refused=list(download.disputed))
     excluded = course.directory.student_id_exclude.split(",")
     for (student, earlier), uploads in zip(enrol(course, download).items(), download.students, strict=True):
         target = course.submitted(student)

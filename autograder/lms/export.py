@@ -10,11 +10,11 @@ from decimal import Decimal
 from autograder.course.store.standings import Class
 from autograder.errors import UsageError
 from autograder.lms import SYSTEMS
-from autograder.lms.lateness import Lateness
 from autograder.lms.matching import Matching
 from autograder.lms.records import Roster, Row, System
-from autograder.lms.table import DELIMITERS, Table
-from autograder.outputs.report_records import Standing
+from autograder.lms.statuses import RosterStatuses
+from autograder.lms.table import DELIMITERS, CsvTable
+from autograder.outputs.standing import Standing
 from autograder.results import rounded
 
 COMMENT_LENGTH = 500
@@ -23,7 +23,7 @@ _OUR_COMMENT = re.compile(r"\[Autograder: .*?\.\] ?")
 
 
 @dataclass
-class Filling:
+class FillReport:
     """`filled` has the rows that got a grade. The rest are lines to show the instructor."""
 
     filled: list[Row] = field(default_factory=list)
@@ -37,11 +37,11 @@ class Filling:
     doubtful: list[str] = field(default_factory=list)
 
 
-def read_roster(data: bytes, assignment: str, column: str | None = None) -> tuple[System, Table, Roster]:
+def read_roster(data: bytes, assignment: str, column: str | None = None) -> tuple[System, CsvTable, Roster]:
     if b"\0" in data:
         raise UsageError('it is not a CSV file in UTF-8; save it as "CSV UTF-8", or download it again')
     for delimiter in DELIMITERS:
-        table = Table(data, delimiter)
+        table = CsvTable(data, delimiter)
         for system in SYSTEMS:
             if roster := system.read_roster(table, assignment, column):
                 if re.search("[\udc80-\udcff]", "".join(cell for line in table.lines for cell in line.cells)):
@@ -51,10 +51,10 @@ def read_roster(data: bytes, assignment: str, column: str | None = None) -> tupl
     raise UsageError(f"it is not a roster from {known} with its students and columns as downloaded")
 
 
-def fill(roster: Roster, group: Class, matching: Matching, lateness: Lateness) -> Filling:
+def fill(roster: Roster, group: Class, matching: Matching, lateness: RosterStatuses) -> FillReport:
     if not group.max_points:
         raise UsageError("the assignment is worth no points, so there is nothing to scale")
-    filling = Filling()
+    filling = FillReport()
     for row in roster.rows:
         line, old = row.line.number, row.line[roster.grade_column]
         owner = matching.owners.get(line)
@@ -83,7 +83,7 @@ def fill(roster: Roster, group: Class, matching: Matching, lateness: Lateness) -
     return filling
 
 
-def _write(roster: Roster, row: Row, standing: Standing, grade: Decimal, filling: Filling) -> None:
+def _write(roster: Roster, row: Row, standing: Standing, grade: Decimal, filling: FillReport) -> None:
     filling.filled.append(row)
     if roster.capped and roster.maximum and grade > roster.maximum:
         filling.capped.append(f"{row}: {grade}")

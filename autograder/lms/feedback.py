@@ -13,7 +13,7 @@ MAX_PLAIN_BYTES = 3 << 30
 MAX_PLAIN_FILES = 65_000
 
 
-def write_zip(file: Path, pages: dict[str, Path]) -> None:
+def write_feedback_zip(file: Path, pages: dict[str, Path]) -> None:
     """Write each page into a new zip, under its name."""
     size = sum(page.stat().st_size for page in pages.values())
     method = ZIP_32 if size <= MAX_PLAIN_BYTES and len(pages) <= MAX_PLAIN_FILES else ZIP_64

@@ -7,12 +7,12 @@ from autograder.outputs.text import printable
 LINE_LENGTH = 400
 
 
-def plain(text: str) -> str:
+def single_spaced(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def show(title: str, lines: Sequence[str]) -> None:
+def print_list(title: str, lines: Sequence[str]) -> None:
     if lines:
         print(f"\n{title} ({len(lines)}):")
         for line in lines:
-            print(f"  - {plain(line[:LINE_LENGTH])}{'...' * (len(line) > LINE_LENGTH)}")
+            print(f"  - {single_spaced(line[:LINE_LENGTH])}{'...' * (len(line) > LINE_LENGTH)}")

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from autograder.errors import UsageError
 from autograder.lms import moodle_status
 from autograder.lms.moodle_status import LANGUAGES
-from autograder.lms.records import Label, Roster, Row, Status
-from autograder.lms.table import NUMBER, Line, Table, decimal_mark, fold, same_name
+from autograder.lms.records import Label, Roster, Row, UploadStatus
+from autograder.lms.table import NUMBER, CsvLine, CsvTable, decimal_mark, fold, same_name
 
 NAME = "Moodle"
 LASTING_IDS = False
@@ -45,7 +45,7 @@ def read_labels(parts: tuple[str, ...]) -> list[Label]:
     return []
 
 
-def read_roster(table: Table, assignment: str, column: str | None) -> Roster | None:
+def read_roster(table: CsvTable, assignment: str, column: str | None) -> Roster | None:
     filled = [line for line in table.lines if sum(map(bool, line.values)) > 2]
     for header, first in itertools.pairwise(filled):
         titles = {fold(title): n for n, title in enumerate(header.values)}
@@ -88,7 +88,7 @@ def read_roster(table: Table, assignment: str, column: str | None) -> Roster | N
     )
 
 
-def read_status(row: Row) -> Status | None:
+def read_status(row: Row) -> UploadStatus | None:
     return next(filter(None, map(moodle_status.read_status, row.statuses)), None)
 
 
@@ -139,7 +139,7 @@ class _Columns:
     changeable: list[int]
 
 
-def _find_columns(titles: dict[str, int], lines: list[Line], key: int, grade: int) -> _Columns:
+def _find_columns(titles: dict[str, int], lines: list[CsvLine], key: int, grade: int) -> _Columns:
     """Moodle's order is: identifier, [name, logins], status, [three dates], [group], [marker], grade."""
     before_grade = range(key + 1, grade)
     understood = [n for n in before_grade if any(moodle_status.read_status(line[n]) for line in lines)]
@@ -162,7 +162,7 @@ def _find_columns(titles: dict[str, int], lines: list[Line], key: int, grade: in
     )
 
 
-def _row(line: Line, identifier: re.Match[str], columns: _Columns) -> Row:
+def _row(line: CsvLine, identifier: re.Match[str], columns: _Columns) -> Row:
     name = line[columns.name]
     groups = tuple(html.unescape(line[n]) for n in columns.groups if line[n])
     # Before Moodle 4.1, each member had a copy of the group's work, named "Group-Member".
@@ -179,7 +179,7 @@ def _row(line: Line, identifier: re.Match[str], columns: _Columns) -> Row:
     )
 
 
-def _grade_column(header: Line, lines: list[Line], wanted: str | None) -> int:
+def _grade_column(header: CsvLine, lines: list[CsvLine], wanted: str | None) -> int:
     """The column of numbers or blanks that is followed by the same number on every line."""
     found = [n for n, title in enumerate(header.values) if fold(title) == fold(wanted or "Grade")]
     if not found and not wanted:
@@ -199,7 +199,7 @@ def _grade_column(header: Line, lines: list[Line], wanted: str | None) -> int:
     return found[0]
 
 
-def _comment_column(header: Line, lines: list[Line], grade: int) -> int | None:
+def _comment_column(header: CsvLine, lines: list[CsvLine], grade: int) -> int | None:
     """The column after "Last modified (grade)", which is the last that holds times."""
     times = [
         n

@@ -11,7 +11,7 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
-from autograder.lms.records import Status
+from autograder.lms.records import UploadStatus
 from autograder.lms.table import fold
 
 # A year, a day, an hour, a minute and a second, as Moodle counts them.
@@ -36,18 +36,18 @@ _SUBMITTED = {fold(phrase): language for language in LANGUAGES for phrase in lan
 _UNSUBMITTED = {fold(phrase) for language in LANGUAGES for phrase in language.unsubmitted}
 
 
-def read_status(cell: str) -> Status | None:
+def read_status(cell: str) -> UploadStatus | None:
     """What the cell says, or None unless all of it that could bear on the grade is understood."""
     first, *others = cell.split(" - ")
     if fold(first) in _UNSUBMITTED:
-        return Status(submitted=False)
+        return UploadStatus(submitted=False)
     if (language := _SUBMITTED.get(fold(first))) is None:
         return None
     durations = [phrase for phrase in others if re.search(r"\d", phrase) and not re.search(r"\d{4}", phrase)]
     if not durations:
-        return Status(submitted=True)
+        return UploadStatus(submitted=True)
     seconds = _read_duration(durations[0], language) if len(durations) == 1 else None
-    return Status(submitted=True, seconds_late=seconds) if seconds else None
+    return UploadStatus(submitted=True, seconds_late=seconds) if seconds else None
 
 
 def _read_duration(phrase: str, language: Language) -> int | None:

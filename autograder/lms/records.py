@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Protocol
 
-from autograder.lms.table import Line, Table
+from autograder.lms.table import CsvLine, CsvTable
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Status:
+class UploadStatus:
     """What a roster says of the work that the LMS holds."""
 
     submitted: bool
@@ -43,7 +43,7 @@ class Row:
     column, or all the cells that could be it if the roster's language is unknown.
     """
 
-    line: Line
+    line: CsvLine
     id: str
     name: str
     logins: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class Row:
 class Roster:
     """Where the grades go. With no `maximum`, they are not scaled. `grouped` says that it has groups."""
 
-    header: Line
+    header: CsvLine
     rows: list[Row]
     grade_column: int
     maximum: Decimal | None
@@ -81,10 +81,10 @@ class System(Protocol):
     def read_labels(self, parts: tuple[str, ...]) -> list[Label]:
         """Each way to read this path in the download, likeliest first; none if it is not in this form."""
 
-    def read_roster(self, table: Table, assignment: str, column: str | None) -> Roster | None:
+    def read_roster(self, table: CsvTable, assignment: str, column: str | None) -> Roster | None:
         """The roster, if the table is in this LMS's form."""
 
-    def read_status(self, row: Row) -> Status | None:
+    def read_status(self, row: Row) -> UploadStatus | None:
         """What the row's `statuses` say, if they can be understood."""
 
     def is_named(self, row: Row, name: str) -> bool:

@@ -15,7 +15,7 @@ NUMBER = re.compile(r"(?P<whole>[0-9]{1,9}|[0-9]{1,3}(?:[., ][0-9]{3}){1,2})(?:[
 
 
 @dataclass
-class Line:
+class CsvLine:
     """One record, as typed. `end` is empty at the end of the file, None after a stray quote."""
 
     number: int
@@ -47,14 +47,14 @@ class Line:
         return Decimal(re.sub(r"\D", "", found["whole"]) + "." + (found["part"] or "0"))
 
 
-class Table:
+class CsvTable:
     def __init__(self, data: bytes, delimiter: str) -> None:
         # Bytes that are not UTF-8 come back out as they went in.
         text = data.decode("utf-8", "surrogateescape")
         self.mark = "\ufeff" if text.startswith("\ufeff") else ""
         self.lines = list(_split(text[len(self.mark) :], delimiter))
 
-    def below(self, header: Line) -> list[Line]:
+    def below(self, header: CsvLine) -> list[CsvLine]:
         """The lines under the header that hold anything. A line that has slipped sideways is an error."""
         lines = [line for line in self.lines if line.number > header.number and any(line.values)]
         width = max(len(header.cells), min((len(line.cells) for line in lines), default=0))
@@ -93,7 +93,7 @@ def same_name(first: str, second: str) -> bool:
     return whole[0] == whole[1] or (plain[0] == plain[1] and sum(map(str.isalpha, plain[0])) >= 3)
 
 
-def _split(text: str, delimiter: str) -> Iterator[Line]:
+def _split(text: str, delimiter: str) -> Iterator[CsvLine]:
     cell = re.compile(
         rf'(?P<cell> *+"(?>(?:[^"]++|"")*)" *+|(?! *")[^{delimiter}\r\n]*+)(?P<end>{delimiter}|\r\n?|\n|\Z)'
         r"|[^\r\n]*+(?:\r\n?|\n|\Z)"
@@ -103,7 +103,7 @@ def _split(text: str, delimiter: str) -> Iterator[Line]:
     for found in cell.finditer(text):
         cells.append(found[0] if found["end"] is None else found["cell"])
         if found["end"] != delimiter:
-            yield Line(number, cells, found["end"], delimiter)
+            yield CsvLine(number, cells, found["end"], delimiter)
             number += len(re.findall(r"\r\n?|\n", text[start : found.end()]))
             cells, start = [], found.end()
             if start == len(text):

@@ -10,15 +10,15 @@ from typing import Any
 import nbformat
 
 from autograder.intake.notebook import Cell, text_of
-from autograder.ordinary.template import Template
-from autograder.outputs import inert, markup
+from autograder.ordinary.template import NotebookTemplate
+from autograder.outputs import markup, sanitize
 
 
-def make_inert(notebook: Any, template: Template, files: Mapping[str, bytes]) -> None:
+def sanitize_notebook(notebook: Any, template: NotebookTemplate, files: Mapping[str, bytes]) -> None:
     """Change the notebook in place. Text that is the instructor's stays as it is."""
     given = {cell.source: cell.saved.get("attachments") for cell in template.handout}
     given |= {slot.source: given.get(slot.source) for slot in template.slots.values()}
-    pictures = inert.Pictures()
+    pictures = sanitize.Pictures()
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -27,7 +27,7 @@ def make_inert(notebook: Any, template: Template, files: Mapping[str, bytes]) ->
         attached = dict(cell.pop("attachments", {}))
         if cell.source not in given:
             own = Cell("", cell.cell_type, cell.source, {"attachments": attached})
-            cell.source = inert.markdown(own, pictures, files.get)
+            cell.source = sanitize.markdown(own, pictures, files.get)
             cell.cell_type = "markdown"
         elif given[cell.source]:
             cell.attachments = nbformat.from_dict(given[cell.source])
@@ -43,7 +43,7 @@ def hide_folder(notebook: Any, folder: str) -> None:
                 output.traceback = [text_of(line).replace(folder, "…") for line in output.traceback]
 
 
-def shown_beside(notebook: Any, template: Template, id: str) -> list[Any]:
+def shown_beside(notebook: Any, template: NotebookTemplate, id: str) -> list[Any]:
     """What a marker sees of a harmless answer beyond its text: pictures, outputs, and own cells below."""
     given = {"", *(cell.source for cell in template.handout)}
     ids = [cell.metadata.get("nbgrader", {}).get("grade_id") for cell in notebook.cells]
@@ -51,10 +51,10 @@ def shown_beside(notebook: Any, template: Template, id: str) -> list[Any]:
     below = [*takewhile(lambda cell: "nbgrader" not in cell.metadata and cell.source not in given, rest)]
     outputs = [output for cell in [answer, *below] for output in cell.get("outputs", ())]
     results = [output.get("data") or output.get("text") for output in outputs]
-    return [*inert.embedded_pictures(answer.source), *(cell.source for cell in below), *results]
+    return [*sanitize.embedded_pictures(answer.source), *(cell.source for cell in below), *results]
 
 
-def _output(output: Any, pictures: inert.Pictures) -> Any:
+def _output(output: Any, pictures: sanitize.Pictures) -> Any:
     """Of a rich output there remain its picture, its text, and its HTML or Markdown without anything live."""
     if "data" in output:
         data = output.data
@@ -65,6 +65,6 @@ def _output(output: Any, pictures: inert.Pictures) -> Any:
         elif "text/html" in data:
             kept["text/html"] = markup.clean(text_of(data["text/html"]))
         elif typeset := text_of(data.get("text/markdown") or data.get("text/latex")):
-            kept["text/html"] = inert.markdown(Cell("", "markdown", typeset), pictures)
+            kept["text/html"] = sanitize.markdown(Cell("", "markdown", typeset), pictures)
         output.data, output.metadata = kept, {}
     return output

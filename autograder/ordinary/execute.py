@@ -38,7 +38,7 @@ MAX_SLOWDOWN = 20  # past this a cell is taken to be starved by its own processe
 
 
 @dataclass(frozen=True)
-class Execution:
+class ExecuteStep:
     """The course's `Execute`, which may be a class of its own, and its settings."""
 
     kind: type
@@ -46,7 +46,7 @@ class Execution:
 
 
 @dataclass(frozen=True)
-class Death:
+class KernelDeath:
     """The cell in which a kernel ended. `cause` completes "The cell ...", and is "" if it was not we."""
 
     cell: int
@@ -54,11 +54,11 @@ class Death:
     code: int
 
 
-class Run:
+class NotebookRun:
     """One attempt at a notebook. `skipped` has the cells to leave out, with their earlier outputs."""
 
     def __init__(
-        self, notebook: Any, execution: Execution, kernel: Kernel, skipped: Mapping[int, list[Any]]
+        self, notebook: Any, execution: ExecuteStep, kernel: Kernel, skipped: Mapping[int, list[Any]]
     ) -> None:
         self.notebook, self._kernel, self._skipped = notebook, kernel, skipped
         self.timed_out: set[int] = set()
@@ -78,7 +78,9 @@ class Run:
         seconds = self._timeout(cell)
         return seconds if seconds and seconds > 0 else MAX_CELL_SECONDS
 
-    def perform(self, folder: Path, resources: dict[str, Any], budget: float, linger: bool) -> Death | None:
+    def perform(
+        self, folder: Path, resources: dict[str, Any], budget: float, linger: bool
+    ) -> KernelDeath | None:
         """Run the cells until `budget` seconds are spent. With `linger` the kernel closes its files."""
         self._budget = budget
         # The thread has an event loop of its own, so none is shared with a server or with a fork.
@@ -99,7 +101,7 @@ class Run:
             words = self._cause or self._kernel.last_words() or error
             raise GraderError(f"the kernel did not start: {words}")
         if error and self._cell is not None and (self._cause or isinstance(error, DeadKernelError)):
-            return Death(self._cell, self._cause, code)
+            return KernelDeath(self._cell, self._cause, code)
         return done.result()
 
     def execute_cell(self, execute: Any, cell: Any, index: int) -> None:
@@ -189,9 +191,9 @@ class Run:
 
 
 class _Watched:
-    """Mixed into the course's `Execute`, so that a `Run` sees each cell and each message."""
+    """Mixed into the course's `Execute`, so that a `NotebookRun` sees each cell and each message."""
 
-    run: Run
+    run: NotebookRun
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         # nbclient's limits go by the clock, and would count the time that other kernels take. It reads its

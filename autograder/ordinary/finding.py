@@ -13,14 +13,14 @@ from autograder.errors import Unreadable
 from autograder.intake.files import MAX_BYTES, MAX_DEPTH, MAX_ENTRIES, is_notebook
 from autograder.intake.notebook import Cell, read_notebook
 from autograder.ordinary.repair import recognise
-from autograder.ordinary.template import Template, grade_id
+from autograder.ordinary.template import NotebookTemplate, grade_id
 
 MAX_NOTEBOOKS = 50
 MAX_DATA_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundNotebook:
     """The file that stands for one of the assignment's notebooks, by its path in the submission."""
 
     file: str
@@ -42,7 +42,7 @@ def plain_files(folder: Path, ignore: Sequence[str]) -> dict[str, Path]:
     return dict(sorted(files.items()))
 
 
-def find_notebooks(files: dict[str, Path], templates: Sequence[Template]) -> dict[str, Found]:
+def find_notebooks(files: dict[str, Path], templates: Sequence[NotebookTemplate]) -> dict[str, FoundNotebook]:
     """The student's version of each notebook that they handed in, by the notebook's name."""
     names = [name for name in files if is_notebook(name) and not name.rpartition("/")[2].startswith("._")]
     if len(names) > MAX_NOTEBOOKS or sum(files[name].stat().st_size for name in names) > MAX_BYTES:
@@ -62,7 +62,7 @@ def find_notebooks(files: dict[str, Path], templates: Sequence[Template]) -> dic
         own = {name: cells for name, cells in read.items() if _owner(name, cells, templates) is template}
         if own:
             name = _choose(own, template)
-            found[template.name] = Found(name, own[name], [other for other in own if other != name])
+            found[template.name] = FoundNotebook(name, own[name], [other for other in own if other != name])
     if errors and len(found) < len(templates):  # it may be the one that is missing
         raise next(iter(errors.values()))
     if not found:
@@ -72,10 +72,12 @@ def find_notebooks(files: dict[str, Path], templates: Sequence[Template]) -> dic
     return found
 
 
-def _owner(name: str, cells: Sequence[Cell], templates: Sequence[Template]) -> Template | None:
+def _owner(
+    name: str, cells: Sequence[Cell], templates: Sequence[NotebookTemplate]
+) -> NotebookTemplate | None:
     """The notebook that a file is a version of: by half of its cells, and else by its name."""
 
-    def share(template: Template) -> float:
+    def share(template: NotebookTemplate) -> float:
         """Of the texts, since two notebooks may well use the same ids."""
         given = {cell.source.strip() for cell in template.handout} - {""}
         return len(given & {cell.source.strip() for cell in cells}) / (len(given) or 1)
@@ -90,7 +92,7 @@ def _owner(name: str, cells: Sequence[Cell], templates: Sequence[Template]) -> T
     return None if is_other_work else named
 
 
-def _choose(versions: dict[str, list[Cell]], template: Template) -> str:
+def _choose(versions: dict[str, list[Cell]], template: NotebookTemplate) -> str:
     """The version with most answer cells filled in, and of those the one with the right name."""
     if len(versions) == 1:
         return next(iter(versions))
@@ -107,7 +109,7 @@ def _choose(versions: dict[str, list[Cell]], template: Template) -> str:
     return best[0]
 
 
-def _filled(cells: Sequence[Cell], template: Template) -> int:
+def _filled(cells: Sequence[Cell], template: NotebookTemplate) -> int:
     """How many of the solution cells have been changed."""
     slots = {number: template.slots.get(grade_id(cell)) for number, cell in enumerate(template.handout)}
     return sum(
@@ -117,7 +119,7 @@ def _filled(cells: Sequence[Cell], template: Template) -> int:
     )
 
 
-def _answers(cells: Sequence[Cell], template: Template) -> list[str]:
+def _answers(cells: Sequence[Cell], template: NotebookTemplate) -> list[str]:
     """The texts of the solution cells that were changed, and of the student's own cells."""
     given = {"", *(cell.source.strip() for cell in template.handout)}
     locked = {

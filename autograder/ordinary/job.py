@@ -14,8 +14,8 @@ from autograder.intake.files import is_notebook
 from autograder.ordinary.finding import MAX_DATA_BYTES, find_notebooks, plain_files
 from autograder.ordinary.repair import repair
 from autograder.ordinary.steps import Steps, apply
-from autograder.ordinary.template import Template
-from autograder.ordinary.worker import NotebookWorker, Setup, Work, failure
+from autograder.ordinary.template import NotebookTemplate
+from autograder.ordinary.worker import NotebookWorker, PreparedWork, WorkerSetup, failure
 from autograder.results import Result
 
 # Libraries that import quietly and start no thread, so that a kernel can be forked with them loaded.
@@ -24,7 +24,7 @@ _IMPORT = re.compile(rf"^\s*(?:import|from)\s+((?:{_FORKABLE})\b[\w.]*)(?:\s+imp
 
 
 @dataclass(frozen=True)
-class Owner:
+class Submitter:
     """Whose a submission is, and the folder of the course in which nbgrader would run it."""
 
     student: str
@@ -32,15 +32,15 @@ class Owner:
 
 
 @dataclass(frozen=True)
-class Reader:
+class SubmissionReader:
     """Makes a submission ready to run. It stays with the course, whose own steps may read the gradebook."""
 
     assignment: str
     db_url: str
-    templates: Sequence[Template]
+    templates: Sequence[NotebookTemplate]
     steps: Steps
     ignore: Sequence[str]
-    owners: Mapping[Path, Owner]
+    owners: Mapping[Path, Submitter]
 
     def resources(self, student: str, notebook: str) -> dict[str, Any]:
         """What nbgrader gives its preprocessors."""
@@ -51,7 +51,7 @@ class Reader:
             "nbgrader": ids | {"db_url": self.db_url},
         }
 
-    def read(self, path: Path, replaced: Mapping[str, Path]) -> Work:
+    def read(self, path: Path, replaced: Mapping[str, Path]) -> PreparedWork:
         """`replaced` names the files that the instructor's take the place of."""
         owner, files = self.owners[path], plain_files(path, self.ignore)
         found = find_notebooks(files, self.templates)
@@ -74,22 +74,22 @@ class Reader:
         if sum(file.stat().st_size for file in data.values()) > MAX_DATA_BYTES:
             raise Unreadable(f"its own files are larger than the limit of {MAX_DATA_BYTES >> 20} MB")
         contents = {name: file.read_bytes() for name, file in data.items()}
-        return Work(str(path), owner.folder, notebooks, resources, contents, tuple(notes))
+        return PreparedWork(str(path), owner.folder, notebooks, resources, contents, tuple(notes))
 
 
 @dataclass(frozen=True)
 class NotebookJob:
     """A job that has travelled to another machine has no `reader`."""
 
-    setup: Setup
-    reader: Reader | None
+    setup: WorkerSetup
+    reader: SubmissionReader | None
 
-    def read(self, path: Path) -> Work:
+    def read(self, path: Path) -> PreparedWork:
         assert self.reader
         try:
             return self.reader.read(path, self.setup.files)
         except Exception as error:  # which may be in a preprocessor of the course's
-            return Work(str(path), failure=self.failure(path, error))
+            return PreparedWork(str(path), failure=self.failure(path, error))
 
     def worker(self, unconfined: bool, private: Sequence[str]) -> Worker:
         return NotebookWorker(self.setup, unconfined, private)
@@ -108,7 +108,7 @@ class NotebookJob:
         )
 
 
-def libraries(templates: Sequence[Template]) -> tuple[str, ...]:
+def libraries(templates: Sequence[NotebookTemplate]) -> tuple[str, ...]:
     """What to import before kernels are forked: the handout's libraries, unless a test looks for them."""
     sources = [cell.source for template in templates for cell in template.handout if cell.kind == "code"]
     sources += [slot.source for template in templates for slot in template.slots.values()]

@@ -24,7 +24,7 @@ _MODULE = re.compile(r"No module named '(\w+)'")
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class AccessAdvisor:
     """Where nbgrader would have run a notebook, what it was allowed, and what is never opened."""
 
     root: Path

@@ -15,7 +15,7 @@ import nbformat
 
 from autograder.intake.notebook import Cell
 from autograder.intake.template import squeeze
-from autograder.ordinary.template import Slot, Template, grade_id
+from autograder.ordinary.template import NotebookTemplate, Slot, grade_id
 
 DELETED = "This answer's cell was deleted. The answer may be elsewhere in the notebook."
 BELOW = "(The answer may be in the cell below.)"
@@ -32,7 +32,7 @@ class _Placed:
     number: int | None = None
 
 
-def recognise(cells: Sequence[Cell], template: Template) -> dict[int, list[int]]:
+def recognise(cells: Sequence[Cell], template: NotebookTemplate) -> dict[int, list[int]]:
     """For each of the handout's cells that the notebook still has, the positions of its copies."""
     by_id, by_cell_id, by_source = {}, {}, defaultdict(list)
     for number, cell in enumerate(template.handout):
@@ -59,7 +59,9 @@ def recognise(cells: Sequence[Cell], template: Template) -> dict[int, list[int]]
     return dict(found)
 
 
-def repair(cells: Sequence[Cell], template: Template, *, overwrite: bool = True) -> tuple[Any, list[str]]:
+def repair(
+    cells: Sequence[Cell], template: NotebookTemplate, *, overwrite: bool = True
+) -> tuple[Any, list[str]]:
     """The notebook to run, and a note on each repair. With `overwrite`, locked cells get their own text."""
     repairer = _Repairer(cells, template)
     saved = [repairer.to_saved(each, overwrite) for each in repairer.placed]
@@ -82,7 +84,7 @@ def _unique_ids(cells: Sequence[Cell]) -> list[str]:
 
 
 class _Repairer:
-    def __init__(self, cells: Sequence[Cell], template: Template) -> None:
+    def __init__(self, cells: Sequence[Cell], template: NotebookTemplate) -> None:
         self._handout = template.handout
         self._slots = {
             number: template.slots[grade_id(cell)]

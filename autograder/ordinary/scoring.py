@@ -12,7 +12,7 @@ from nbgrader import utils
 
 from autograder.intake.notebook import Cell
 from autograder.ordinary.execute import NOT_RUN, STOPPED, TIMED_OUT
-from autograder.ordinary.template import Slot, Template, grade_id
+from autograder.ordinary.template import NotebookTemplate, Slot, grade_id
 from autograder.results import CheckResult
 
 MAX_CAUSE = 300
@@ -21,13 +21,13 @@ _MISTAKES = {TIMED_OUT: "time-limit", STOPPED: "kernel-stopped", NOT_RUN: "not-r
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
-def tracked_cells(notebook: Any, template: Template) -> Iterator[tuple[Slot, Any]]:
+def tracked_cells(notebook: Any, template: NotebookTemplate) -> Iterator[tuple[Slot, Any]]:
     for cell in notebook.cells:
         if slot := template.slots.get(cell.metadata.get("nbgrader", {}).get("grade_id")):
             yield slot, cell
 
 
-def work_digests(cells: Sequence[Cell], template: Template) -> dict[str, str]:
+def cell_digests(cells: Sequence[Cell], template: NotebookTemplate) -> dict[str, str]:
     """A digest of what a mark on each tracked cell is for. A solution cell that is untouched has none."""
 
     def digest(*texts: str) -> str:
@@ -46,7 +46,7 @@ def work_digests(cells: Sequence[Cell], template: Template) -> dict[str, str]:
     return digests
 
 
-def failures(notebook: Any, template: Template) -> dict[str, str]:
+def failures(notebook: Any, template: NotebookTemplate) -> dict[str, str]:
     """The cause of each cell's error, and of each test's lost points, by the cell's place."""
     tests = {id(cell): slot for slot, cell in tracked_cells(notebook, template) if slot.is_test}
     found = {}
@@ -61,7 +61,7 @@ def failures(notebook: Any, template: Template) -> dict[str, str]:
     return found
 
 
-def left_out(notebook: Any, template: Template) -> Iterator[str]:
+def stopped_cell_notes(notebook: Any, template: NotebookTemplate) -> Iterator[str]:
     """A note on each cell other than a test that was stopped, since later cells may have missed it."""
     tests = {id(cell) for slot, cell in tracked_cells(notebook, template) if slot.is_test}
     for number, cell in enumerate(notebook.cells, 1):

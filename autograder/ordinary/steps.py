@@ -16,7 +16,7 @@ from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
 from autograder.errors import UsageError
-from autograder.ordinary.execute import Execution
+from autograder.ordinary.execute import ExecuteStep
 
 _REPLACED = (
     stock.ClearOutput,
@@ -33,7 +33,7 @@ class Steps:
     """If `after` has a step of the course's own, it also has nbgrader's `SaveAutoGrades`, and `saves`."""
 
     before: list[Any]
-    execution: Execution
+    execution: ExecuteStep
     after: list[Any]
     overwrites: bool
     saves: bool
@@ -62,7 +62,7 @@ class Steps:
         saves = any(not type(step).__module__.startswith(("nbgrader.", "nbconvert.")) for step in after)
         return cls(
             before=before,
-            execution=Execution(kind, config),
+            execution=ExecuteStep(kind, config),
             after=[step for step in after if saves or type(step) is not stock.SaveAutoGrades],
             overwrites=any(type(step) is stock.OverwriteCells for step in steps),
             saves=saves,

@@ -54,7 +54,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Template:
+class NotebookTemplate:
     """One notebook. `handout` has all its cells in order, tracked or not, once `with_handout` read them."""
 
     name: str
@@ -63,7 +63,7 @@ class Template:
     handout: tuple[Cell, ...] = field(default=(), repr=False)
 
     @classmethod
-    def of(cls, notebook: api.Notebook) -> Template:
+    def of(cls, notebook: api.Notebook) -> NotebookTemplate:
         points = {cell.name: cell.max_score for cell in [*notebook.grade_cells, *notebook.task_cells]}
         solutions = {cell.name for cell in notebook.solution_cells}
         tasks = {cell.name for cell in notebook.task_cells}
@@ -90,7 +90,7 @@ class Template:
     def kernel(self) -> str:
         return self.kernelspec.get("name") or "python3"
 
-    def with_handout(self, *folders: Path) -> Template:
+    def with_handout(self, *folders: Path) -> NotebookTemplate:
         """With the cells of the first of these folders' copies that has all the tracked ones."""
         for folder in folders:
             with suppress(OSError, Unreadable):

@@ -15,7 +15,7 @@ from typing import Any
 import nbformat
 
 from autograder.errors import GraderError, Unreadable
-from autograder.ordinary.execute import NOT_RUN, STOPPED, Death, Execution, Run, error_output
+from autograder.ordinary.execute import NOT_RUN, STOPPED, ExecuteStep, KernelDeath, NotebookRun, error_output
 from autograder.ordinary.finding import plain_files
 from autograder.results import Result
 from autograder.runner.kernels.access import MAX_WRITTEN_BYTES, Access
@@ -26,14 +26,14 @@ SPARE_CELLS = 3  # how many cells of their own a student may have time out, besi
 
 
 @dataclass(frozen=True)
-class Setup:
+class WorkerSetup:
     """What all of an assignment's submissions share.
 
     `files` are the instructor's, which replace the student's. `links` stand beside the working folder, as
     the course's own folders do in nbgrader. `code_cells` is the most that one of the notebooks has.
     """
 
-    execution: Execution
+    execution: ExecuteStep
     kernels: tuple[str, ...]
     libraries: tuple[str, ...]
     access: Access
@@ -44,7 +44,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Work:
+class PreparedWork:
     """A student's notebooks, ready to run, with their other files. They run in `folder` of the course."""
 
     path: str
@@ -57,7 +57,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Executed:
+class ExecutedWork:
     """The notebooks with their outputs, the student's files, and those that the notebooks wrote."""
 
     notebooks: dict[str, Any]
@@ -68,11 +68,11 @@ class Executed:
 class NotebookWorker:
     """Its results have no checks yet: those come from the notebooks, where the course is."""
 
-    def __init__(self, setup: Setup, unconfined: bool, private: Sequence[str]) -> None:
+    def __init__(self, setup: WorkerSetup, unconfined: bool, private: Sequence[str]) -> None:
         self._setup, self._unconfined, self._private = setup, unconfined, private
         self._kernels: Kernels | None = None
 
-    def grade(self, work: Work) -> tuple[Result, Executed | None]:
+    def grade(self, work: PreparedWork) -> tuple[Result, ExecutedWork | None]:
         if work.failure:
             return work.failure, None
         try:
@@ -104,7 +104,7 @@ class NotebookWorker:
             setup.kernels, access=setup.access, private=self._private, libraries=setup.libraries
         )
 
-    def _run(self, work: Work, kernels: Kernels) -> Executed:
+    def _run(self, work: PreparedWork, kernels: Kernels) -> ExecutedWork:
         history = _History()
         while True:
             with kernels.workspace() as root:
@@ -116,14 +116,16 @@ class NotebookWorker:
                     if notebooks[name] is None:
                         break
                 else:
-                    return Executed(notebooks, work.files, _written(root, folder, before))
+                    return ExecutedWork(notebooks, work.files, _written(root, folder, before))
 
-    def _run_notebook(self, work: Work, name: str, kernels: Kernels, root: Path, history: _History) -> Any:
+    def _run_notebook(
+        self, work: PreparedWork, name: str, kernels: Kernels, root: Path, history: _History
+    ) -> Any:
         """The notebook with its outputs, or None if the submission has to start again."""
         notebook, setup = copy.deepcopy(work.notebooks[name]), self._setup
         kernel = setup.execution.config.Execute.get("kernel_name")
         kernel = kernel or notebook.metadata.get("kernelspec", {}).get("name") or "python3"
-        run = Run(notebook, setup.execution, kernels.new(kernel), history.skipped[name])
+        run = NotebookRun(notebook, setup.execution, kernels.new(kernel), history.skipped[name])
         longest = max(map(run.limit_of, notebook.cells), default=0)
         death = run.perform(
             root / work.folder,
@@ -135,7 +137,7 @@ class NotebookWorker:
             history.skipped[name][index] = notebook.cells[index].outputs
         return None if death and history.tries_again(name, notebook, death) else notebook
 
-    def _stage(self, work: Work, root: Path) -> Path:
+    def _stage(self, work: PreparedWork, root: Path) -> Path:
         folder = root / work.folder
         folder.mkdir(parents=True)
         notebooks = {
@@ -164,7 +166,7 @@ class _History:
         self._killed: set[tuple[str, int]] = set()
         self._restarts = 0
 
-    def tries_again(self, name: str, notebook: Any, death: Death) -> bool:
+    def tries_again(self, name: str, notebook: Any, death: KernelDeath) -> bool:
         """Note a kernel's death. If that is the last one allowed, the cells below it earn nothing."""
         # A machine that is short of memory kills too, so once is not held against the student.
         is_doubtful = not death.cause and death.code == -getattr(signal, "SIGKILL", 9)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.intake.notebook import Cell, text_of
-from autograder.outputs import inert, markup
+from autograder.outputs import markup, sanitize
 
 
 def cell_html(cell: Cell, folder: Path | None = None) -> str:
@@ -21,9 +21,9 @@ def cell_html(cell: Cell, folder: Path | None = None) -> str:
 
 
 def prose_html(cell: Cell, folder: Path | None = None) -> str:
-    if cell.source.startswith(inert.RENDERED):
+    if cell.source.startswith(sanitize.RENDERED):
         return markup.clean(cell.source)
-    return inert.typeset(cell, inert.Pictures(), _Folder(folder).get if folder else None)
+    return sanitize.typeset(cell, sanitize.Pictures(), _Folder(folder).get if folder else None)
 
 
 def pictures_html(cell: Cell) -> list[str]:
@@ -47,11 +47,11 @@ def _output(output: dict[str, Any]) -> str:
     text = text_of(data.get("text/plain") or output.get("text"))
     if output.get("output_type") == "error":
         text = "\n".join(map(text_of, output.get("traceback") or [output.get("ename"), output.get("evalue")]))
-    return f"<pre>{escape(inert.plain_text(text, inert.MAX_TEXT))}</pre>"
+    return f"<pre>{escape(sanitize.plain_text(text, sanitize.MAX_TEXT))}</pre>"
 
 
 def _picture(data: object) -> str:
-    address = inert.Pictures().address(data)
+    address = sanitize.Pictures().address(data)
     return f'<img alt="a plot" src="{address}">' if address else ""
 
 
@@ -62,7 +62,7 @@ class _Folder:
     def get(self, name: str) -> bytes | None:
         try:
             file = (self._folder / name).resolve()
-            is_shown = file.is_relative_to(self._folder) and file.stat().st_size <= inert.MAX_IMAGE_BYTES
+            is_shown = file.is_relative_to(self._folder) and file.stat().st_size <= sanitize.MAX_IMAGE_BYTES
             return file.read_bytes() if is_shown else None
         except (OSError, ValueError):
             return None

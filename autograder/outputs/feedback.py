@@ -16,7 +16,7 @@ from autograder.results import CheckResult, rounded, total
 
 
 @dataclass(frozen=True)
-class Row:
+class ScoreRow:
     """One question or function. `mark` is a person's, and `remarks` have their points.
 
     `score` also holds extra credit. `awaiting` says that a person has yet to mark it, or to do so again.
@@ -57,13 +57,13 @@ def _reason(checks: Sequence[CheckResult]) -> str:
 
 
 @dataclass(frozen=True)
-class Part:
+class Section:
     """A piece of the student's work, as harmless HTML. It may start or end the work on a row."""
 
     html: str
-    starts: Row | None = None
+    starts: ScoreRow | None = None
     prompt: str = ""
-    ends: Row | None = None
+    ends: ScoreRow | None = None
     comment: str = ""
 
 
@@ -76,11 +76,11 @@ class Feedback:
 
     title: str
     student: str
-    rows: Sequence[Row]
+    rows: Sequence[ScoreRow]
     penalty: float
     seconds_late: float
     notes: Sequence[str]
-    parts: Sequence[Part]
+    parts: Sequence[Section]
     plots: Sequence[str] = ()
     tested: bool = False
     whole: tuple[float, float] | None = None

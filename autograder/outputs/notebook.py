@@ -13,7 +13,7 @@ import orjson
 from autograder.grading.assignment import Assignment
 from autograder.intake.notebook import Cell, text_of
 from autograder.intake.submission import Submission
-from autograder.outputs import inert
+from autograder.outputs import sanitize
 from autograder.outputs.html import checks_html
 from autograder.outputs.text import checks_text, look_at
 from autograder.results import Result
@@ -71,7 +71,7 @@ def rebuild(assignment: Assignment, submission: Submission, result: Result) -> A
     for cell in cells:
         id = cell["metadata"].get("nbgrader", {}).get("grade_id")
         if id in assignment.rubric.written and id in work:
-            work[id] = with_shown(work[id], inert.embedded_pictures(text_of(cell["source"])))
+            work[id] = extend_digest(work[id], sanitize.embedded_pictures(text_of(cell["source"])))
     return Autograded(with_verdicts(cells, assignment, result), work, submission.weighed)
 
 
@@ -100,13 +100,13 @@ def work_digests(submission: Submission) -> dict[str, str]:
     }
 
 
-def with_shown(digest: str, shown: list[Any]) -> str:
+def extend_digest(digest: str, shown: list[Any]) -> str:
     """An answer's digest, with what a marker sees beside its text: a new picture may have the old name."""
     return hashlib.sha256(orjson.dumps([digest, shown])).hexdigest()[:24] if shown else digest
 
 
 def _cells(assignment: Assignment, submission: Submission) -> Iterator[Saved]:
-    template, layout, pictures = assignment.template, submission.layout, inert.Pictures()
+    template, layout, pictures = assignment.template, submission.layout, sanitize.Pictures()
     ours = handout_cells(assignment)
     stubs = {number: name for name, number in template.stubs.items()}
     questions = {number: id for id, number in template.questions.items()}
@@ -167,7 +167,7 @@ def _summary(result: Result) -> str:
     return body and f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
 
 
-def _function(name: str, submission: Submission, moved: dict[str, str], pictures: inert.Pictures) -> Saved:
+def _function(name: str, submission: Submission, moved: dict[str, str], pictures: sanitize.Pictures) -> Saved:
     found = submission.definitions.get(name)
     if found is None:
         return {"source": f"# {name} was not found in the submission."}
@@ -175,27 +175,29 @@ def _function(name: str, submission: Submission, moved: dict[str, str], pictures
         return {"source": f"# From {found.place!r}, shown whole under {first}.\n{found.statement.source}"}
     # Line for line as it was read, so that the line numbers in a message hold.
     return {
-        "source": inert.shorten(found.text, inert.MAX_SOURCE),
+        "source": sanitize.shorten(found.text, sanitize.MAX_SOURCE),
         "outputs": _outputs(found.cells[-1], pictures),
     }
 
 
-def _answer(parts: list[Cell], pictures: inert.Pictures, read_file: inert.ReadFile) -> str:
+def _answer(parts: list[Cell], pictures: sanitize.Pictures, read_file: sanitize.ReadFile) -> str:
     """Each part is typeset by itself, since two pasted pictures may have the same name."""
-    return "\n\n".join(inert.markdown(part, pictures, read_file) for part in parts)
+    return "\n\n".join(sanitize.markdown(part, pictures, read_file) for part in parts)
 
 
-def _own(id: str, cell: Cell, pictures: inert.Pictures, read_file: inert.ReadFile) -> Saved:
+def _own(id: str, cell: Cell, pictures: sanitize.Pictures, read_file: sanitize.ReadFile) -> Saved:
     if cell.kind != "code":
-        label = inert.markdown(Cell("", "markdown", OWN_TEXT.format(cell.place)), pictures)
-        return _cell(id, "markdown", f"{label}\n\n{inert.markdown(cell, pictures, read_file)}")
-    source = OWN_CODE.format(" ".join(cell.place.split())) + inert.shorten(cell.source, inert.MAX_SOURCE)
+        label = sanitize.markdown(Cell("", "markdown", OWN_TEXT.format(cell.place)), pictures)
+        return _cell(id, "markdown", f"{label}\n\n{sanitize.markdown(cell, pictures, read_file)}")
+    source = OWN_CODE.format(" ".join(cell.place.split())) + sanitize.shorten(
+        cell.source, sanitize.MAX_SOURCE
+    )
     return _cell(id, "code", source) | {"execution_count": None, "outputs": _outputs(cell, pictures)}
 
 
-def _outputs(cell: Cell, pictures: inert.Pictures) -> list[Saved]:
-    outputs = inert.outputs(cell, pictures)
-    return outputs and [inert.printed(OWN_OUTPUT), *outputs]
+def _outputs(cell: Cell, pictures: sanitize.Pictures) -> list[Saved]:
+    outputs = sanitize.outputs(cell, pictures)
+    return outputs and [sanitize.printed(OWN_OUTPUT), *outputs]
 
 
 def _cell(id: str, kind: str, source: str) -> Saved:

@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from autograder.outputs.pages import templates
-from autograder.outputs.report_records import Standing
+from autograder.outputs.standing import Standing
 from autograder.results import FORGEABLE, CheckResult
 
 BINS = 10
 
 
 @dataclass
-class Mistake:
+class MistakeTally:
     students: dict[str, Standing] = field(default_factory=dict)
     diagnoses: Counter[str] = field(default_factory=Counter)
     checks: Counter[str] = field(default_factory=Counter)
@@ -38,7 +38,7 @@ def to_html(
     names = Counter(standing.label for standing in standings)
     max_score = max((result.max_score for _, result in graded), default=0)
     verdicts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    mistakes: dict[str, Mistake] = defaultdict(Mistake)
+    mistakes: dict[str, MistakeTally] = defaultdict(MistakeTally)
     for standing, result in graded:
         for check in result.checks:
             verdicts[check.id, check.title][check.status] += 1

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
-from autograder.course.shipping.slips import FILL_IN
+from autograder.course.shipping.lint import FILL_IN
 from autograder.scaffold.outline import Outline
 
 AUTHORING = "from autograder.authoring import Task, check"

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autograder.course.shipping.slips.needs import data_files, named_files
-from autograder.course.shipping.slips.sources import Source, file_sources
+from autograder.course.shipping.lint.needs import data_files, named_files
+from autograder.course.shipping.lint.sources import Snippet, file_sources
 from autograder.errors import Unreadable, UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
@@ -138,7 +138,7 @@ def _arrays(outline: Outline) -> str:
     return "torch" if imports_torch and not takes_numpy else "numpy"
 
 
-def _solution_sources(draft: Assignment) -> list[Source]:
+def _solution_sources(draft: Assignment) -> list[Snippet]:
     return file_sources(with_helpers([draft.reference_file], draft.folder))
 
 

@@ -11,7 +11,7 @@ from autograder.course.layout import Course
 from autograder.errors import Unreadable
 from autograder.outputs.text import printable
 from autograder.similar.overlap import Fingerprints, Overlap
-from autograder.similar.work import Handout, Part, read_handout, read_work
+from autograder.similar.work import Fragment, Handout, read_handout, read_work
 
 MAX_PAIRS = 300
 MIN_SCORE = 0.1
@@ -28,7 +28,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Line:
+class ListingLine:
     """A line of code, or a sentence. It is `shared` if it counts towards the pair's score."""
 
     text: str
@@ -39,7 +39,7 @@ class Ranking:
     """`pairs` come most alike first. `left_out` says of everyone who is not among the `compared` why."""
 
     def __init__(
-        self, work: Mapping[str, Sequence[Part]], handout: Handout, unreadable: Mapping[str, str]
+        self, work: Mapping[str, Sequence[Fragment]], handout: Handout, unreadable: Mapping[str, str]
     ) -> None:
         left_out, code, prose = dict(unreadable), [], []
         self._work = work
@@ -57,7 +57,7 @@ class Ranking:
         self._overlaps = [Overlap(code), Overlap(prose)] if len(self.compared) > 1 else []
         self.pairs = self._closest_pairs() if self._overlaps else []
 
-    def listings(self, a: str, b: str) -> tuple[list[Line], list[Line]]:
+    def listings(self, a: str, b: str) -> tuple[list[ListingLine], list[ListingLine]]:
         """The cells and scripts that each of two of the `compared` changed or added."""
         rows = {student: row for row, student in enumerate(self.compared)}
         first, second = rows[a], rows[b]
@@ -96,16 +96,16 @@ def rank(course: Course) -> Ranking:
     return Ranking(work, handout, unreadable)
 
 
-def _fingerprints(parts: Sequence[Part], handout: Handout) -> Fingerprints:
+def _fingerprints(parts: Sequence[Fragment], handout: Handout) -> Fingerprints:
     found = {each for part in parts for passage in part.passages for each in passage.fingerprints}
     return np.fromiter(found - handout.fingerprints, np.int64)
 
 
-def _listing(parts: Sequence[Part], shared: set[int]) -> list[Line]:
+def _listing(parts: Sequence[Fragment], shared: set[int]) -> list[ListingLine]:
     lines = []
     for part in parts:
         passages = (passage for passage in part.passages if not shared.isdisjoint(passage.fingerprints))
         marked = {number for passage in passages for number in passage.lines}
-        lines += [Line(printable(text), number in marked) for number, text in enumerate(part.lines)]
-        lines.append(Line("", shared=False))
+        lines += [ListingLine(printable(text), number in marked) for number, text in enumerate(part.lines)]
+        lines.append(ListingLine("", shared=False))
     return lines[:-1]

@@ -22,7 +22,7 @@ from autograder.similar.passages import Passage
 from autograder.similar.prose import prose_passages, sentences
 
 
-class Part(NamedTuple):
+class Fragment(NamedTuple):
     """A cell or a script."""
 
     source: str
@@ -41,7 +41,7 @@ class Part(NamedTuple):
 class Handout:
     """What every student got. `notebooks` are file names, and `written` the ids of the cells for prose."""
 
-    parts: frozenset[Part]
+    parts: frozenset[Fragment]
     notebooks: frozenset[str] = frozenset()
     written: frozenset[str] = frozenset()
 
@@ -81,10 +81,10 @@ def read_handout(course: Course) -> Handout:
     )
 
 
-def read_work(folder: Path, handout: Handout) -> list[Part]:
+def read_work(folder: Path, handout: Handout) -> list[Fragment]:
     """The cells and scripts of a submission that differ from the handout's, each once."""
     upload = read_upload(folder, with_data=False)
-    parts: dict[Part, None] = {}
+    parts: dict[Fragment, None] = {}
     damage = []
     for each in upload, *upload.zips:
         if parts:  # as in grading, a zip beside the work is an earlier copy of it
@@ -108,10 +108,10 @@ def read_work(folder: Path, handout: Handout) -> list[Part]:
     return list(parts)
 
 
-def _parts(cells: Iterable[Cell], written: frozenset[str]) -> Iterator[Part]:
+def _parts(cells: Iterable[Cell], written: frozenset[str]) -> Iterator[Fragment]:
     for cell in cells:
         if source := cell.source.rstrip():
-            yield Part(source, is_code=cell.kind == "code" and grade_id(cell) not in written)
+            yield Fragment(source, is_code=cell.kind == "code" and grade_id(cell) not in written)
 
 
 def _read_cells(name: str, data: bytes) -> list[Cell]:

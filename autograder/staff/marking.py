@@ -19,7 +19,7 @@ from autograder.course.store.standings import read_class
 from autograder.errors import GraderError, UsageError
 from autograder.outputs.cells import cell_html
 from autograder.outputs.html import checks_html
-from autograder.outputs.report_records import Standing
+from autograder.outputs.standing import Standing
 from autograder.staff.answers import summarise, summary
 from autograder.staff.order import similar_order
 from autograder.staff.requests import MarkRequest, RemarkRequest

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nbconvert.filters import markdown2html_mistune
 
 from autograder.intake.notebook import Cell
-from autograder.outputs import inert, markup
+from autograder.outputs import markup, sanitize
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(30)).decode()
 PIECES = [
@@ -36,7 +36,9 @@ PIECES = [
 
 
 def render(source, files=None, **saved):
-    text = inert.markdown(Cell("cell 1", "markdown", source, saved), inert.Pictures(), (files or {}).get)
+    text = sanitize.markdown(
+        Cell("cell 1", "markdown", source, saved), sanitize.Pictures(), (files or {}).get
+    )
     return BeautifulSoup(markdown2html_mistune(text), "html.parser")
 
 
@@ -147,8 +149,8 @@ def test_outputs_are_reduced_to_images_and_text():
         {"output_type": "error", "ename": "E", "evalue": "\x1b[31mred"},
         *[None, 3, {"data": 3}, {"text": {}}],
     ]
-    text, image, error = inert.outputs(Cell("cell 1", "code", "", {"outputs": saved}), inert.Pictures())
-    assert (text, error) == (inert.printed("ab"), inert.printed("E: red"))
+    text, image, error = sanitize.outputs(Cell("cell 1", "code", "", {"outputs": saved}), sanitize.Pictures())
+    assert (text, error) == (sanitize.printed("ab"), sanitize.printed("E: red"))
     assert image["data"] == {"image/png": PNG} and "width" not in image["metadata"]
 
 

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from support import autograder, code, edit, markdown, run, write
 
-from autograder.course.shipping.slips import faults, flaws, remarks
+from autograder.course.shipping.lint import fatal_errors, release_errors, remarks
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
 from autograder.scaffold.start import start_assignment
@@ -158,7 +158,7 @@ def test_what_is_no_slip_passes(root):
         markdown("Write in place of the words YOUR ANSWER HERE."),
     )(root)
     for assignment in Assignment.load(root, "work"), Assignment.load(KIT, "assignment1"):
-        assert [*faults(assignment), *flaws(assignment)] == []
+        assert [*fatal_errors(assignment), *release_errors(assignment)] == []
 
 
 def test_init_and_gradescope_say_the_same(root, empty_gradebook):
@@ -216,7 +216,7 @@ def test_what_may_be_meant_gets_a_remark_and_stops_nothing(root, change, said):
     assignment = Assignment.load(root, "work")
     (remark,) = remarks(assignment)
     assert said in remark
-    assert [*faults(assignment), *flaws(assignment)] == []
+    assert [*fatal_errors(assignment), *release_errors(assignment)] == []
 
 
 def test_sound_files_get_no_remark(root):
@@ -229,7 +229,7 @@ def test_sound_files_get_no_remark(root):
 
 def test_a_byte_order_mark_in_a_data_file_stops_a_release(root):
     hand_out("a.csv", "a,b".encode("utf-8-sig"))(root)
-    (flaw,) = flaws(Assignment.load(root, "work"))
+    (flaw,) = release_errors(Assignment.load(root, "work"))
     assert "a.csv, line 1: it begins with a byte order mark" in flaw
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from autograder.lms.moodle_status import LANGUAGES, read_status
-from autograder.lms.records import Status
+from autograder.lms.records import UploadStatus
 
 HOUR, DAY = 3600, 86400
 
@@ -26,7 +26,7 @@ HOUR, DAY = 3600, 86400
     ],
 )
 def test_submitted_work_and_its_lateness(cell, seconds):
-    assert read_status(cell) == Status(submitted=True, seconds_late=seconds)
+    assert read_status(cell) == UploadStatus(submitted=True, seconds_late=seconds)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_submitted_work_and_its_lateness(cell, seconds):
     ],
 )
 def test_work_that_is_not_submitted(cell):
-    assert read_status(cell) == Status(submitted=False)
+    assert read_status(cell) == UploadStatus(submitted=False)
 
 
 @pytest.mark.parametrize(
@@ -60,5 +60,7 @@ def test_nothing_else_is_guessed(cell):
 def test_no_word_of_any_language_has_two_meanings(language):
     for phrase in language.submitted:
         for words, seconds in zip(language.units, (365 * DAY, DAY, HOUR, 60, 1), strict=True):
-            assert {read_status(f"{phrase} - 2 {word}") for word in words} == {Status(True, 2 * seconds)}
-    assert {read_status(phrase) for phrase in language.unsubmitted} == {Status(False)}
+            assert {read_status(f"{phrase} - 2 {word}") for word in words} == {
+                UploadStatus(True, 2 * seconds)
+            }
+    assert {read_status(phrase) for phrase in language.unsubmitted} == {UploadStatus(False)}

@@ -9,7 +9,7 @@ from lms.examples import CANVAS, MOODLE, MOODLE_GERMAN
 
 from autograder.errors import UsageError
 from autograder.lms.export import read_roster, scale
-from autograder.lms.table import DELIMITERS, Table
+from autograder.lms.table import DELIMITERS, CsvTable
 
 quick = settings(derandomize=True, deadline=None)
 TEXT = st.text(',;\t"\r\n a0例\ufeff', max_size=8)
@@ -22,7 +22,7 @@ def read(text, column=None):
 @quick
 @given(st.binary() | st.lists(TEXT).map(lambda parts: "".join(parts).encode()), st.sampled_from(DELIMITERS))
 def test_any_bytes_come_back_unchanged(data, delimiter):
-    assert Table(data, delimiter).to_bytes() == data
+    assert CsvTable(data, delimiter).to_bytes() == data
 
 
 @quick
@@ -36,7 +36,7 @@ def test_writing_a_cell_agrees_with_pythons_csv(rows, value, delimiter, quoting)
     rows.insert(0, ["a", "b", "c"])
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
-    table = Table(text.getvalue().encode(), delimiter)
+    table = CsvTable(text.getvalue().encode(), delimiter)
     table.lines[-1].write(1, value)
     rows[-1][1] = value
     assert list(csv.reader(io.StringIO(table.to_bytes().decode(), newline=""), delimiter=delimiter)) == rows

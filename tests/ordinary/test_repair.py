@@ -13,7 +13,7 @@ from support import gradebook
 
 from autograder.intake.notebook import read_notebook
 from autograder.ordinary.repair import repair
-from autograder.ordinary.template import Template
+from autograder.ordinary.template import NotebookTemplate
 
 FULL = {"double_test": 2, "square_test": 3, "why": None}
 
@@ -118,7 +118,9 @@ def test_what_cannot_be_read_gets_no_score(homework):
 @pytest.fixture(scope="module")
 def template(small_course):
     with gradebook(small_course.root) as book:
-        return Template.of(book.find_notebook("p1", "ps1")).with_handout(small_course.root / "release/ps1")
+        return NotebookTemplate.of(book.find_notebook("p1", "ps1")).with_handout(
+            small_course.root / "release/ps1"
+        )
 
 
 def repaired(notebook, template):

@@ -1,7 +1,7 @@
 import re
 
 from autograder.outputs.report import histogram, to_html
-from autograder.outputs.report_records import Standing
+from autograder.outputs.standing import Standing
 from autograder.results import CheckResult, Result
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from support import autograder, edit, run, snapshot, write
 
+from autograder.course.shipping.lint import fatal_errors
 from autograder.course.shipping.release import verify
-from autograder.course.shipping.slips import faults
 from autograder.grading.assignment import Assignment
 from autograder.grading.pool import Options, grade_paths
 from autograder.runner.sandbox.proof import can_confine
@@ -232,7 +232,7 @@ def first_check(root, solution):
 def test_a_guess_that_would_mean_nothing_is_refused_with_its_reason(tmp_path, body, why):
     scenario = first_check(tmp_path, f'def f(x, p=0.5):\n    """x (N, D)"""\n    return {body}')
     assert not scenario.lines
-    (fault,) = faults(Assignment.load(tmp_path, "work"))
+    (fault,) = fatal_errors(Assignment.load(tmp_path, "work"))
     assert why in fault
 
 

@@ -12,7 +12,7 @@ from autograder.course.layout import Course
 from autograder.similar import Ranking, rank, ranking
 from autograder.similar.code import code_passages
 from autograder.similar.prose import prose_passages, sentences
-from autograder.similar.work import Handout, Part
+from autograder.similar.work import Fragment, Handout
 
 CODE = """\
 bits = [int(digit) for digit in bin(abs(x))[2:]]
@@ -54,8 +54,8 @@ def ranked(root, name="assignment1"):
 
 
 def of_code(sources, given=""):
-    handout = Handout(frozenset([Part(given, True)]))
-    return Ranking({student: [Part(source, True)] for student, source in sources.items()}, handout, {})
+    handout = Handout(frozenset([Fragment(given, True)]))
+    return Ranking({student: [Fragment(source, True)] for student, source in sources.items()}, handout, {})
 
 
 def fingerprints(passages):

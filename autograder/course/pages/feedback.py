@@ -18,7 +18,7 @@ from autograder.errors import Unreadable
 from autograder.intake.notebook import Cell
 from autograder.ordinary.template import grade_id
 from autograder.outputs.cells import cell_html, pictures_html, prose_html
-from autograder.outputs.feedback import Feedback, Part, Row, to_html
+from autograder.outputs.feedback import Feedback, ScoreRow, Section, to_html
 from autograder.results import FORGEABLE, Result
 
 
@@ -70,13 +70,13 @@ class FeedbackPages:
             )
         )
 
-    def _row(self, student: str, question: Question, result: Result | None) -> Row:
+    def _row(self, student: str, question: Question, result: Result | None) -> ScoreRow:
         grade, mark = (
             self._group.grades[student][question.key],
             self._marks[student].get(question.key, Mark()),
         )
         remarks = [self._remarks[question.key][id] for id in mark.remarks]
-        return Row(
+        return ScoreRow(
             title=question.title,
             points=float(question.points),
             score=float(grade.score),
@@ -100,8 +100,8 @@ class FeedbackPages:
         notebook: str,
         cells: Sequence[Cell],
         questions: Sequence[Question],
-        rows: dict[str, Row],
-    ) -> Iterator[Part]:
+        rows: dict[str, ScoreRow],
+    ) -> Iterator[Section]:
         asked = {each.answer or each.cell: each for each in questions}
         folder = self._course.autograded(student)
         for cell in filter(self._is_shown, cells):
@@ -109,10 +109,10 @@ class FeedbackPages:
             html = cell_html(replace(cell, source=text), folder)
             if question := asked.get(grade_id(cell)):
                 row = rows[question.key]
-                yield Part(html, starts=row, prompt=self._prompts.get(question.key, ""), ends=row)
+                yield Section(html, starts=row, prompt=self._prompts.get(question.key, ""), ends=row)
             else:
                 (comment,) = self.comments[student].get(self._scheme.key(notebook, grade_id(cell)), [None])
-                yield Part(html, comment=comment or "")
+                yield Section(html, comment=comment or "")
 
     @cached_property
     def _prompts(self) -> dict[str, str]:

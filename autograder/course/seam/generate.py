@@ -20,8 +20,8 @@ from autograder.course.layout import Course, ordinary_assignments, our_assignmen
 from autograder.course.seam.converter import Converter, reported
 from autograder.course.seam.regenerate import require_graded_notebooks
 from autograder.course.shipping.handout import assignment_files
+from autograder.course.shipping.lint import fatal_errors, refuse
 from autograder.course.shipping.notebooks import student_notebook
-from autograder.course.shipping.slips import faults, refuse
 from autograder.course.store.cells import synchronise
 from autograder.course.store.folders import AutogradedFolders
 from autograder.course.store.inputs import file_digest
@@ -71,7 +71,7 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
         source = course.folder(course.directory.source_directory)
         release = course.folder(course.directory.release_directory)
         assignment, digests = load_assignment(course)
-        refuse(faults(assignment))
+        refuse(fatal_errors(assignment))
         derived, notebook = _source_files(assignment), released_notebook(course, assignment)
         obsolete = _obsolete_files(course, assignment, derived)
         if release.exists() and not self.force:

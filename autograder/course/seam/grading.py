@@ -17,7 +17,7 @@ from autograder.course.store.documents import find_documents
 from autograder.course.store.records import read_record
 from autograder.course.store.scheme import CheckedScheme, Scheme
 from autograder.grading.workers.job import CheckJob, Job
-from autograder.outputs.notebook import rebuild, with_shown, with_verdicts
+from autograder.outputs.notebook import extend_digest, rebuild, with_verdicts
 from autograder.results import CheckResult, Result
 
 
@@ -96,7 +96,7 @@ def with_documents(graded: Graded, scheme: Scheme, student: str) -> Graded:
     ]
     documents = find_documents(scheme.course, student, notebooks) if scheme.written else {}
     work = {
-        key: with_shown(digest, sorted(documents.values())) if key in scheme.written else digest
+        key: extend_digest(digest, sorted(documents.values())) if key in scheme.written else digest
         for key, digest in graded.work.items()
     }
     return replace(graded, work=work, documents=documents)

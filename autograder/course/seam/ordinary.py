@@ -19,14 +19,14 @@ from autograder.course.store.scheme import OrdinaryScheme
 from autograder.errors import GraderError, UsageError
 from autograder.grading.pool import Options, run_job
 from autograder.intake.notebook import Cell
-from autograder.ordinary.display import hide_folder, make_inert, shown_beside
-from autograder.ordinary.job import NotebookJob, Owner, Reader, libraries
-from autograder.ordinary.needs import Surroundings, missing_modules
-from autograder.ordinary.scoring import check_of, failures, left_out, tracked_cells, work_digests
+from autograder.ordinary.display import hide_folder, sanitize_notebook, shown_beside
+from autograder.ordinary.job import NotebookJob, SubmissionReader, Submitter, libraries
+from autograder.ordinary.needs import AccessAdvisor, missing_modules
+from autograder.ordinary.scoring import cell_digests, check_of, failures, stopped_cell_notes, tracked_cells
 from autograder.ordinary.steps import Steps, apply
-from autograder.ordinary.template import Template
-from autograder.ordinary.worker import Executed, Setup, failure
-from autograder.outputs.notebook import with_shown
+from autograder.ordinary.template import NotebookTemplate
+from autograder.ordinary.worker import ExecutedWork, WorkerSetup, failure
+from autograder.outputs.notebook import extend_digest
 from autograder.outputs.text import printable
 from autograder.results import FORGEABLE, HELD, CheckResult, Result
 from autograder.runner.kernels.access import Access
@@ -46,7 +46,7 @@ class OrdinaryGrading:
         self._templates = scheme.handed_out
         kept = set(map(Path, converter.exclude_overwriting.get(scheme.name, ())))
         self._files = {name: file for name, file in scheme.files.items() if Path(name) not in kept}
-        self._reader = Reader(
+        self._reader = SubmissionReader(
             scheme.name, directory.db_url, self._templates, self._steps, directory.ignore, {}
         )
         self._uninstalled: set[str] = set()
@@ -62,7 +62,7 @@ class OrdinaryGrading:
     def rescore(self, student: str, digest: str) -> None:
         """A test cell may give part of its points, so other points need another run."""
 
-    def settle(self, student: str, result: Result, made: Executed) -> Graded:
+    def settle(self, student: str, result: Result, made: ExecutedWork) -> Graded:
         files: dict[str, bytes | Path] = {**made.files, **self._files, **made.written}
         for name in {RESULT_FILE, *ARRIVAL_FILES} & files.keys():
             content = files.pop(name)
@@ -80,14 +80,14 @@ class OrdinaryGrading:
                 hide_folder(made.notebooks[template.name], self._folder(student))
                 notebook, own = self._score(student, template, made.notebooks[template.name])
                 checks += own
-                notes += [f"{template.file}, {note}" for note in left_out(notebook, template)]
+                notes += [f"{template.file}, {note}" for note in stopped_cell_notes(notebook, template)]
                 cells = [Cell("", cell.cell_type, cell.source, cell) for cell in notebook.cells]
-                answers = work_digests(cells, template)
-                make_inert(notebook, template, made.files | made.written)
+                answers = cell_digests(cells, template)
+                sanitize_notebook(notebook, template, made.files | made.written)
                 for id, digest in answers.items():
                     key = self._scheme.key(template.name, id)
                     shown = shown_beside(notebook, template, id) if key in self._scheme.written else []
-                    work[key] = with_shown(digest, shown)
+                    work[key] = extend_digest(digest, shown)
                 files[template.file] = (nbformat.v4.writes(notebook) + "\n").encode(errors="replace")
         except Exception as error:  # which may be in a preprocessor of the course's
             return Graded(failure(student, result.max_score, error))
@@ -98,7 +98,7 @@ class OrdinaryGrading:
         opened = root.iterdir() if options.unconfined else map(Path, [*access.readable, *access.writable])
         handouts = [[cell for cell in each.handout if cell.kind == "code"] for each in self._templates]
         kernel = self._steps.execution.config.Execute.get("kernel_name")
-        setup = Setup(
+        setup = WorkerSetup(
             execution=self._steps.execution,
             kernels=tuple({kernel or template.kernel for template in self._templates}),
             libraries=libraries(self._templates),
@@ -108,7 +108,7 @@ class OrdinaryGrading:
             code_cells=max(map(len, handouts)),
             max_score=self._scheme.max_score,
         )
-        owners = {path: Owner(student, self._folder(student)) for path, student in students.items()}
+        owners = {path: Submitter(student, self._folder(student)) for path, student in students.items()}
         return NotebookJob(setup, replace(self._reader, owners=owners))
 
     def _folder(self, student: str) -> str:
@@ -116,13 +116,15 @@ class OrdinaryGrading:
         folder, root = Path(os.path.normpath(self._course.autograded(student))), self._course.root
         return folder.relative_to(root).as_posix() if root in folder.parents else f"autograded/{student}/work"
 
-    def _surroundings(self, student: str) -> Surroundings:
+    def _surroundings(self, student: str) -> AccessAdvisor:
         course = self._course
-        return Surroundings(
+        return AccessAdvisor(
             course.root, course.root / self._folder(student), self._access, course.secret_paths
         )
 
-    def _score(self, student: str, template: Template, notebook: Any) -> tuple[Any, list[CheckResult]]:
+    def _score(
+        self, student: str, template: NotebookTemplate, notebook: Any
+    ) -> tuple[Any, list[CheckResult]]:
         """Take a notebook through the steps that follow the kernel, and judge its cells."""
         with self._saved_scores(student, template) as saved:
             notebook = apply(self._steps.after, notebook, self._reader.resources(student, template.name))
@@ -161,7 +163,7 @@ class OrdinaryGrading:
         ]
 
     @contextmanager
-    def _saved_scores(self, student: str, template: Template) -> Iterator[dict[str, float | None]]:
+    def _saved_scores(self, student: str, template: NotebookTemplate) -> Iterator[dict[str, float | None]]:
         """Give the course's own steps their rows in the gradebook, and afterwards the scores in those."""
         scores: dict[str, float | None] = {}
         if not self._steps.saves:
@@ -180,7 +182,7 @@ class OrdinaryGrading:
                     grade.auto_score, grade.needs_manual_grade = before[grade.name]
                 gradebook.db.commit()
 
-    def _absent(self, template: Template) -> Iterator[CheckResult]:
+    def _absent(self, template: NotebookTemplate) -> Iterator[CheckResult]:
         for slot in template.slots.values():
             if slot.is_test:
                 key, message = self._scheme.key(template.name, slot.id), f"{template.file} was not handed in."

@@ -8,8 +8,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from autograder.course.shipping.lint import fatal_errors, refuse, release_errors, remarks
 from autograder.course.shipping.notebooks import solved_notebook, student_notebook
-from autograder.course.shipping.slips import faults, flaws, refuse, remarks
 from autograder.errors import GraderError, UsageError
 from autograder.files import replacing, write_whole
 from autograder.grading.assignment import Assignment
@@ -41,7 +41,7 @@ def verify(assignment: Assignment) -> None:
     if shown := [cell.place for cell in template.cells if cell.saved.get("outputs")]:
         raise UsageError(f"{where} holds saved outputs ({', '.join(shown)}): clear all outputs and save it")
     student_notebook(assignment)  # says which cells are missing
-    refuse([*faults(assignment), *flaws(assignment)])
+    refuse([*fatal_errors(assignment), *release_errors(assignment)])
     review(assignment)
     solved, stubs = _grade_both(assignment)
     if answered := {check.function: 0 for check in stubs.checks if check.status != "not-attempted"}:

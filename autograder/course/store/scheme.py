@@ -17,7 +17,7 @@ from autograder.course.store.stock import StockGrades
 from autograder.course.store.upgrade import RecordUpgrade, load_as_graded
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.ordinary.template import Template, cell_key
+from autograder.ordinary.template import NotebookTemplate, cell_key
 from autograder.outputs.notebook import cell_points
 from autograder.results import total
 
@@ -95,13 +95,15 @@ class CheckedScheme(Scheme):
 class OrdinaryScheme(Scheme):
     """An assignment that nbgrader generated. `files` are those of source/, but for the notebooks."""
 
-    templates: tuple[Template, ...]
+    templates: tuple[NotebookTemplate, ...]
     files: Mapping[str, Path]
 
     @classmethod
     def of(cls, course: Course, gradebook: api.Gradebook) -> OrdinaryScheme:
         # As in nbgrader, they run in the order of their files' names.
-        templates = sorted(map(Template.of, course.entry(gradebook).notebooks), key=lambda each: each.file)
+        templates = sorted(
+            map(NotebookTemplate.of, course.entry(gradebook).notebooks), key=lambda each: each.file
+        )
         if not templates:
             raise UsageError(f"run `nbgrader generate_assignment {course.assignment}` first")
         slots = {
@@ -135,7 +137,7 @@ class OrdinaryScheme(Scheme):
         return self.stock.read(student)
 
     @cached_property
-    def handed_out(self) -> list[Template]:
+    def handed_out(self) -> list[NotebookTemplate]:
         """The templates with all their cells, as students got them."""
         directory = self.course.directory
         folders = [

@@ -17,7 +17,7 @@ from autograder.course.store.lateness import Lateness, LatePolicy
 from autograder.course.store.records import STOCK, Record, read_arrival, read_record
 from autograder.course.store.scheme import Scheme, load_scheme
 from autograder.errors import Unreadable
-from autograder.outputs.report_records import Standing
+from autograder.outputs.standing import Standing
 from autograder.outputs.text import printable
 from autograder.results import Result, total
 

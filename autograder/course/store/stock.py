@@ -17,13 +17,15 @@ from autograder.course.store.upgrade import CHANGED
 from autograder.errors import Unreadable
 from autograder.files import write_whole
 from autograder.intake.notebook import Cell, read_notebook
-from autograder.ordinary.scoring import work_digests
-from autograder.ordinary.template import Template, cell_key, grade_id
+from autograder.ordinary.scoring import cell_digests
+from autograder.ordinary.template import NotebookTemplate, cell_key, grade_id
 from autograder.results import FORGEABLE, CheckResult, Result, total
 
 
 class StockGrades:
-    def __init__(self, course: Course, templates: Sequence[Template], digests: Mapping[str, str]) -> None:
+    def __init__(
+        self, course: Course, templates: Sequence[NotebookTemplate], digests: Mapping[str, str]
+    ) -> None:
         self._course, self._templates, self._digests = course, templates, digests
 
     def read(self, student: str) -> Record | None:
@@ -52,7 +54,7 @@ class StockGrades:
             slots = [(template.slots.get(grade_id(cell)), cell) for cell in graded]
             if any(slot and slot.is_test and not cell.source.endswith(slot.source) for slot, cell in slots):
                 digests["cells"] = CHANGED
-            answers = work_digests(graded, template)
+            answers = cell_digests(graded, template)
             for slot in template.slots.values():
                 key, score = (
                     cell_key(template.name, slot.id, len(self._templates)),
@@ -92,7 +94,7 @@ def _cells(file: Path) -> list[Cell]:
     return []
 
 
-def _own_texts(cells: Sequence[Cell], template: Template) -> list[str]:
+def _own_texts(cells: Sequence[Cell], template: NotebookTemplate) -> list[str]:
     """The texts of the cells that nbgrader does not overwrite or add."""
     slots = [template.slots.get(grade_id(cell)) for cell in cells]
     return [

@@ -13,7 +13,7 @@ from nbgrader.exchange import ExchangeFactory
 
 from autograder.course.seam.exchange.assignment import ReleaseAssignment
 from autograder.course.seam.exchange.feedback import ReleaseFeedback
-from autograder.course.seam.exchange.step import Step
+from autograder.course.seam.exchange.step import ExchangeStep
 from autograder.course.seam.methods import replace_method
 
 
@@ -27,7 +27,7 @@ def install() -> None:
 
 
 def _make(
-    step: type[Step], factory: ExchangeFactory, original: Callable[..., Any], *args: Any, **named: Any
+    step: type[ExchangeStep], factory: ExchangeFactory, original: Callable[..., Any], *args: Any, **named: Any
 ) -> Any:
     """Make the configured exchange's object as nbgrader does, and have `step` start it."""
     exchange = original(*args, **named)

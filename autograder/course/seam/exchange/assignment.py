@@ -8,7 +8,7 @@ from pathlib import Path
 from nbgrader.exchange import default
 
 from autograder.course.layout import our_assignments
-from autograder.course.seam.exchange.step import Step
+from autograder.course.seam.exchange.step import ExchangeStep
 from autograder.datasets import DELIVERED, POINTER
 from autograder.errors import UsageError
 from autograder.files import visible_files, write_whole
@@ -19,7 +19,7 @@ from autograder.grading.loading.packing import student_datasets
 _OLD_DIAGNOSIS = "autograder/authoring/diagnosis.py"
 
 
-class ReleaseAssignment(Step):
+class ReleaseAssignment(ExchangeStep):
     def start(self) -> None:
         root, name = Path(self.coursedir.root), self.coursedir.assignment_id.rstrip("/")
         release = self.course_folder(self.coursedir.release_directory)

@@ -10,7 +10,7 @@ from pathlib import Path
 from nbgrader.exchange import ExchangeError, default
 
 from autograder.course.layout import Course, all_assignments
-from autograder.course.seam.exchange.step import Step
+from autograder.course.seam.exchange.step import ExchangeStep
 from autograder.course.seam.feedback import current_pages
 from autograder.course.store.records import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, read_arrival
 from autograder.course.store.standings import read_class
@@ -22,7 +22,7 @@ MAX_COPIES = 20
 _NOTEBOOK = re.compile(r"[^.\n\ud800-\udfff][^\n\ud800-\udfff]*\.ipynb")
 
 
-class ReleaseFeedback(Step):
+class ReleaseFeedback(ExchangeStep):
     def start(self) -> None:
         pattern = self.coursedir.assignment_id
         if not (ours := all_assignments(self.coursedir, pattern)):

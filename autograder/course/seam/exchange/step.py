@@ -15,7 +15,7 @@ from nbgrader.exchange import ExchangeError, ExchangeFactory, abc
 from autograder.course.seam.converter import reported
 
 
-class Step:
+class ExchangeStep:
     """One command of an exchange. `run_exchange` is what the exchange would have done by itself."""
 
     def __init__(self, exchange: abc.Exchange, factory: ExchangeFactory) -> None:

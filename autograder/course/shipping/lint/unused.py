@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from autograder.course.shipping.slips.sources import file_sources, public_sources
+from autograder.course.shipping.lint.sources import file_sources, public_sources
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.helpers import with_helpers
 from autograder.grading.loading.kit import RUBRIC

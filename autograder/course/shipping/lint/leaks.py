@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.course.shipping.slips.sources import file_sources, public_sources, shown_cells
+from autograder.course.shipping.lint.sources import file_sources, public_sources, shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.helpers import read_imports
 from autograder.intake.roles import BLANK_ANSWER

@@ -7,7 +7,7 @@ import csv
 import re
 from collections.abc import Iterator
 
-from autograder.course.shipping.slips.sources import file_sources, public_sources
+from autograder.course.shipping.lint.sources import file_sources, public_sources
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.helpers import with_helpers
 
@@ -15,7 +15,7 @@ _SAVE = 'Save it as "UTF-8" without a BOM, in a text editor'
 _ENCODING = re.compile(r"(?i)latin.?\d|(cp|windows).?\d+|iso.?8859.*|utf.?(16|32).*|mac.?roman")
 
 
-def marked_files(assignment: Assignment) -> Iterator[str]:
+def files_with_bom(assignment: Assignment) -> Iterator[str]:
     """The files that begin with a byte order mark. Right code fails on them, though the solution may not."""
     for name, data in _text_files(assignment):
         if data.startswith(codecs.BOM_UTF8):
@@ -25,7 +25,7 @@ def marked_files(assignment: Assignment) -> Iterator[str]:
             )
 
 
-def foreign_files(assignment: Assignment) -> Iterator[str]:
+def files_in_regional_formats(assignment: Assignment) -> Iterator[str]:
     """The files that have another encoding than UTF-8, or semicolons, unless the code provides for that."""
     solution = file_sources(with_helpers([assignment.reference_file], assignment.folder))
     strings = {text for source in [*solution, *public_sources(assignment)] for _, text in source.strings}

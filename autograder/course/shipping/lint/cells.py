@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from autograder.course.shipping.lint.sources import shown_cells
 from autograder.course.shipping.notebooks import solved_functions
-from autograder.course.shipping.slips.sources import shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.intake.notebook import Cell, read_notebook
 from autograder.intake.roles import BLANK_ANSWER, checking_cells, defining_cells
@@ -18,7 +18,7 @@ from autograder.intake.syntax import parse_tree
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def cell_slips(assignment: Assignment) -> Iterator[str]:
+def cell_errors(assignment: Assignment) -> Iterator[str]:
     where, template, cells = assignment.notebook, assignment.template, shown_cells(assignment)
     for cell in cells:
         if re.search(rf"^\W*{BLANK_ANSWER}", cell.source, re.M) and not cell.nbgrader.get("solution"):
@@ -31,18 +31,18 @@ def cell_slips(assignment: Assignment) -> Iterator[str]:
                 yield f"{where}, {cell.place}: it checks {statement.checks}, which has no Task in TASKS"
     solved = solved_functions(assignment)
     for name in template.functions:
-        yield from (f"{where}, {slip}" for slip in _order_slips(name, cells, assignment))
+        yield from (f"{where}, {error}" for error in _order_errors(name, cells, assignment))
         for number in defining_cells(cells, name, template.statements)[:1]:
             place = f"{where}, {cells[number].place}"
             stub = next(each for each in template.statements[cells[number].source] if name in each.binds)
             if stub.error:
                 yield f"{place}, {stub.error}"
                 continue
-            for line, slip in _differences(_definition(stub.source, name), _definition(solved[name], name)):
-                yield f"{place}, line {stub.line + line - 1}: {slip}"
+            for line, error in _differences(_definition(stub.source, name), _definition(solved[name], name)):
+                yield f"{place}, line {stub.line + line - 1}: {error}"
 
 
-def _order_slips(name: str, cells: Sequence[Cell], assignment: Assignment) -> Iterator[str]:
+def _order_errors(name: str, cells: Sequence[Cell], assignment: Assignment) -> Iterator[str]:
     statements = assignment.template.statements
     stubs, checks = defining_cells(cells, name, statements), checking_cells(cells, name, statements)
     for number in stubs[1:]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from autograder.lms.matching import Matching
 from autograder.lms.receipts import Receipt
-from autograder.lms.records import Roster, Row, Status, System
+from autograder.lms.records import Roster, Row, System, UploadStatus
 from autograder.lms.table import fold
 
 # A worksheet saved so shortly before the submissions counts as downloaded with them.
@@ -16,7 +16,7 @@ SAME_VISIT_SECONDS = 3600
 
 
 @dataclass
-class Lateness:
+class RosterStatuses:
     """`seconds` goes by student, and for a group is its latest member's. The rest go by line number.
 
     `less_late` has the other members. `unsubmitted` and `doubtful` say why a row must get no grade.
@@ -30,17 +30,17 @@ class Lateness:
     unknown: bool = False
 
 
-def read_lateness(
+def read_statuses(
     system: System,
     roster: Roster,
     matching: Matching,
     receipts: Mapping[str, Receipt],
     saved: float,
     hours_late: Mapping[str, float],
-) -> Lateness:
+) -> RosterStatuses:
     """`saved` is the time of the roster's file. `hours_late` is what the instructor says a status means."""
-    lateness = Lateness()
-    meanings = {fold(text): Status(True, hours * 3600) for text, hours in hours_late.items()}
+    lateness = RosterStatuses()
+    meanings = {fold(text): UploadStatus(True, hours * 3600) for text, hours in hours_late.items()}
     members: dict[str, dict[int, float]] = defaultdict(dict)
     for row in roster.rows:
         line = row.line.number

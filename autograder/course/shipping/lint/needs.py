@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from autograder.course.shipping.slips.sources import Source, file_sources, public_sources, shown_cells
+from autograder.course.shipping.lint.sources import Snippet, file_sources, public_sources, shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.authored import describe_fault, running_as
 from autograder.grading.loading.helpers import Import, read_imports, with_helpers
@@ -55,7 +55,7 @@ def data_files(folder: Path) -> list[str]:
     ]
 
 
-def named_files(sources: Sequence[Source], files: Sequence[str]) -> Iterator[tuple[str, str]]:
+def named_files(sources: Sequence[Snippet], files: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each place where the code names one of these files, with the file. What it writes does not count."""
     written = {text for source in sources for text in _written(source)}
     for source in sources:
@@ -80,7 +80,7 @@ def _listed_in_vain(assignment: Assignment) -> Iterator[str]:
             )
 
 
-def _sources(assignment: Assignment, files: Sequence[Path]) -> list[Source]:
+def _sources(assignment: Assignment, files: Sequence[Path]) -> list[Snippet]:
     return file_sources(with_helpers(filter(Path.is_file, files), assignment.folder))
 
 
@@ -88,7 +88,7 @@ def _not_handed_out(where: str, name: str) -> str:
     return f'{where}: it needs {name}, which students would not get. Add "{name}" to `handout` in {RUBRIC}'
 
 
-def _data(assignment: Assignment, sources: Sequence[Source]) -> Iterator[str]:
+def _data(assignment: Assignment, sources: Sequence[Snippet]) -> Iterator[str]:
     given = assignment.template.files
     withheld = [name for name in data_files(assignment.folder) if name not in given]
     for where, name in named_files(sources, [*given, *withheld]):
@@ -100,7 +100,7 @@ def _data(assignment: Assignment, sources: Sequence[Source]) -> Iterator[str]:
                 yield _not_handed_out(f"{assignment.notebook}, {cell.place}", name)
 
 
-def _written(source: Source) -> Iterator[str]:
+def _written(source: Snippet) -> Iterator[str]:
     """The strings that the code passes to something that writes a file."""
     for node in source.nodes:
         if isinstance(node, ast.Call):
@@ -114,7 +114,7 @@ def _written(source: Source) -> Iterator[str]:
                 yield from (str(part.value) for part in parts if isinstance(part, ast.Constant))
 
 
-def _package(assignment: Assignment, source: Source, found: Import) -> Iterator[str]:
+def _package(assignment: Assignment, source: Snippet, found: Import) -> Iterator[str]:
     name, template = found.package, assignment.template
     if not name or found.files or found.optional or name in PROVIDED or name == "solutions":
         return
@@ -132,7 +132,7 @@ def _package(assignment: Assignment, source: Source, found: Import) -> Iterator[
         )
 
 
-def _broken_modules(assignment: Assignment, public: Sequence[Source]) -> Iterator[str]:
+def _broken_modules(assignment: Assignment, public: Sequence[Snippet]) -> Iterator[str]:
     """Each of the handout's modules must compile, and the notebook's imports of them must run."""
     folder = assignment.folder
     for file in [folder / name for name in assignment.template.files if is_script(name)]:

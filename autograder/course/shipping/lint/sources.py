@@ -17,7 +17,7 @@ from autograder.outputs.notebook import handout_cells
 
 
 @dataclass(frozen=True)
-class Source:
+class Snippet:
     """Python from a file, or one statement of a notebook's `cell` that begins in its line `first`."""
 
     file: Path
@@ -47,18 +47,18 @@ def shown_cells(assignment: Assignment) -> list[Cell]:
     return [assignment.template.cells[number] for number in handout_cells(assignment)]
 
 
-def file_sources(files: Iterable[Path]) -> list[Source]:
-    return [Source(file, file.read_bytes()) for file in files if file.is_file()]
+def file_sources(files: Iterable[Path]) -> list[Snippet]:
+    return [Snippet(file, file.read_bytes()) for file in files if file.is_file()]
 
 
-def public_sources(assignment: Assignment) -> list[Source]:
+def public_sources(assignment: Assignment) -> list[Snippet]:
     """All the code that students get: the notebook's, the handout's modules and the checks."""
     folder, template = assignment.folder, assignment.template
     checks = [file for file in (folder / "checks").rglob("*.py") if ".ipynb_checkpoints" not in file.parts]
     checks = [file for file in checks if file not in assignment.replacements]  # students get the new ones
     return [
         *(
-            Source(assignment.notebook, statement.source, cell.place, statement.line)
+            Snippet(assignment.notebook, statement.source, cell.place, statement.line)
             for cell in shown_cells(assignment)
             for statement in template.statements[cell.source]
         ),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from autograder.course.shipping.slips.cells import cell_slips
-from autograder.course.shipping.slips.encodings import foreign_files, marked_files
-from autograder.course.shipping.slips.leaks import leaks
-from autograder.course.shipping.slips.needs import unmet_needs
-from autograder.course.shipping.slips.unused import misnamed_files, unlisted_checks
+from autograder.course.shipping.lint.cells import cell_errors
+from autograder.course.shipping.lint.encodings import files_in_regional_formats, files_with_bom
+from autograder.course.shipping.lint.leaks import leaks
+from autograder.course.shipping.lint.needs import unmet_needs
+from autograder.course.shipping.lint.unused import misnamed_files, unlisted_checks
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 
@@ -16,7 +16,7 @@ from autograder.grading.assignment import Assignment
 FILL_IN = "FILL IN"
 
 
-def faults(assignment: Assignment) -> Iterator[str]:
+def fatal_errors(assignment: Assignment) -> Iterator[str]:
     """The slips with which nothing may be written for students: an answer given away, or half a check."""
     for file in sorted((assignment.folder / "checks").glob("*.py")):
         for number, line in enumerate(file.read_bytes().splitlines(), 1):
@@ -26,16 +26,16 @@ def faults(assignment: Assignment) -> Iterator[str]:
     yield from leaks(assignment)
 
 
-def flaws(assignment: Assignment) -> Iterator[str]:
+def release_errors(assignment: Assignment) -> Iterator[str]:
     """The slips that would trouble students. They stop a release, but not a course that is under way."""
-    yield from cell_slips(assignment)
+    yield from cell_errors(assignment)
     yield from unmet_needs(assignment)
-    yield from marked_files(assignment)
+    yield from files_with_bom(assignment)
 
 
 def remarks(assignment: Assignment) -> Iterator[str]:
     """What looks like a slip, and may be meant. It stops nothing, and may explain why a solution fails."""
-    for find in foreign_files, unlisted_checks, misnamed_files:
+    for find in files_in_regional_formats, unlisted_checks, misnamed_files:
         yield from (f"Note: {each}" for each in find(assignment))
 
 
