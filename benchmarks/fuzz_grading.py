@@ -46,7 +46,7 @@ from autograder.outputs.text import checks_text
 from autograder.runner import wire
 from autograder.runner.child.calling import Outcome
 from autograder.runner.child.recording import recorded
-from autograder.runner.values import fresh, plain
+from autograder.runner.values import copy_arguments, plain_copy
 
 ASSIGNMENT = Assignment.load(KIT, "assignment1")
 PIECES = [
@@ -151,7 +151,10 @@ class Garbler:
 
     def call(self, calls: Sequence[Args], mode: str = "") -> list[Outcome]:
         function = recorded(self.function) if mode == "record" else self.function
-        return [Outcome(self.garble(plain(function(*fresh(args)))), lines={"a": 1}) for args in calls]
+        return [
+            Outcome(self.garble(plain_copy(function(*copy_arguments(args)))), lines={"a": 1})
+            for args in calls
+        ]
 
     def garble(self, value: Any) -> Any:
         if self.rng.random() < self.rate:

@@ -28,8 +28,8 @@ from autograder.grading.values.display import show
 from autograder.grading.values.leaves import leaves, split_leaf
 from autograder.runner import wire
 from autograder.runner.child.calling import Outcome
-from autograder.runner.child.host import Local
-from autograder.runner.values import map_leaves, plain
+from autograder.runner.child.host import LocalFunction
+from autograder.runner.values import map_leaves, plain_copy
 
 NUDGES = 3  # each is tried in both directions
 AMPLIFICATION = 100
@@ -84,7 +84,7 @@ class Difference:
 class Observer:
     """Compares code with the `solution` in `file`. Nobody looks at the `private` parts of results."""
 
-    solution: Callable[[], Local]
+    solution: Callable[[], LocalFunction]
     file: str
     tolerance: float
     private: Collection[Part]
@@ -102,7 +102,7 @@ class Observer:
         ]
         return Behaviour(steps, frozenset(instructions))
 
-    def difference(self, script: Script, behaviour: Behaviour, code: Local) -> Difference | None:
+    def difference(self, script: Script, behaviour: Behaviour, code: LocalFunction) -> Difference | None:
         """The first difference that matters, or else the first that is allowed."""
         first = None
         with np.errstate(all="ignore"):
@@ -166,14 +166,14 @@ class Observer:
         return [Leaf(path, leaf, *split_leaf(leaf)) for path, leaf in found]
 
 
-def private_parts(scripts: Sequence[Script], solution: Callable[[], Local]) -> set[Part]:
+def private_parts(scripts: Sequence[Script], solution: Callable[[], LocalFunction]) -> set[Part]:
     """The later parts of results that a task's checks hand on to another function, such as a cache."""
     takers: dict[Any, set[str]] = {}
     for step in (step for script in scripts for step in script if step.action == "call"):
         for arg in *step.args[1:], *step.named.values():
-            takers.setdefault(wire.dumps(plain(arg)) if isinstance(arg, np.ndarray) else id(arg), set()).add(
-                step.name
-            )
+            takers.setdefault(
+                wire.dumps(plain_copy(arg)) if isinstance(arg, np.ndarray) else id(arg), set()
+            ).add(step.name)
     parts = set()
     for script in scripts:
         for step, outcome in zip(script, _outcomes(script, solution()), strict=True):
@@ -211,7 +211,7 @@ def _is_clean(step: Step, outcome: Outcome) -> bool:
     return not outcome.error or is_meant
 
 
-def _outcomes(script: Script, code: Local, seed: int = 0) -> list[Outcome]:
+def _outcomes(script: Script, code: LocalFunction, seed: int = 0) -> list[Outcome]:
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
@@ -219,7 +219,7 @@ def _outcomes(script: Script, code: Local, seed: int = 0) -> list[Outcome]:
     return list(run_script(script, code))
 
 
-def _nudged_outcomes(script: Script, solution: Local, seed: int, sign: int) -> list[Outcome]:
+def _nudged_outcomes(script: Script, solution: LocalFunction, seed: int, sign: int) -> list[Outcome]:
     """Run a script with its floats moved a little, and with other random numbers."""
     rng, stream = np.random.default_rng(seed), 2 * seed + 1 + (sign > 0)
     nudge = partial(map_leaves, partial(_nudged, rng=rng, sign=sign, stream=stream))

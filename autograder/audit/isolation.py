@@ -16,7 +16,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
-from autograder.runner.child.fence import EVENTS, Fence
+from autograder.runner.child.emulation import EVENTS, SandboxEmulator
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -127,7 +127,7 @@ def _restrict(scratch: str) -> None:
     sys.stdout = sys.stderr = os.fdopen(nothing, "w")
     restrict_resources(MEMORY_MB, inherited_files=len(os.listdir("/proc/self/fd")))
     tempfile.tempdir = scratch
-    fence = Fence(scratch, readable=[os.sep])
+    fence = SandboxEmulator(scratch, readable=[os.sep])
 
     def refuse(event: str, args: tuple[Any, ...]) -> None:
         if event in EVENTS and (objection := fence.objection(event, args)):

@@ -15,7 +15,7 @@ from autograder.grading.judge import run_check
 from autograder.grading.mistakes.catalogue import Catalogue
 from autograder.grading.speed.race import Args, Race
 from autograder.grading.trials.trial import Trial
-from autograder.runner.child.host import Local
+from autograder.runner.child.host import LocalFunction
 from autograder.runner.session import Function
 
 
@@ -32,9 +32,9 @@ class Marker:
             (task.function, seed): catalogue.key(task, seed) for task in assignment.tasks for seed in seeds
         }
 
-    def local(self, names: dict[str, Any], function: str = "") -> Local:
+    def local(self, names: dict[str, Any], function: str = "") -> LocalFunction:
         """The code that defines these names, ready to be called."""
-        return Local(names, names.get(function), self._arrays, self._place)
+        return LocalFunction(names, names.get(function), self._arrays, self._place)
 
     def checks(self, function: str, seed: int, code: Function) -> Iterator[Check]:
         """Run the checks of one graded function. Yield each once it has passed, or else raise."""

@@ -15,7 +15,7 @@ import numpy as np
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.authored import running_as
 from autograder.repair.edits import Edit, edits
-from autograder.repair.source import Source
+from autograder.repair.source import ParsedSource
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Solution:
         self._assignment = assignment
         self.names: dict[str, Any] = assignment.reference
         self.text = assignment.reference_file.read_text("utf-8-sig")
-        self._source = Source(self.text)
+        self._source = ParsedSource(self.text)
         self.functions = dict(self._source.functions())
 
     def mutants(self) -> list[Mutant]:

@@ -13,9 +13,9 @@ from typing import Any
 from autograder.grading.trials.handles import Call, Kept, result_name
 from autograder.grading.trials.transcript import transcript
 from autograder.runner.child.calling import Outcome
-from autograder.runner.child.host import Local
+from autograder.runner.child.host import LocalFunction
 from autograder.runner.child.objects import WHOLE
-from autograder.runner.values import fresh, map_leaves
+from autograder.runner.values import copy_arguments, map_leaves
 from autograder.runner.wire import Reference
 
 _numbers = itertools.count()  # no two scripts give an object the same number, so that they can be joined
@@ -56,7 +56,7 @@ Script = tuple[Step, ...]
 class Recorder:
     """Passes a check's calls on to some code, and keeps them. Timed calls are too large to be of use."""
 
-    def __init__(self, code: Local, function: str) -> None:
+    def __init__(self, code: LocalFunction, function: str) -> None:
         self._code, self._function = code, function
         self._scripts: list[Script] = []
         self._steps: list[Step] = []
@@ -100,7 +100,7 @@ class Recorder:
         return self._kept[leaf.number] if isinstance(leaf, Reference) else leaf
 
 
-def run_script(script: Script, code: Local) -> Iterator[Outcome]:
+def run_script(script: Script, code: LocalFunction) -> Iterator[Outcome]:
     """Yield each step's outcome. One that lacks an object from an earlier step fails with a LookupError."""
     objects: dict[Kept, Reference] = {}
     cells: dict[int, CellType] = {}
@@ -139,7 +139,7 @@ def leaves_of(value: Any) -> list[Any]:
 
 def _snapshot(args: tuple[Any, ...]) -> tuple[Any, ...]:
     cells: dict[int, CellType] = {}
-    return map_leaves(lambda leaf: _with_own_state(leaf, cells), fresh(args))
+    return map_leaves(lambda leaf: _with_own_state(leaf, cells), copy_arguments(args))
 
 
 def _with_own_state(value: Any, cells: dict[int, CellType]) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 from autograder.errors import GraderError
 from autograder.grading.loading.kit import solution_folders
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import open_confined
+from autograder.runner.sandbox.verify import open_confined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

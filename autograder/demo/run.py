@@ -16,7 +16,7 @@ from autograder.demo.students import submissions
 from autograder.errors import GraderError, UsageError
 from autograder.files import write_whole
 from autograder.grading.assignment import Assignment
-from autograder.runner.sandbox.proof import can_confine
+from autograder.runner.sandbox.verify import can_confine
 
 MARKER = ".demo"
 

@@ -24,7 +24,7 @@ from autograder.intake.files import Upload
 from autograder.intake.submission import Submission, read_submission
 from autograder.results import Result
 from autograder.runner.processes import Runner, Settings
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Session
 
 # Makes something more of a graded submission, such as its autograded notebook, where it was graded.

@@ -95,7 +95,7 @@ class NotebookWorker:
             kernel_spec(name)  # says so if it is missing
         if self._unconfined:
             return UnconfinedKernels()
-        from autograder.runner.sandbox.proof import require_method
+        from autograder.runner.sandbox.verify import require_method
 
         require_method()  # before what only Linux can import
         from autograder.runner.kernels.confined import ConfinedKernels

@@ -24,7 +24,7 @@ from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse
 from autograder.practice.origins import trace
 from autograder.practice.stored import Practice
 from autograder.practice.watch import CELL_TRESPASSES, IMPORTED, kernel
-from autograder.runner.child.fence import BETWEEN_PROCESSES
+from autograder.runner.child.emulation import BETWEEN_PROCESSES
 from autograder.runner.child.imports import PROVIDED
 from autograder.runner.child.methods import with_methods
 

@@ -20,7 +20,7 @@ from autograder.grading.trials.draws import Draws
 from autograder.grading.trials.keys import PUBLIC_SEED
 from autograder.grading.trials.play import Play
 from autograder.grading.trials.trial import Recording
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 
 
 def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
     for task in assignment.tasks:
         key = catalogue.public_key(task)
         problems[task.function] = {
-            name: (key.problem(name), plain(key.expected(name)) if task.compared else None)
+            name: (key.problem(name), plain_copy(key.expected(name)) if task.compared else None)
             for name in task.problems
             if name not in task.private_problems
         }

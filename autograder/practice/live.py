@@ -29,7 +29,7 @@ from autograder.practice.report import NotPassed, Report, nbgrader_step, private
 from autograder.practice.speed import PracticeExaminer
 from autograder.practice.watch import Watch, kernel
 from autograder.results import CheckResult
-from autograder.runner.child.host import Local
+from autograder.runner.child.host import LocalFunction
 from autograder.runner.child.methods import with_methods
 from autograder.runner.values import adapt
 
@@ -149,7 +149,7 @@ class _Head(io.StringIO):
         return len(text)
 
 
-class _InKernel(Local):
+class _InKernel(LocalFunction):
     """The student's code, under NumPy's warnings as the kernel has them, and watched for what is refused."""
 
     def __init__(self, names: dict[str, Any], function: Any, practice: stored.Practice, watch: Watch) -> None:

@@ -22,7 +22,7 @@ from autograder.practice import hand_in, stored
 from autograder.practice.report import Report, nbgrader_step, private_remarks
 from autograder.practice.speed import PracticeExaminer, is_busy
 from autograder.results import CheckResult, Result, total
-from autograder.runner.processes import Settings, Unconfined
+from autograder.runner.processes import Settings, UnconfinedRunner
 from autograder.runner.session import Session
 
 # Only there does waiting for a busy processor not count against a time limit.
@@ -97,9 +97,9 @@ def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult]
         shared=shared_arrays(practice.tasks.values(), practice.data),
         packages=tuple(practice.packages),
         preload=_imported_packages(submission, practice.packages),
-        fenced=True,
+        emulate_sandbox=True,
     )
-    with Session(Unconfined(settings), rubric.limits) as session:
+    with Session(UnconfinedRunner(settings), rubric.limits) as session:
 
         def trial(task: Task, seed: int) -> Trial:
             return Trial(session, practice.keys[task.function], PracticeExaminer())

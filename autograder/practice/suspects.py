@@ -17,7 +17,7 @@ from autograder.practice.origins import trace
 from autograder.practice.speed import PracticeExaminer
 from autograder.practice.stored import Practice
 from autograder.results import CheckResult
-from autograder.runner.processes import Settings, Unconfined
+from autograder.runner.processes import Settings, UnconfinedRunner
 from autograder.runner.session import Session
 
 
@@ -45,9 +45,9 @@ def find_suspects(
             arrays=rubric.arrays,
             memory_mb=rubric.limits.memory_mb,
             preload=workspace.libraries,  # a first import takes longer than any statement may
-            fenced=True,
+            emulate_sandbox=True,
         )
-        with Session(Unconfined(settings), rubric.limits) as session:
+        with Session(UnconfinedRunner(settings), rubric.limits) as session:
             trial = Trial(session, practice.keys[name], PracticeExaminer())
             subject = Subject(workspace, statements, others)
             return with_suspects(checks, trial=trial, session=session, subject=subject)

@@ -11,7 +11,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from autograder.practice import stored
-from autograder.runner.child.fence import EVENTS, FILE_EVENTS, Fence
+from autograder.runner.child.emulation import EVENTS, FILE_EVENTS, SandboxEmulator
 
 # What each cell did, by its number in the kernel's history and the line of its statement.
 CELL_TRESPASSES: dict[tuple[int, int], str] = {}
@@ -97,9 +97,9 @@ def _is_temporary(path: object, frames: list[FrameType]) -> bool:
 
 
 @cache
-def _fence(folder: Path) -> Fence:
+def _fence(folder: Path) -> SandboxEmulator:
     # The grader has this package loaded, wherever it lies here.
-    return Fence(str(folder), readable=[str(Path(__file__).parents[1])])
+    return SandboxEmulator(str(folder), readable=[str(Path(__file__).parents[1])])
 
 
 def _frames() -> list[FrameType]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from autograder.repair import expressions, statements
 from autograder.repair.scope import Scope
-from autograder.repair.source import Source
+from autograder.repair.source import ParsedSource
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def edits(source: str, functions: Collection[str] | None = None, library: str = 
     `library` is the name by which the source knows NumPy or PyTorch. An edited source always parses, but
     it may not compile, as when a `continue` has left its loop.
     """
-    parsed = Source(source)
+    parsed = ParsedSource(source)
     found = [
         edit
         for name, node in parsed.functions()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from autograder.repair.scope import Form, Scope
+from autograder.repair.scope import Scope, ValueType
 
 Change = tuple[str, int, str]  # its kind, its cost and the new text
 
@@ -60,7 +60,7 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
     yield from _changed(node, scope)
     form, is_part = scope.forms.get(node), isinstance(node, ast.Subscript | ast.Call)
     is_size = isinstance(parent, ast.Call) or (isinstance(parent, ast.Assign) and isinstance(node, ast.BinOp))
-    if form == Form("int") and (is_part or is_size):
+    if form == ValueType("int") and (is_part or is_size):
         yield from (("name", 3, other) for other in scope.numbers(node))
     elif form and is_part:
         yield from (("name", 3, other) for other in scope.like(node))
@@ -170,7 +170,9 @@ def _mistyped(node: ast.expr, scope: Scope) -> Iterator[Change]:
             yield "operator", 1, source.fitted(node, f"{source.operand(left)} + {source.operand(right)}")
         case ast.Subscript(value, ast.Slice(ast.Name(index), None, None)):  # `a[i:]` for `a[i, :]`
             yield "index", 2, f"{source.operand(value)}[{index}]"
-        case ast.Name(name, ast.Load()) if scope.misshapen and scope.forms.get(node, Form("")).shape == (1,):
+        case ast.Name(name, ast.Load()) if scope.misshapen and scope.forms.get(node, ValueType("")).shape == (
+            1,
+        ):
             yield "index", 2, f"{name}[0]"
 
 
@@ -243,7 +245,7 @@ def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
         and (not form or form.shape or not form.is_numeric)
     ):
         yield "copy", 2, value + (".clone()" if scope.library == "torch" else ".copy()")
-    if form == Form("str"):
+    if form == ValueType("str"):
         yield from (("call added", 3, f"{value}.{method}()") for method in ("lower", "strip"))
     if form and not form.is_numeric:
         return

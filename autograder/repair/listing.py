@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from autograder.repair.edits import Edit
 from autograder.repair.scope import TURN
-from autograder.repair.source import Definition, Source
+from autograder.repair.source import Definition, ParsedSource
 from autograder.repair.statements import MOVES
 
 CHOICE = "_chosen_edit"  # begins the names of the globals that select among the edits of `switched`
 
 
-class Line(NamedTuple):
+class ListingLine(NamedTuple):
     position: float
     text: str
 
@@ -30,7 +30,7 @@ class Origin(NamedTuple):
 
 
 # New lines, each by the number that it had at first.
-Patch = Mapping[int, Line]
+Patch = Mapping[int, ListingLine]
 
 
 class Listing:
@@ -53,7 +53,7 @@ class Listing:
                 turn = ast.Expr(ast.Call(ast.Name(TURN, ast.Load()), [], []))
                 node.body.insert(0, ast.copy_location(turn, node))
         text = ast.unparse(ast.fix_missing_locations(function))
-        source = Source(text)
+        source = ParsedSource(text)
         origins: dict[int, Origin] = {}
         for old, new in zip(ast.walk(function), ast.walk(source.tree.body[0]), strict=True):
             if isinstance(old, ast.stmt | ast.expr) and isinstance(new, ast.stmt | ast.expr):
@@ -61,12 +61,12 @@ class Listing:
                 if isinstance(old, ast.expr):
                     (start, end), margin = source.span(new), source.starts[new.lineno - 1]
                     origin.parts[start - margin, end - margin] = _own_line(old, file)
-        lines = {number: Line(number, f"{line}\n") for number, line in enumerate(text.split("\n"), 1)}
+        lines = {number: ListingLine(number, f"{line}\n") for number, line in enumerate(text.split("\n"), 1)}
         return cls(lines, origins, frozenset())
 
     @cached_property
-    def source(self) -> Source:
-        return Source(self.text)
+    def source(self) -> ParsedSource:
+        return ParsedSource(self.text)
 
     def patched(self, patch: Patch) -> Listing:
         return Listing({**self._lines, **patch}, self._origins, self._edited | {*patch})
@@ -90,7 +90,7 @@ class Listing:
         rows = [line - 1 for line in edit.lines]
         if edit.kind not in MOVES:
             number = self._numbers[rows[0]]
-            return {number: Line(self._lines[number].position, self._edited_line(edit))}
+            return {number: ListingLine(self._lines[number].position, self._edited_line(edit))}
         first = bisect_right(self.source.starts, edit.start) - 1
         texts = [f"{text}\n" for text in edit.text.split("\n")[:-1]]
         if first < rows[0] or len(texts) == len(rows):  # it comes first in the new text
@@ -101,7 +101,7 @@ class Listing:
         low, high = [*positions, positions[-1] + 1][before : before + 2]
         step = (high - low) / (len(rows) + 1)
         return {
-            self._numbers[row]: Line(low + step * count, text)
+            self._numbers[row]: ListingLine(low + step * count, text)
             for count, (row, text) in enumerate(zip(rows, texts, strict=True), 1)
         }
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from autograder.repair.source import Definition, Source
+from autograder.repair.source import Definition, ParsedSource
 
 TURN = "_count_turn"  # a call of this is the search's own, and is never edited
 
@@ -15,7 +15,7 @@ _ANNOTATIONS = "annotation", "returns", "decorator_list", "type_params"
 _NEVER_EDITED = ast.JoinedStr, ast.Raise, ast.Assert, ast.Import, ast.ImportFrom, ast.pattern
 
 
-class Form(NamedTuple):
+class ValueType(NamedTuple):
     """What a value was seen to be: its kind is "int", "float", "bool" or the name of another type."""
 
     kind: str
@@ -33,11 +33,11 @@ class Scope:
     make no sense. If it is `misshapen`, so that it raises or returns the wrong shape, those may change too.
     """
 
-    def __init__(self, source: Source, name: str, node: Definition, library: str) -> None:
+    def __init__(self, source: ParsedSource, name: str, node: Definition, library: str) -> None:
         self.source, self.name, self.node, self.library = source, name, node, library
         self.nodes = [each for statement in node.body for each in _editable(statement)]
         self.parameters = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
-        self.forms: Mapping[ast.AST | str, Form] = {}
+        self.forms: Mapping[ast.AST | str, ValueType] = {}
         self.parts: Mapping[str, str] = {}  # such as "self.reg" or "config['rate']", each with its variable
         self.misshapen = False
         self.idle: set[ast.AST] = set()  # expressions that have no bearing on what is wrong
@@ -72,7 +72,7 @@ class Scope:
         any_shape = self.misshapen or (isinstance(parent, ast.Attribute) and parent.attr == "shape")
         any_shape |= isinstance(parent, ast.Call) and self.source.of(parent.func).endswith(("len", "_like"))
 
-        def fits(other: Form) -> bool:
+        def fits(other: ValueType) -> bool:
             if not (form.is_numeric and other.is_numeric):
                 return self.misshapen or form.kind == other.kind
             if any_shape:
@@ -97,7 +97,7 @@ class Scope:
         arrays = {name: form.shape for name, form in forms.items() if name in self.parameters}
         lengths = {size: f"{name}.shape[{axis}]" for name in arrays for axis, size in enumerate(arrays[name])}
         return [
-            *(name for name, form in forms.items() if form in (Form("int"), Form("float"))),
+            *(name for name, form in forms.items() if form in (ValueType("int"), ValueType("float"))),
             *lengths.values(),
         ]
 

@@ -15,7 +15,7 @@ _ATOMS = ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript, ast.Lis
 _OPEN = ast.stmt, ast.keyword, ast.Tuple, ast.List, ast.Slice, ast.Dict
 
 
-class Source:
+class ParsedSource:
     """A parsed text. Offsets count characters; lines count from 1."""
 
     def __init__(self, text: str) -> None:

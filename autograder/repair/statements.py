@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from autograder.repair.expressions import OPERATORS, SYMBOLS
 from autograder.repair.scope import Scope
-from autograder.repair.source import Source
+from autograder.repair.source import ParsedSource
 
 Change = tuple[str, int, str, int, int]  # its kind, its cost, the new text, and the span that it replaces
 
@@ -63,7 +63,7 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
         yield "deleted", 2, "pass"
 
 
-def _regrouped(node: ast.stmt, source: Source) -> Iterator[tuple[str, int, str]]:
+def _regrouped(node: ast.stmt, source: ParsedSource) -> Iterator[tuple[str, int, str]]:
     """A term taken out of what `/=` or `*=` applies, or the statement made the `else` of the `if` above."""
     if not isinstance(node, ast.Assign | ast.AugAssign):
         return
@@ -77,17 +77,17 @@ def _regrouped(node: ast.stmt, source: Source) -> Iterator[tuple[str, int, str]]
         yield "else added", 2, f"if not {source.operand(above.test)}: {source.of(node)}"
 
 
-def _block(node: ast.stmt, source: Source) -> list[ast.stmt]:
+def _block(node: ast.stmt, source: ParsedSource) -> list[ast.stmt]:
     fields = ast.iter_fields(source.parents[node])
     return next(value for _, value in fields if isinstance(value, list) and node in value)
 
 
-def _is_in_loop(node: ast.AST, source: Source) -> bool:
+def _is_in_loop(node: ast.AST, source: ParsedSource) -> bool:
     parent = source.parents.get(node)
     return parent is not None and (isinstance(parent, ast.For | ast.While) or _is_in_loop(parent, source))
 
 
-def _moved(node: ast.stmt, source: Source) -> Iterator[Change]:
+def _moved(node: ast.stmt, source: ParsedSource) -> Iterator[Change]:
     """The statement put past a neighbour, into the block above it, or out of its own block."""
     parent, block = source.parents[node], _block(node, source)
     position = block.index(node)
@@ -122,7 +122,7 @@ def _names(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
-def _placed(node: ast.stmt, other: ast.stmt, source: Source, *, after: bool) -> Iterator[Change]:
+def _placed(node: ast.stmt, other: ast.stmt, source: ParsedSource, *, after: bool) -> Iterator[Change]:
     """The statement put just before or after another, and indented like it."""
     old, new = source.indentation(node), source.indentation(other)
     if old is None or new is None or getattr(other, "decorator_list", None):

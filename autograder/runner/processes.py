@@ -31,7 +31,7 @@ class Settings:
 
     `private` are the paths that it must not be able to read, and `packages` all that a student may import,
     or None for whatever is installed. It imports `preload` before its time counts. An unconfined child that
-    is `fenced` refuses what a confined one cannot do.
+    is `emulate_sandbox` refuses what a confined one cannot do.
     """
 
     arrays: str
@@ -40,7 +40,7 @@ class Settings:
     private: tuple[str, ...] = ()
     packages: tuple[str, ...] | None = None
     preload: tuple[str, ...] = ()
-    fenced: bool = False
+    emulate_sandbox: bool = False
 
     def for_child(self) -> dict[str, Any]:
         """All but `private`, which names classmates."""
@@ -165,7 +165,7 @@ def reap(process: subprocess.Popen[bytes]) -> int:
 
 
 @dataclass(frozen=True)
-class Unconfined:
+class UnconfinedRunner:
     """Spawns an ordinary process for each child: limits apply, but nothing is hidden from it."""
 
     settings: Settings

@@ -31,7 +31,7 @@ _ENGINE = "_engine_run_backward"
 _AUTOGRAD_ENTRIES = "backward", "grad", _ENGINE
 
 
-def plain(value: object, keep: Callable[[Any], Any] | None = None) -> Any:
+def plain_copy(value: object, keep: Callable[[Any], Any] | None = None) -> Any:
     """A snapshot of `value` that has none of its behaviour: what the other end of the wire would get.
 
     Whatever is not plain data becomes `keep(item)`, or without `keep` an Opaque. An array or a frame that
@@ -142,7 +142,14 @@ def map_leaves(convert: Callable[[Any], Any], value: Any) -> Any:
     return kind([map_leaves(convert, entry) for entry in value])
 
 
-def fresh(args: tuple[Any, ...]) -> tuple[Any, ...]:
+def all_leaves(value: Any) -> list[Any]:
+    """List the items that `map_leaves` would convert."""
+    found: list[Any] = []
+    map_leaves(found.append, value)
+    return found
+
+
+def copy_arguments(args: tuple[Any, ...]) -> tuple[Any, ...]:
     """Arguments that a function may change without harm."""
     return map_leaves(_copy_of, args)
 

@@ -2,7 +2,7 @@
 
 A node of the tree is a JSON scalar, or a list of a codec's name and a value's parts. The grader decodes
 what a student's process wrote, so only plain data can be expressed, and sizes are capped before anything
-is allocated. The caps leave room for any one snapshot that `values.plain` takes.
+is allocated. The caps leave room for any one snapshot that `values.plain_copy` takes.
 """
 
 from __future__ import annotations

@@ -7,7 +7,7 @@ from checks.students import L1, NAIVE, TRAIN, VECTORIZED, Judges, edit, failures
 
 from autograder.grading.speed import race
 from autograder.grading.speed import stopwatch as speed
-from autograder.runner.child.host import Local
+from autograder.runner.child.host import LocalFunction
 
 LEFT_OUT = "loss = 1e-5 => ", "gradient = 1e-5 => ", "min_speedup = 2.0 => "
 
@@ -26,7 +26,7 @@ def speedups(monkeypatch):
 
     def timed(function, args):
         _, value = race.timed(function, args)
-        if isinstance(function, Local):  # the solution, which gives the expected value
+        if isinstance(function, LocalFunction):  # the solution, which gives the expected value
             return 1.0, value
         return 1 / (script.pop(0) if len(script) > 1 else script[0]), value
 

@@ -188,9 +188,9 @@ def test_grade_needs_to_be_told_to_run_unconfined(tmp_path):
 
 START = """
 import os, sys, threading, time
-from autograder.runner.processes import Settings, Unconfined
+from autograder.runner.processes import Settings, UnconfinedRunner
 from autograder.runner.session import Limits, Session
-session = Session(Unconfined(Settings("numpy", 1024)), Limits(cpu_seconds=600, wall_seconds=600))
+session = Session(UnconfinedRunner(Settings("numpy", 1024)), Limits(cpu_seconds=600, wall_seconds=600))
 session.start()
 """
 

@@ -19,7 +19,7 @@ from autograder.grading.loading.authored import running_as, working_in
 from autograder.grading.speed.timed_reference import TimedReference
 from autograder.intake.files import Upload
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import can_confine, open_runner
+from autograder.runner.sandbox.verify import can_confine, open_runner
 from autograder.runner.session import Session
 
 

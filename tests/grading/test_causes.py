@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from autograder.grading.mistakes.causes import CAUSES, cause_of
-from autograder.runner.child.calling import failure
-from autograder.runner.slips import dropped_line
+from autograder.runner.child.calling import error_outcome
+from autograder.runner.child.hints import dropped_line
 
 RAISING = [
     ("max(table, 0)", "array-as-condition", "one truth value"),
@@ -54,7 +54,7 @@ RAISING = [
 def cause(line):
     with pytest.raises(Exception) as raised:
         exec(line, {"np": np, "math": math, "row": np.ones(3), "table": np.ones((2, 3))})
-    outcome = failure(raised.value, lambda file: None)
+    outcome = error_outcome(raised.value, lambda file: None)
     outcome.frames.append(line)
     return cause_of(outcome)
 

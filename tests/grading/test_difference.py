@@ -18,7 +18,7 @@ from autograder.grading.values.compare import array, close, number
 from autograder.grading.values.difference import difference
 from autograder.grading.values.display import show
 from autograder.grading.values.leaves import leaves, split_leaf
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 from autograder.runner.wire import Opaque, Reference
 
 NAN, INF = float("nan"), float("inf")
@@ -88,7 +88,7 @@ def kind(value):
 )
 def test_a_fair_variant_is_accepted_and_cut_up_alike(returned, expected):
     assert difference("x", returned, expected, 1e-9) is None
-    ours, theirs = leaves("x", plain(expected)), leaves("x", plain(returned))
+    ours, theirs = leaves("x", plain_copy(expected)), leaves("x", plain_copy(returned))
     for (path, leaf), (their_path, their_leaf) in zip(ours, theirs, strict=True):
         (text, numbers), (their_text, their_numbers) = split_leaf(leaf), split_leaf(their_leaf)
         assert (path, text) == (their_path, their_text)

@@ -10,7 +10,7 @@ from support import CASES, builtin, reference
 from autograder.grading.grader import Grader
 from autograder.intake.files import Upload
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session
 
 NAIVE = {"naive.loss", "naive.gradient", "naive.penalty"}

@@ -6,8 +6,8 @@ import pytest
 from scenarios.exercise import exercise
 
 from autograder.runner import wire
-from autograder.runner.search.cases import Case, Step
-from autograder.runner.search.marks import RIGHT
+from autograder.runner.search.cases import Case, RecordedStep
+from autograder.runner.search.goals import RIGHT
 
 SOLUTION = """
     import math
@@ -267,7 +267,9 @@ def test_the_solution_meets_every_goal_though_it_changes_an_object_that_is_passe
     (recording,) = work.grader._catalogue.cases(task)
     names, marks = assignment.reference, set()
     for steps in wire.read(io.BytesIO(recording.data)):
-        marks |= set(Case([Step(*step) for step in steps], names, names["momentum"], "numpy").run().marks)
+        marks |= set(
+            Case([RecordedStep(*step) for step in steps], names, names["momentum"], "numpy").run().marks
+        )
     assert marks == {RIGHT}
 
 

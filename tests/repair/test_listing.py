@@ -8,9 +8,9 @@ import pytest
 
 from autograder.repair.edits import edits_in
 from autograder.repair.listing import Listing
-from autograder.repair.scope import Form, Scope
+from autograder.repair.scope import Scope, ValueType
 from autograder.runner.search import functions
-from autograder.runner.search.functions import Endless, Turns, with_notes
+from autograder.runner.search.functions import BudgetExceeded, IterationBudget, with_notes
 
 ZOO = '''
 def zoo(self, a, /, b=2, *rest, c, **more):
@@ -61,7 +61,7 @@ def holds_for(function, form, misshapen):
 
 
 @pytest.mark.parametrize("misshapen", [False, True])
-@pytest.mark.parametrize("form", [Form("int"), Form("float", (2, 2)), Form("str")], ids=str)
+@pytest.mark.parametrize("form", [ValueType("int"), ValueType("float", (2, 2)), ValueType("str")], ids=str)
 def test_a_patch_is_its_edit_and_every_text_parses(form, misshapen):
     assert len(holds_for(ast.parse(ZOO).body[0], form, misshapen)) > 10
 
@@ -90,13 +90,13 @@ def test_an_edit_belongs_to_the_line_of_what_it_changes(expression, edited, line
 def test_a_loop_that_doubles_a_list_is_stopped_where_the_system_limits_no_memory(monkeypatch):
     monkeypatch.setattr(functions, "HAS_MEMORY_LIMIT", False)
     monkeypatch.setattr(functions, "MAX_BYTES", 1 << 20)
-    turns, items = Turns(), [0]
+    turns, items = IterationBudget(), [0]
 
     def double():
         for _ in range(22):
             turns.take()
             items.extend(items)
 
-    with pytest.raises(Endless):
+    with pytest.raises(BudgetExceeded):
         turns.run(double, 500)
     assert len(items) < 1 << 20

@@ -8,7 +8,7 @@ from support import edit, notebook, write
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
 from autograder.intake.files import read_upload
-from autograder.runner.child.calling import Student
+from autograder.runner.child.calling import ObservedFunction
 
 torch = pytest.importorskip("torch")
 
@@ -25,7 +25,7 @@ def test_it_is_the_graders_error(course, launching, unconfined):
 
 
 def call(function):
-    return Student(function, "torch", lambda file: None).call(())
+    return ObservedFunction(function, "torch", lambda file: None).call(())
 
 
 def test_practice_goes_on_and_watches_the_public_functions(monkeypatch):

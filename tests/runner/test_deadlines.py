@@ -14,9 +14,8 @@ from autograder.errors import GraderError
 from autograder.grading.pool import Options, grade_paths
 from autograder.runner import deadline
 from autograder.runner.processes import Settings, Usage
-from autograder.runner.sandbox import proof
-from autograder.runner.sandbox import runner as confined
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox import confined, verify
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session
 
 SETTINGS = Settings("numpy", 256)
@@ -58,7 +57,7 @@ def test_a_server_that_dies_as_it_starts(launching):
 
 def test_a_child_that_never_greets(impatient, launching):
     launching("import os, time; os.setsid = lambda: time.sleep(600)")
-    with closing(confined.Confined(SETTINGS, "landlock")) as runner:
+    with closing(confined.ConfinedRunner(SETTINGS, "landlock")) as runner:
         impatient()
         with pytest.raises(GraderError, match="starting a process for the student's code took"):
             runner.start()
@@ -85,17 +84,19 @@ def test_a_server_that_does_not_close(impatient):
 
 
 def test_a_proof_that_hangs(impatient, monkeypatch):
-    monkeypatch.setattr(proof, "_PROBE", SLEEP)
-    with closing(confined.Confined(SETTINGS, "landlock")) as runner:
+    monkeypatch.setattr(verify, "_PROBE", SLEEP)
+    with closing(confined.ConfinedRunner(SETTINGS, "landlock")) as runner:
         impatient()
         with pytest.raises(GraderError, match="the test of the confinement took more than"):
-            proof._prove(runner)
+            verify._verify(runner)
 
 
 def test_a_function_stuck_on_a_disk_is_not_the_students_fault(impatient, monkeypatch):
     with closing(open_runner(SETTINGS, False)) as runner, Session(runner, Limits()) as session:
         session.load("f", FUNCTION)
-        monkeypatch.setattr(confined._Forked, "usage", lambda _: Usage(1.0, alive=True, runnable=True))
+        monkeypatch.setattr(
+            confined._ConfinedProcess, "usage", lambda _: Usage(1.0, alive=True, runnable=True)
+        )
         impatient()
         with pytest.raises(GraderError, match="wait for a disk"):
             session.call([()])

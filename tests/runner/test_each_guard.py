@@ -16,10 +16,9 @@ from runner.test_guards import attempt
 
 from autograder.errors import GraderError
 from autograder.runner.processes import Settings, write_files
-from autograder.runner.sandbox import runner as confined
-from autograder.runner.sandbox import syscalls
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox import confined, syscalls
 from autograder.runner.sandbox.rules import LANDLOCK, USER, choose_method
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session, Stopped
 
 SETTINGS = Settings("numpy", 256)
@@ -32,7 +31,7 @@ METHODS = [pytest.param(LANDLOCK, marks=needs_landlock), pytest.param(USER, mark
 
 @pytest.fixture(scope="module", params=METHODS)
 def runner(request):
-    with closing(confined.Confined(SETTINGS, request.param)) as runner:
+    with closing(confined.ConfinedRunner(SETTINGS, request.param)) as runner:
         yield runner
 
 
@@ -109,7 +108,7 @@ SLEEPER = "def f():\n    import time\n    time.sleep(600)"
 GRADER = f"""
 from autograder.runner import wire
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session
 session = Session(open_runner(Settings("numpy", 256), True), Limits())
 session.load("f", [("cell 1", 1, {SLEEPER!r})])
@@ -121,7 +120,7 @@ input()
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_confined_child_dies_with_its_server(method):
-    with closing(confined.Confined(SETTINGS, method)) as runner:
+    with closing(confined.ConfinedRunner(SETTINGS, method)) as runner:
         with suppress(GraderError), live_child(runner) as child:  # closing finds the server gone
             child.parent().kill()
             ended = ends(child)
@@ -130,7 +129,7 @@ def test_a_confined_child_dies_with_its_server(method):
 
 def test_a_child_dies_with_its_server_even_before_it_is_confined(launching):
     launching("from autograder.runner.sandbox.rules import Sandbox; Sandbox.enter = lambda *_, **__: None")
-    with closing(confined.Confined(SETTINGS, choose_method())) as runner:
+    with closing(confined.ConfinedRunner(SETTINGS, choose_method())) as runner:
         with suppress(GraderError), live_child(runner) as child:
             child.parent().kill()
             ended = ends(child)
@@ -154,7 +153,7 @@ def test_an_unconfined_child_dies_with_its_grader(tmp_path):
 @needs_root
 def test_without_landlock_the_child_is_nobody_and_in_no_group(launching):
     launching("import os; os.setgroups([4242])")
-    with closing(confined.Confined(SETTINGS, USER)) as runner, live_child(runner) as child:
+    with closing(confined.ConfinedRunner(SETTINGS, USER)) as runner, live_child(runner) as child:
         assert {*child.uids(), *child.gids()} == {65534}
         assert "4242" not in Path(f"/proc/{child.pid}/status").read_text().split("Groups:")[1].split("\n")[0]
 
@@ -221,7 +220,7 @@ def test_a_library_folder_is_read_only_and_keeps_its_secret(method, tmp_path, mo
     (library / "to_outside").symlink_to(tmp_path / "outside.py")
     monkeypatch.syspath_prepend(library)
     with closing(
-        confined.Confined(Settings("numpy", 256, private=(str(library / "course"),)), method)
+        confined.ConfinedRunner(Settings("numpy", 256, private=(str(library / "course"),)), method)
     ) as runner:
         if runner.sees_whole_disk:
             pytest.skip("here file modes do the work")

@@ -18,7 +18,7 @@ import pytest
 from autograder.errors import GraderError
 from autograder.grading.loading.kit import KIT
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session, Stopped
 
 # Each is the body of a function of `at`, which has a folder, a port and a process of the test's own.
@@ -207,7 +207,7 @@ _AS_ANOTHER_USER = """
 import json, os, sys
 from contextlib import closing
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session
 deeds, at = json.load(sys.stdin)
 errors = {}

@@ -95,7 +95,7 @@ import json, os, sys
 from contextlib import closing
 from autograder.errors import GraderError
 from autograder.runner.processes import Settings
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Limits, Session
 private, deeds, at = json.load(sys.stdin)
 try:

@@ -9,7 +9,7 @@ import pytest
 
 from autograder.runner.processes import Settings
 from autograder.runner.sandbox import syscalls
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 
 ALLOW, REFUSE = pyseccomp.ALLOW, pyseccomp.ERRNO(errno.EPERM)
 THREAD, VFORK = 0x10000, 0x4000

@@ -9,7 +9,7 @@ import pytest
 from plain_data import assert_same
 from runner.test_wire import crossed
 
-from autograder.runner.values import fresh, map_leaves, plain, with_scalars
+from autograder.runner.values import copy_arguments, map_leaves, plain_copy, with_scalars
 from autograder.runner.wire import Opaque, Reference
 
 Point = namedtuple("Point", "x y")
@@ -65,7 +65,7 @@ def keep(item):
     ids=lambda value: type(value).__name__,
 )
 def test_a_value_crosses_as_its_plain_kind(value, wanted):
-    for found in plain(value), plain(value, keep), crossed(value):
+    for found in plain_copy(value), plain_copy(value, keep), crossed(value):
         assert_same(found, wanted)
 
 
@@ -73,18 +73,18 @@ def test_tensors_cross_as_arrays():
     torch = pytest.importorskip("torch")
     ones = torch.ones(2)
     for tensor in torch.nn.Parameter(ones), ones.bfloat16(), ones.to_sparse():
-        assert plain(tensor, keep).tolist() == crossed(tensor).tolist() == [1, 1]
-    assert_same(plain((ones.sum(), ones.shape), keep), (2.0, (2,)))
+        assert plain_copy(tensor, keep).tolist() == crossed(tensor).tolist() == [1, 1]
+    assert_same(plain_copy((ones.sum(), ones.shape), keep), (2.0, (2,)))
 
 
 def test_what_is_not_plain_is_named_or_kept_at_any_depth():
     value = {"a": [(object(), Stack([1]))], "b": pd.Series([len]), "c": {range(2): 1}}
-    assert plain(value) == {
+    assert plain_copy(value) == {
         "a": [(Opaque("object"), [1])],
         "b": Opaque("Series holding builtin_function_or_method"),
         "c": Opaque("dict"),
     }
-    assert plain(value, keep) == {
+    assert plain_copy(value, keep) == {
         "a": [(Reference(0, "object"), Reference(0, "Stack"))],
         "b": Reference(0, "Series"),
         "c": Reference(0, "dict"),
@@ -94,12 +94,12 @@ def test_what_is_not_plain_is_named_or_kept_at_any_depth():
 def test_a_class_of_a_namespace_without_a_name_is_the_students_own():
     namespace = {}
     exec("class Queue(list):\n    def put(self, item): pass", namespace)
-    assert plain(namespace["Queue"](), keep) == Reference(0, "Queue")
+    assert plain_copy(namespace["Queue"](), keep) == Reference(0, "Queue")
 
 
 def test_a_snapshot_shares_nothing():
     array, frame = np.zeros(2), pd.DataFrame({"a": [0.0], "b": [[0]]})
-    snapshot = plain([array, frame])
+    snapshot = plain_copy([array, frame])
     array[0] = frame.loc[0, "a"] = 1
     frame.loc[0, "b"].append(1)
     assert_same(snapshot, [np.zeros(2), pd.DataFrame({"a": [0.0], "b": [[0]]})])
@@ -115,7 +115,7 @@ def test_fresh_arguments_share_only_their_functions():
         pass
 
     args = ({"W": np.zeros(1), "f": function, "rng": np.random.default_rng(0)},)
-    (copy,) = fresh(args)
+    (copy,) = copy_arguments(args)
     copy["W"] += 1
     assert args[0]["W"] == 0
     assert copy["f"] is function

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from plain_data import assert_same, pandas_values, seeded, values
 
 from autograder.runner import wire
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 
 ROWS = ["pandas.RangeIndex", 0, 3, 1, None]
 
@@ -29,7 +29,7 @@ def message(tree, data=b"", size=None):
 @given(values | pandas_values())
 def test_values_arrive_unchanged(value):
     assert_same(crossed(value), value)
-    assert_same(plain(value), value)
+    assert_same(plain_copy(value), value)
 
 
 def test_strided_arrays_arrive_unchanged():
@@ -111,7 +111,7 @@ def test_pandas_is_neither_loaded_nor_needed():
     script = """
 import io, sys
 from autograder.runner import values, wire
-wire.read(io.BytesIO(wire.dumps(values.plain([{1: {2}}, object(), b"", 1j]))))
+wire.read(io.BytesIO(wire.dumps(values.plain_copy([{1: {2}}, object(), b"", 1j]))))
 assert "pandas" not in sys.modules
 sys.modules["pandas"] = None  # as if it were not installed
 print(wire.read(sys.stdin.buffer))

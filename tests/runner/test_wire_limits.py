@@ -8,7 +8,7 @@ import pytest
 from runner.test_wire import crossed, message
 
 from autograder.runner import wire
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 
 MEGABYTE = 1 << 20
 
@@ -57,7 +57,11 @@ def test_a_types_name_is_cut_short():
 
 def test_a_results_arrays_share_one_allowance():
     half = np.zeros(16 * MEGABYTE, np.uint8)
-    assert [type(item) for item in plain([half, half, half[:1]])] == [np.ndarray, np.ndarray, wire.Opaque]
+    assert [type(item) for item in plain_copy([half, half, half[:1]])] == [
+        np.ndarray,
+        np.ndarray,
+        wire.Opaque,
+    ]
 
 
 def test_what_exercises_return_is_within_the_limits():
@@ -66,9 +70,9 @@ def test_what_exercises_return_is_within_the_limits():
         deep = {"left": deep}
     words = [f"word{number}" for number in range(100_000)]
     for value in ", ".join(words), dict.fromkeys(words[:50_000], 1), {(n, -n) for n in range(50_000)}, deep:
-        assert crossed(plain(value)) == value
+        assert crossed(plain_copy(value)) == value
     frame = pd.DataFrame({"word": words, "again": words, **{n: np.arange(100_000.0) for n in range(20)}})
-    pd.testing.assert_frame_equal(crossed(plain(frame)), frame)
+    pd.testing.assert_frame_equal(crossed(plain_copy(frame)), frame)
 
 
 @pytest.mark.parametrize(
@@ -84,13 +88,13 @@ def test_what_exercises_return_is_within_the_limits():
     ],
 )
 def test_past_a_limit_a_value_is_named_and_its_neighbours_cross(make, kind):
-    assert crossed(plain((make(), [1]))) == (wire.Opaque(f"very large {kind}"), [1])
+    assert crossed(plain_copy((make(), [1]))) == (wire.Opaque(f"very large {kind}"), [1])
 
 
 def test_a_list_that_holds_itself_ends():
     cycle = []
     cycle += cycle, cycle
-    assert plain(cycle) == [[wire.Opaque("very large list")] * 2] * 2
+    assert plain_copy(cycle) == [[wire.Opaque("very large list")] * 2] * 2
 
 
 @pytest.mark.parametrize("name", ["set", "frozenset", "dict"])

@@ -12,7 +12,7 @@ from autograder.course.shipping.lint import fatal_errors
 from autograder.course.shipping.release import verify
 from autograder.grading.assignment import Assignment
 from autograder.grading.pool import Options, grade_paths
-from autograder.runner.sandbox.proof import can_confine
+from autograder.runner.sandbox.verify import can_confine
 from autograder.scaffold.arguments import Guesser
 from autograder.scaffold.start import start_assignment
 

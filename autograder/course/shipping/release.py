@@ -18,7 +18,7 @@ from autograder.grading.pool import Options, grade_paths
 from autograder.grading.review.assignment import review
 from autograder.outputs.text import checks_text
 from autograder.results import Result
-from autograder.runner.sandbox.proof import can_confine
+from autograder.runner.sandbox.verify import can_confine
 
 
 def assignment_here(name: str) -> Assignment:

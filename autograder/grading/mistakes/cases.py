@@ -16,9 +16,9 @@ from autograder.grading.trials.play import play
 from autograder.grading.trials.trial import Recording, Trial
 from autograder.runner import wire
 from autograder.runner.child.calling import Outcome
-from autograder.runner.search.cases import GRADED, Step, all_leaves
+from autograder.runner.search.cases import GRADED, RecordedStep
 from autograder.runner.session import Function
-from autograder.runner.values import fresh, map_leaves, plain
+from autograder.runner.values import all_leaves, copy_arguments, map_leaves, plain_copy
 
 SEED = 1
 MAX_CASES = 40
@@ -35,7 +35,7 @@ def record(key: DrawnKey) -> list[Recording]:
 
 def _record(key: DrawnKey, solution: Any) -> Recording:
     code = replace(key, names=key.names | {key.task.function: solution})
-    cases: dict[bytes, list[Step]] = {}
+    cases: dict[bytes, list[RecordedStep]] = {}
     for check in key.task.checks:
         if not check.private:
             with suppress(Exception):  # such a check gets no lines, and is judged as ever
@@ -48,7 +48,7 @@ def _record(key: DrawnKey, solution: Any) -> Recording:
     return Recording(sorted(names), wire.dumps([[tuple(step) for step in case] for case in kept]))
 
 
-def _check_cases(check: Check, key: DrawnKey, solution: Function) -> dict[bytes, list[Step]]:
+def _check_cases(check: Check, key: DrawnKey, solution: Function) -> dict[bytes, list[RecordedStep]]:
     """The cases of one check, by what they are on the wire."""
     recorder = _Recorder(solution)
     trial = Trial(recorder, key).begin(check)
@@ -62,7 +62,7 @@ def _check_cases(check: Check, key: DrawnKey, solution: Function) -> dict[bytes,
     return {data: case for data, case in cases.items() if len(data) <= limit}
 
 
-def _dumps(case: Sequence[Step]) -> bytes:
+def _dumps(case: Sequence[RecordedStep]) -> bytes:
     return wire.dumps([tuple(step) for step in case])
 
 
@@ -72,7 +72,7 @@ class _Recorder:
     def __init__(self, solution: Function) -> None:
         self._solution = solution
         self.inspect, self.clock = solution.inspect, solution.clock
-        self.steps: list[Step] = []
+        self.steps: list[RecordedStep] = []
         self._asked: list[tuple[int, tuple[Any, ...], Any]] = []
         self._stand_ins = 0
 
@@ -103,13 +103,13 @@ class _Recorder:
     ) -> Outcome:
         args, named = map_leaves(lambda leaf: self._listened(leaf) if callable(leaf) else leaf, (args, named))
         given, by_name = map_leaves(
-            lambda leaf: leaf.reference if callable(leaf) else leaf, fresh((args, named))
+            lambda leaf: leaf.reference if callable(leaf) else leaf, copy_arguments((args, named))
         )
         self._asked = []
         outcome = perform(args, named)
-        value, after = plain(outcome.value), plain(outcome.after)
+        value, after = plain_copy(outcome.value), plain_copy(outcome.after)
         self.steps.append(
-            Step(action, given, by_name, value, outcome.error, outcome.kept, after, self._asked)
+            RecordedStep(action, given, by_name, value, outcome.error, outcome.kept, after, self._asked)
         )
         return outcome
 
@@ -118,16 +118,16 @@ class _Recorder:
         number = GRADED.number - self._stand_ins
 
         def listener(*args: Any, **named: Any) -> Any:
-            given = plain((*args, *named.values()))
+            given = plain_copy((*args, *named.values()))
             answer = stand_in(*args, **named)
-            self._asked.append((number, given, plain(answer)))
+            self._asked.append((number, given, plain_copy(answer)))
             return answer
 
         vars(listener)["reference"] = wire.Reference(number, "function")
         return listener
 
 
-def _cases(steps: Sequence[Step]) -> Iterator[list[Step]]:
+def _cases(steps: Sequence[RecordedStep]) -> Iterator[list[RecordedStep]]:
     """Group the steps that share an object. Each group gets the look-ups of the names that it uses."""
     lookups = {_numbers(step.value).pop(): step for step in steps if _is_lookup(step)}
     groups: list[tuple[set[int], list[int]]] = []
@@ -145,7 +145,7 @@ def _cases(steps: Sequence[Step]) -> Iterator[list[Step]]:
         yield [*(step for number, step in lookups.items() if number in used), *case]
 
 
-def _is_lookup(step: Step) -> bool:
+def _is_lookup(step: RecordedStep) -> bool:
     return step.action == "lookup" and isinstance(step.value, wire.Reference)
 
 

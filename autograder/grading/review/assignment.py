@@ -24,7 +24,7 @@ from autograder.grading.trials.trial import Trial
 from autograder.grading.values.difference import difference
 from autograder.intake.syntax import parse_tree
 from autograder.runner import wire
-from autograder.runner.values import map_leaves, plain
+from autograder.runner.values import map_leaves, plain_copy
 
 SEEDS = 8
 
@@ -84,7 +84,7 @@ def _review_plain(trial: Trial, key: DrawnKey) -> None:
             return  # grading the solved notebook says so, with the student's message
         finally:
             for _, name in trial.memory.outcomes if key.task.compared else ():
-                if kind := _foreign(plain(key.expected(name))):
+                if kind := _foreign(plain_copy(key.expected(name))):
                     raise AuthorError(f"its result for {name!r} holds a {kind}, which is no plain data")
 
 

@@ -6,7 +6,7 @@ from autograder.grading.assignment import Assignment
 from autograder.intake.files import Upload
 from autograder.intake.workspace import gather
 from autograder.runner.processes import Runner
-from autograder.runner.sandbox.proof import open_runner
+from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Session
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from autograder.runner import wire
 from autograder.runner.child.objects import overwrite
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 
 # What each draw gave, by the part of the scenario that it was made in, and its number there.
 Draws = dict[tuple[int, int], Any]
@@ -42,11 +42,11 @@ class Stream(np.random.Generator):
         finally:
             self._is_drawing = False
         self._counts[self._part] += 1
-        drawn = plain(args[0] if name == "shuffle" else result)
+        drawn = plain_copy(args[0] if name == "shuffle" else result)
         stored = self._draws.setdefault((self._part, self._counts[self._part]), drawn)
         if wire.dumps(stored) == wire.dumps(drawn):
             return result
-        return overwrite(args[0], plain(stored)) if name == "shuffle" else plain(stored)
+        return overwrite(args[0], plain_copy(stored)) if name == "shuffle" else plain_copy(stored)
 
 
 def _wrap(name: str) -> None:

@@ -18,11 +18,11 @@ import numpy as np
 
 from autograder.grading.checks import Raised, value_of
 from autograder.runner import wire
-from autograder.runner.child.calling import Outcome, by_place
+from autograder.runner.child.calling import Outcome, arguments_by_key
 from autograder.runner.child.host import OPERATORS
 from autograder.runner.child.objects import WHOLE, is_mutable, overwrite
 from autograder.runner.session import Function, Stopped
-from autograder.runner.values import map_leaves, plain
+from autograder.runner.values import map_leaves, plain_copy
 
 MAX_CALLS = 20_000  # in one check
 MAX_WATCHED = 8  # of the attributes and results last read, a change in place reaches the object
@@ -100,7 +100,7 @@ class Conversation:
         label = result_name(call) if action == "call" else "result"
         value = self._with_handles(value_of(call.outcome), label, since)
         if action == "call":
-            self._copy_changes(call, by_place(args[1:], named))
+            self._copy_changes(call, arguments_by_key(args[1:], named))
         snapshots = self._remember(value, call.outcome, label, since, wanted=_is_container)
         self._watched += [snapshot for snapshot in snapshots if is_mutable(snapshot.value)]
         return value
@@ -137,7 +137,7 @@ class Conversation:
         snapshot = self._results.get(id(value))
         if snapshot and snapshot.content == _content(value):
             return snapshot.kept
-        return plain(value, _passed)
+        return plain_copy(value, _passed)
 
     def _with_handles(self, value: Any, label: str, since: int) -> Any:
         def handle(item: Any) -> Any:
@@ -164,7 +164,7 @@ class Conversation:
         """Pass on what the check has done to attributes and results, as by `model.params["W"] = W`."""
         for snapshot in list(self._watched):
             if (content := _content(snapshot.value)) != snapshot.content:
-                value, snapshot.content = plain(snapshot.value, _passed), content
+                value, snapshot.content = plain_copy(snapshot.value, _passed), content
                 self.perform("overwrite", (snapshot.kept, value))
 
     def _copy_changes(self, call: Call, given: dict[int | str, Any]) -> None:
@@ -251,7 +251,9 @@ def result_name(call: Call) -> str:
 
 def snapshot_of(value: Any) -> Any:
     """A copy of a value that has references in place of its handles."""
-    return plain(value, lambda item: _kept(item).reference if isinstance(item, Handle) else _opaque(item))
+    return plain_copy(
+        value, lambda item: _kept(item).reference if isinstance(item, Handle) else _opaque(item)
+    )
 
 
 def _opaque(item: Any) -> Any:

@@ -24,8 +24,8 @@ from autograder.grading.speed.race import Args
 from autograder.grading.trials.draws import Draws
 from autograder.grading.trials.play import Play, play
 from autograder.grading.trials.trial import Recording, Trial
-from autograder.runner.child.host import Local
-from autograder.runner.values import adapt, fresh
+from autograder.runner.child.host import LocalFunction
+from autograder.runner.values import adapt, copy_arguments
 
 if TYPE_CHECKING:
     from autograder.grading.mistakes.catalogue import Catalogue
@@ -78,7 +78,7 @@ class DrawnKey:
 
     def expected(self, name: str) -> Any:
         if name not in self._expected:
-            args = fresh(self.problem(name))
+            args = copy_arguments(self.problem(name))
             with self.authored():
                 self._expected[name] = adapt(self.names[self.task.function], self.catalogue.arrays)(*args)
         return self._expected[name]
@@ -106,8 +106,10 @@ class DrawnKey:
     def with_edits(self, edits: Sequence[int]) -> DrawnKey:
         return replace(self, names=self.catalogue.solution(edits), edits=tuple(edits))
 
-    def solution(self) -> Local:
-        return Local(self.names, self.names[self.task.function], self.catalogue.arrays, self.catalogue.place)
+    def solution(self) -> LocalFunction:
+        return LocalFunction(
+            self.names, self.names[self.task.function], self.catalogue.arrays, self.catalogue.place
+        )
 
     @contextmanager
     def authored(self) -> Iterator[None]:

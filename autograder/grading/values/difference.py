@@ -37,7 +37,7 @@ from autograder.grading.values.faults import (
 )
 from autograder.grading.values.frames import compare_tables
 from autograder.grading.values.tolerance import entry_errors, is_reordered
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 from autograder.runner.wire import Opaque, Reference
 
 SHORT_TEXT = 80
@@ -51,7 +51,7 @@ def difference(label: str, returned: Any, expected: Any, tolerance: float) -> Wr
     A fault of form, anywhere in the value, comes before a wrong value.
     """
     with np.errstate(all="ignore"):
-        fault = _compare(lambda: label, plain(returned), plain(expected), tolerance)
+        fault = _compare(lambda: label, plain_copy(returned), plain_copy(expected), tolerance)
         if fault is None:
             return None
         text, evidence = fault.words()
@@ -77,7 +77,7 @@ def _compare(path: Path, found: Any, right: Any, tolerance: float) -> Fault | No
 
 def _scalars(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
     if is_number(right) and isinstance(found, np.ndarray) and found.size == 1:
-        return _scalars(path, plain(found.flat[0]), right, tolerance)
+        return _scalars(path, plain_copy(found.flat[0]), right, tolerance)
     if is_missing(found) and is_missing(right):
         return None
     if is_number(found) and is_number(right):
@@ -126,7 +126,7 @@ def _grids(path: Path, found: np.ndarray, right: np.ndarray, tolerance: float) -
         if right.size <= BY_HAND and show(found) != show(right):
             return "is wrong", both_values(path(), found, right)
         worst = tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
-        evidence = both_values(item_path(path, *worst)(), plain(found[worst]), plain(right[worst]))
+        evidence = both_values(item_path(path, *worst)(), plain_copy(found[worst]), plain_copy(right[worst]))
         return "is wrong", f"{how_many(errors, 'entries')} The worst:\n{evidence}"
 
     return Fault(path, words)

@@ -29,7 +29,7 @@ from autograder.grading.values.faults import (
     wrong_type,
 )
 from autograder.grading.values.tolerance import entry_errors, is_reordered
-from autograder.runner.values import plain
+from autograder.runner.values import plain_copy
 
 
 def compare_tables(path: Path, found: Any, right: Any, tolerance: float, compare: Compare) -> Fault | None:
@@ -111,7 +111,7 @@ def _column(
         row = int(np.argmax(errors))
         text = "is wrong in " + "".join(f"the column {show(name)}, " for name in names)
         text += f"{'at ' if names else ''}the row {show(right.index[row])}"
-        evidence = both_values(cell(row)(), plain(pair[0][row]), plain(pair[1][row]))
+        evidence = both_values(cell(row)(), plain_copy(pair[0][row]), plain_copy(pair[1][row]))
         if len(right) <= MAX_ROWS and right.size <= MAX_ROWS * MAX_COLUMNS and show(found) != show(right):
             evidence = both_values(path(), found, right)
         return text, f"{how_many(errors, 'rows')}\n{evidence}"

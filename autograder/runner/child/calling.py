@@ -18,17 +18,17 @@ import numpy as np
 
 from autograder.runner import wire
 from autograder.runner.child.forbidden import Calls, watch_calls
+from autograder.runner.child.hints import dropped_line, near_name
 from autograder.runner.child.lines import LineCounter
-from autograder.runner.child.objects import Objects, is_mutable
+from autograder.runner.child.objects import ObjectTable, is_mutable
 from autograder.runner.child.recording import recorded
-from autograder.runner.slips import dropped_line, near_name
-from autograder.runner.values import adapt, plain, watch_autograd, with_scalars
+from autograder.runner.values import adapt, plain_copy, watch_autograd, with_scalars
 
 MAX_FRAMES = 5
 OUT_OF_MEMORY = 77  # the exit code of a child that has too little left even to say so
 
 # Names the cell or module of a code file, or gives None if that file is not the student's.
-Place = Callable[[str], str | None]
+PlaceOf = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Student:
+class ObservedFunction:
     """A student's function. With `objects`, what it returns that is no plain data is kept there."""
 
     function: Callable[..., Any]
     arrays: str
-    place: Place
-    objects: Objects | None = None
+    place: PlaceOf
+    objects: ObjectTable | None = None
 
     def call(
         self,
@@ -81,13 +81,15 @@ class Student:
     ) -> Outcome:
         """Call it, on arguments that it may change. `mode` is "", "count" (lines), "time" or "record"."""
         if mode == "record":
-            return Student(recorded(adapt(self.function, self.arrays)), "numpy", self.place).call(args)
+            return ObservedFunction(recorded(adapt(self.function, self.arrays)), "numpy", self.place).call(
+                args
+            )
         args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
         observe = adapt(lambda *args, **named: self._observe(args, named, mode, forbidden), self.arrays)
         try:
             return observe(*args, **named or {})
         except (Exception, SystemExit, GeneratorExit) as error:
-            return failure(error, self.place)
+            return error_outcome(error, self.place)
 
     def _observe(
         self, args: tuple[Any, ...], named: dict[str, Any], mode: str, forbidden: Sequence[str]
@@ -95,7 +97,7 @@ class Student:
         objects = self.objects
         if objects:
             args, named = objects.resolve((args, named))
-        given: dict[int | str, Any] = {} if mode == "time" else by_place(args, named)
+        given: dict[int | str, Any] = {} if mode == "time" else arguments_by_key(args, named)
         before = {key: _state(arg) for key, arg in given.items() if is_mutable(arg) or type(arg) is tuple}
         counter = LineCounter(lambda file: self.place(file) is not None) if mode == "count" else None
         calls: AbstractContextManager[Calls] = (
@@ -105,13 +107,13 @@ class Student:
             result = self.function(*args, **named)
         changed = [key for key, old in before.items() if _state(given[key]) != old]
         outcome = Outcome(
-            plain(result, objects.keep if objects else None),
+            plain_copy(result, objects.keep if objects else None),
             changed=[self._parameter(key) for key in changed],
             autograd=bool(autograd),
             forbidden={name: _quote(self.place, *where) for name, where in called.items()},
         )
         if objects:
-            after = {key: plain(given[key], objects.keep) for key in changed}
+            after = {key: plain_copy(given[key], objects.keep) for key in changed}
             outcome = replace(outcome, kept=objects.keep_parts(result), after=after)
         return self._with_lines(outcome, counter) if counter else outcome
 
@@ -158,7 +160,7 @@ class Student:
         return f"argument {key + 1}"
 
 
-def by_place(args: Sequence[Any], named: Mapping[str, Any]) -> dict[int | str, Any]:
+def arguments_by_key(args: Sequence[Any], named: Mapping[str, Any]) -> dict[int | str, Any]:
     """A call's arguments by their positions and keywords."""
     return dict([*enumerate(args), *named.items()])
 
@@ -167,10 +169,10 @@ def _state(value: Any) -> object:
     """What an argument holds. An array is read without NumPy's functions, which may have been replaced."""
     if type(value) is np.ndarray and not value.dtype.hasobject:
         return value.shape, value.tobytes()
-    return wire.dumps(plain(value))
+    return wire.dumps(plain_copy(value))
 
 
-def failure(error: BaseException, place: Place) -> Outcome:
+def error_outcome(error: BaseException, place: PlaceOf) -> Outcome:
     near = near_name(error)
     traceback.clear_frames(error.__traceback__)  # their variables may be what filled the memory
     steps = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
@@ -182,7 +184,7 @@ def failure(error: BaseException, place: Place) -> Outcome:
     )
 
 
-def _quote(place: Place, file: str, line: int) -> str:
+def _quote(place: PlaceOf, file: str, line: int) -> str:
     return f"{place(file)}, line {line}: {linecache.getline(file, line or 0).strip()[:200]}"
 
 
@@ -191,7 +193,7 @@ def _kind(value: Any) -> str:
         return "missing"
     if isinstance(shape := getattr(value, "shape", None), tuple) and math.prod(shape) > 1:
         return "array"
-    data = plain(value)
+    data = plain_copy(value)
     if not isinstance(data, int | float) or data in (0, 1):  # a switch or a unit stands in for no argument
         return ""
     return "count" if isinstance(data, int) and data > 2 else "number"

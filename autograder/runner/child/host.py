@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from autograder.runner.child.calling import Outcome, Place, Student
-from autograder.runner.child.objects import Objects, overwrite
-from autograder.runner.values import fresh, map_leaves, plain
+from autograder.runner.child.calling import ObservedFunction, Outcome, PlaceOf
+from autograder.runner.child.objects import ObjectTable, overwrite
+from autograder.runner.values import copy_arguments, map_leaves, plain_copy
 
 # What can be done with an object that stays on the student's side, by the names of its special methods.
 OPERATORS: dict[str, Callable[..., Any]] = {
@@ -32,9 +32,9 @@ _UNBOUND = object()
 class Host:
     """Holds the `names` that the code has defined, and the objects that a check has handles for."""
 
-    def __init__(self, names: dict[str, Any], arrays: str, place: Place) -> None:
+    def __init__(self, names: dict[str, Any], arrays: str, place: PlaceOf) -> None:
         self._names, self._arrays, self._place = names, arrays, place
-        self._objects = Objects()
+        self._objects = ObjectTable()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
         self._operations = ACTIONS | {
             "lookup": self._lookup,
@@ -51,7 +51,7 @@ class Host:
             function, args = self._objects.resolve(args[0]), args[1:]
         else:
             function = self._operations[action]
-        student = Student(function, self._arrays, self._place, self._objects)
+        student = ObservedFunction(function, self._arrays, self._place, self._objects)
         return student.call(args, mode, named=named, forbidden=forbidden)
 
     def restore(self) -> None:
@@ -87,15 +87,15 @@ class Host:
             names[key] = stand_in
 
 
-class Local:
+class LocalFunction:
     """Code in this process, called as if it were across a pipe: neither side can change the other's data."""
 
-    def __init__(self, names: dict[str, Any], function: Any, arrays: str, place: Place) -> None:
-        self._student = Student(function, arrays, place)
+    def __init__(self, names: dict[str, Any], function: Any, arrays: str, place: PlaceOf) -> None:
+        self._student = ObservedFunction(function, arrays, place)
         self._host = Host(names, arrays, place)
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
-        calls = calls if mode == "time" else [tuple(map(_given, fresh(args))) for args in calls]
+        calls = calls if mode == "time" else [tuple(map(_given, copy_arguments(args))) for args in calls]
         with self.setting(mode):
             return [self._student.call(args, mode) for args in calls]
 
@@ -123,7 +123,7 @@ class Local:
 
 
 def _copied(item: Any) -> Any:
-    return _given(*fresh((item,)))
+    return _given(*copy_arguments((item,)))
 
 
 def _given(arg: Any) -> Any:
@@ -133,7 +133,7 @@ def _given(arg: Any) -> Any:
 
     def stand_in(*args: Any, **named: Any) -> Any:
         try:
-            return arg(*plain(args), **plain(named))
+            return arg(*plain_copy(args), **plain_copy(named))
         except TypeError as error:
             raise TypeError(str(error).replace(arg.__qualname__, arg.__name__)) from None
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from autograder.runner import wire
 from autograder.runner.child.calling import OUT_OF_MEMORY, Outcome
-from autograder.runner.child.fence import raise_fence
+from autograder.runner.child.emulation import emulate_sandbox
 from autograder.runner.child.namespace import Namespace, import_library
-from autograder.runner.values import autograd_fault, plain
+from autograder.runner.values import autograd_fault, plain_copy
 
 
 def prepare(setup: IO[bytes]) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
 
     def callback(number: int) -> Callable[..., Any]:
         def remote(*args: Any, **kwargs: Any) -> Any:
-            request = ("callback", number, *plain((args, kwargs)))
+            request = ("callback", number, *plain_copy((args, kwargs)))
             with turn:
                 wire.write(replies, request)
                 value, complaint = wire.read(requests)
@@ -59,8 +59,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
             match wire.read(requests, shared, callback):
                 case ("enter", dict(workspace)):
                     namespace.enter(**workspace)
-                    if settings["fenced"]:
-                        raise_fence(scratch)
+                    if settings["emulate_sandbox"]:
+                        emulate_sandbox(scratch)
                     outcomes = [Outcome()]
                 case ("run", place, line, source, stub):
                     outcomes = [namespace.run(place, line, source.tobytes().decode(), stub=stub)]

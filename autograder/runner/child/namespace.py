@@ -16,7 +16,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
-from autograder.runner.child.calling import Outcome, Student, failure
+from autograder.runner.child.calling import ObservedFunction, Outcome, error_outcome
 from autograder.runner.child.host import Host
 from autograder.runner.child.imports import restrict_imports
 from autograder.runner.child.methods import method_of, with_methods
@@ -103,12 +103,12 @@ class Namespace:
             exec(compile("\n" * (line - 1) + source, file, "exec", flags, dont_inherit=True), names)
         except BaseException as error:
             names.update(before)
-            return failure(error, self._place)
+            return error_outcome(error, self._place)
         if stub:
             self._stubs[stub] = names.get(stub)
         return Outcome(threading.active_count() > threads)
 
-    def pick(self, name: str) -> tuple[Student | None, Outcome]:
+    def pick(self, name: str) -> tuple[ObservedFunction | None, Outcome]:
         """The function that a name holds, or else a NameError, or for a stub a NotImplementedError."""
         self.host.restore()
         self.host = Host(vars(self._module), self._arrays, self._place)
@@ -117,7 +117,7 @@ class Namespace:
             return None, Outcome(error="NameError", detail=f"{name} is not defined as a function")
         if function is self._stubs.get(name):
             return None, Outcome(error="NotImplementedError")
-        return Student(function, self._arrays, self._place), Outcome()
+        return ObservedFunction(function, self._arrays, self._place), Outcome()
 
     @cached_property
     def search(self) -> Any:

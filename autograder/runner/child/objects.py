@@ -15,7 +15,7 @@ MAX_PARTS = 16
 _CONTAINERS = (tuple, list, dict, set)
 
 
-class Objects:
+class ObjectTable:
     def __init__(self) -> None:
         self._kept: list[Any] = []
 

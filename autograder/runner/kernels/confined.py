@@ -25,18 +25,18 @@ from autograder.runner.kernels.interface import Kernel, kernel_spec
 from autograder.runner.kernels.server import LOG
 from autograder.runner.kernels.syscalls import compile_filter
 from autograder.runner.kernels.usage import excess_of_files, excess_of_processes
+from autograder.runner.sandbox.client import ForkServerClient
 from autograder.runner.sandbox.files import hidden_paths, library_files, python_folders
 from autograder.runner.sandbox.limits import status
-from autograder.runner.sandbox.proof import require_method, require_secrecy, samples
 from autograder.runner.sandbox.rules import LANDLOCK
-from autograder.runner.sandbox.warm import WarmServer
+from autograder.runner.sandbox.verify import require_method, require_secrecy, samples
 
 MAX_MESSAGE_BYTES = 64 << 20
 FILE_CHECK_TICKS = 10
 _SCOPED_SIGNALS, _SCOPED_SOCKETS = 6, 9  # the versions of Landlock that keep these within the sandbox
 
 
-class ConfinedKernels(WarmServer):
+class ConfinedKernels(ForkServerClient):
     """Forks kernels with these `names`, and proves first that they cannot read what is `private`."""
 
     def __init__(
@@ -64,7 +64,7 @@ class ConfinedKernels(WarmServer):
         self._fonts = _font_lists()
         super().__init__("autograder.runner.kernels.server", lambda stream: stream.write(_line(setup)))
         try:
-            self._prove(private)
+            self._verify(private)
         except BaseException:
             self.close()
             raise
@@ -98,7 +98,7 @@ class ConfinedKernels(WarmServer):
             internet=isolated or self.access.network,
         )
 
-    def _prove(self, private: Sequence[str]) -> None:
+    def _verify(self, private: Sequence[str]) -> None:
         files = [file for path in private for file in samples(path)]
         reply = self.request("probe", files, library_files())
         if not reply.startswith(("import ", "no-import ")):

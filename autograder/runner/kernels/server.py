@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from autograder.runner.kernels.access import HOME, WORK
-from autograder.runner.kernels.sandbox import KernelSandbox
+from autograder.runner.kernels.rules import KernelSandbox
 from autograder.runner.sandbox.limits import prctl
 
 LOG = "kernel.log"

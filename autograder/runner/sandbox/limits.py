@@ -21,7 +21,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG = 1
 
 
-class Status(NamedTuple):
+class ProcessStatus(NamedTuple):
     """`runnable` is also true of a process that waits for a disk."""
 
     alive: bool
@@ -71,9 +71,9 @@ def die_with_parent() -> None:
     prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def status(pid: int) -> Status:
+def status(pid: int) -> ProcessStatus:
     fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    return Status(alive=fields[0] != b"Z", runnable=fields[0] in b"RD", threads=int(fields[17]))
+    return ProcessStatus(alive=fields[0] != b"Z", runnable=fields[0] in b"RD", threads=int(fields[17]))
 
 
 def cpu_seconds(pid: int) -> float:

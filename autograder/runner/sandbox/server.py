@@ -19,7 +19,7 @@ import numpy as np
 
 from autograder.runner import wire
 from autograder.runner.child import main as child
-from autograder.runner.child.calling import Student
+from autograder.runner.child.calling import ObservedFunction
 from autograder.runner.child.namespace import Namespace, import_library
 from autograder.runner.sandbox.limits import cpu_seconds, die_with_parent, widen_pipe
 from autograder.runner.sandbox.rules import Sandbox
@@ -62,7 +62,7 @@ def _warm_up(settings: dict[str, Any]) -> None:
     with suppress(ImportError):
         importlib.import_module("past.builtins")
     square = np.random.default_rng(0).random((300, 300))
-    Student(lambda A: (A @ A).max(1).sum(), settings["arrays"], lambda file: None).call((square,))
+    ObservedFunction(lambda A: (A @ A).max(1).sum(), settings["arrays"], lambda file: None).call((square,))
     Namespace(settings["arrays"]).run("warm-up", 1, "def f(): pass")
     gc.freeze()
 

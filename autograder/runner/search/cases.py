@@ -15,15 +15,15 @@ import numpy as np
 from autograder.runner import wire
 from autograder.runner.child.host import ACTIONS
 from autograder.runner.child.objects import WHOLE
-from autograder.runner.search.marks import RAISED, Goal, parts
-from autograder.runner.values import adapt, map_leaves, plain, with_scalars
+from autograder.runner.search.goals import RAISED, Goal, parts
+from autograder.runner.values import adapt, all_leaves, map_leaves, plain_copy, with_scalars
 
 GRADED = wire.Reference(-1, "function")  # the graded function. The stand-ins have the numbers below it.
 
 _CONSTANT = (int, float, bool, str, type(None))
 
 
-class Step(NamedTuple):
+class RecordedStep(NamedTuple):
     """An operation of runner/child/host.py, with what the solution made of it, as in an `Outcome`.
 
     `asked` has the number, the arguments and the answer of each call of a stand-in.
@@ -39,7 +39,7 @@ class Step(NamedTuple):
     asked: list[tuple[int, tuple[Any, ...], Any]]
 
 
-class Marks(NamedTuple):
+class Matches(NamedTuple):
     """A mark for each goal of a case, and the numbers that earned it."""
 
     marks: list[int]
@@ -51,7 +51,7 @@ class Case:
 
     def __init__(
         self,
-        steps: Sequence[Step],
+        steps: Sequence[RecordedStep],
         names: dict[str, Any],
         function: Any,
         arrays: str,
@@ -81,7 +81,7 @@ class Case:
         self.goals = [goal for goals in self._goals for _, goal in goals]
         self._step = steps[0]
 
-    def run(self, wanted: Container[Goal] | None = None) -> Marks:
+    def run(self, wanted: Container[Goal] | None = None) -> Matches:
         """Carry the steps out, up to the first that raises what the solution did not.
 
         It saves time to name the goals that are `wanted`. The others are then marked as RAISED.
@@ -106,11 +106,11 @@ class Case:
                     if goal.path[0] not in output:
                         output |= _side_effects(step, self._given(args, named), self._asked[start:])
                     marks[index], numbers[index] = goal.mark(output)
-        return Marks(marks, numbers)
+        return Matches(marks, numbers)
 
-    def failure(self) -> Marks:
+    def failure(self) -> Matches:
         """The marks of code that does not run at all."""
-        return Marks([RAISED] * len(self.goals), [None] * len(self.goals))
+        return Matches([RAISED] * len(self.goals), [None] * len(self.goals))
 
     def _given(self, args: Sequence[Any], named: dict[str, Any]) -> dict[Any, Any]:
         """The arguments of a call, with the object itself where one was passed back."""
@@ -128,11 +128,11 @@ class Case:
             self._keep(step, result)
         return result
 
-    def _is_replayed(self, step: Step) -> bool:
+    def _is_replayed(self, step: RecordedStep) -> bool:
         """Whether a call is left out. Its recorded result is passed as a last argument, to be adapted."""
         return step.action == "call" and step.args[0] in self._replayed
 
-    def _keep(self, step: Step, result: Any) -> None:
+    def _keep(self, step: RecordedStep, result: Any) -> None:
         """Give the student's objects the numbers that the solution's had."""
         paths = {each.number: path for path, each in parts(step.value) if type(each) is wire.Reference}
         paths |= {number: () if place == WHOLE else (place,) for place, number in step.kept.items()}
@@ -172,7 +172,7 @@ class Case:
         if len(self._asked) > 2 * self.calls:
             raise RuntimeError("the stand-ins are called far more often than by the solution")
         given = tuple(
-            [arg.copy() if type(arg) is np.ndarray else plain(arg) for arg in (*args, *named.values())]
+            [arg.copy() if type(arg) is np.ndarray else plain_copy(arg) for arg in (*args, *named.values())]
         )
         script = self._scripts[number]
         turn = self._turns[number] % len(script)
@@ -184,7 +184,7 @@ class Case:
         )
 
 
-def _goals(step: Step) -> list[Goal]:
+def _goals(step: RecordedStep) -> list[Goal]:
     output: dict[str, Any] = {"error": step.error} if step.error else {"value": step.value}
     if step.action == "call":
         output |= {"unchanged": True, **({"after": step.after} if step.after else {})}
@@ -209,7 +209,7 @@ def _stacked(column: list[Any]) -> Any:
         return None
 
 
-def _side_effects(step: Step, given: dict[Any, Any], asked: Sequence[Any]) -> dict[str, Any]:
+def _side_effects(step: RecordedStep, given: dict[Any, Any], asked: Sequence[Any]) -> dict[str, Any]:
     """What a step has done to its arguments, and what it has asked its stand-ins."""
     is_unchanged = all(
         key in step.after or _key(given[key]) == _key(arg)
@@ -230,19 +230,13 @@ def _key(value: Any) -> Any:
         return value.shape, value.tobytes()
     if type(value) in _CONSTANT:
         return value
-    return [*map(_key, value)] if type(value) in (tuple, list) else wire.dumps(plain(value))
+    return [*map(_key, value)] if type(value) in (tuple, list) else wire.dumps(plain_copy(value))
 
 
 def _at(value: Any, path: Sequence[Any]) -> Any:
     for key in path:
         value = value[key]
     return value
-
-
-def all_leaves(value: Any) -> list[Any]:
-    found: list[Any] = []
-    map_leaves(found.append, value)
-    return found
 
 
 def twins(cases: Sequence[Case]) -> list[tuple[Case, Case]]:

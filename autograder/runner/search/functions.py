@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 
 from autograder.repair.listing import CHOICE, Listing
-from autograder.repair.scope import TURN, Form, Scope
+from autograder.repair.scope import TURN, Scope, ValueType
 from autograder.repair.source import Definition
-from autograder.runner.child.calling import Place
-from autograder.runner.search.hidden import encloses_setting
+from autograder.runner.child.calling import PlaceOf
+from autograder.runner.search.state import encloses_setting
 
 # Only Linux limits the child's memory. Elsewhere a loop that doubles a list has to be stopped here.
 HAS_MEMORY_LIMIT = sys.platform == "linux"
@@ -30,15 +30,15 @@ MAX_STATEMENTS = 200  # in one function
 MAX_ENTRIES = 12  # of a dict whose entries count as variables
 
 _LAMBDA = "<lambda>"
-_NONE = Form("NoneType")
+_NONE = ValueType("NoneType")
 _NOTE, _LIBRARY = "_note_value", "_array_library"
 
 
-class Endless(SystemExit):
+class BudgetExceeded(SystemExit):
     """Ends code that has used up its turns. No `except Exception` can swallow it."""
 
 
-class Turns:
+class IterationBudget:
     """Counts the turns of loops and the calls of functions, so that no clock decides what hangs."""
 
     def __init__(self) -> None:
@@ -58,13 +58,13 @@ class Turns:
     def take(self) -> None:
         self.left -= 1
         if self.left < 0 or (not HAS_MEMORY_LIMIT and tracemalloc.get_traced_memory()[0] > MAX_BYTES):
-            raise Endless
+            raise BudgetExceeded
 
 
 class Tracer:
     """Finds the student's code that some calls run, and counts their lines, within a limit."""
 
-    def __init__(self, place: Place, max_lines: int) -> None:
+    def __init__(self, place: PlaceOf, max_lines: int) -> None:
         self._place, self._max_lines = place, max_lines
         self._is_own: dict[str, bool] = {}
         self.codes: dict[CodeType, None] = {}
@@ -94,14 +94,16 @@ class Tracer:
         if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
             self.reached.add((frame.f_code.co_filename, frame.f_lineno))
         if self.own_lines > self._max_lines:
-            raise Endless
+            raise BudgetExceeded
         return self._count
 
 
-class Function:
+class EditableFunction:
     """A student's `def` or lambda. `original` is its listing, and `listing` has the patches so far."""
 
-    def __init__(self, code: CodeType, objects: list[FunctionType], arrays: str, turns: Turns) -> None:
+    def __init__(
+        self, code: CodeType, objects: list[FunctionType], arrays: str, turns: IterationBudget
+    ) -> None:
         self.file, self._code, self.objects = code.co_filename, code, objects
         self.name = code.co_qualname
         self.names = objects[0].__globals__
@@ -143,7 +145,7 @@ class Function:
         source = self.listing.source
         name, node = next(source.functions())
         scope = Scope(source, name, node, self.library)
-        forms: dict[ast.AST | str, Form] = {}
+        forms: dict[ast.AST | str, ValueType] = {}
         reached: set[int] = set()
 
         def note(number: int, value: Any = None) -> Any:
@@ -178,7 +180,7 @@ class Function:
         self.names[_NOTE] = lambda noted, value=None: change(value) if noted == number else value
 
 
-def find_functions(codes: Iterable[CodeType], arrays: str, turns: Turns) -> list[Function]:
+def find_functions(codes: Iterable[CodeType], arrays: str, turns: IterationBudget) -> list[EditableFunction]:
     """The functions and lambdas that have these codes. One inside another is edited as a part of that.
 
     There are none unless all can be edited, since the others would be blamed for a fault in that one.
@@ -194,7 +196,7 @@ def find_functions(codes: Iterable[CodeType], arrays: str, turns: Turns) -> list
         return []
     try:
         return [
-            Function(code, [each for each in holders if each.__code__ is code], arrays, turns)
+            EditableFunction(code, [each for each in holders if each.__code__ is code], arrays, turns)
             for code in outer
         ]
     except (SyntaxError, ValueError, IndexError):  # its text is gone, or too long
@@ -269,11 +271,11 @@ def _variables(frame: FrameType) -> dict[str, Any]:
     }
 
 
-def _form(value: Any) -> Form:
+def _form(value: Any) -> ValueType:
     """The form of a number, an array, a tensor or a column, or else only its type."""
     has_entries = hasattr(type(value), "shape") and hasattr(type(value), "dtype")
     kind = str(value.dtype) if has_entries else type(value).__name__
     for numeric in "int", "float", "bool":
         if numeric == kind or (has_entries and numeric in kind.lower()):
-            return Form(numeric, tuple(np.shape(value)))
-    return Form(type(value).__name__)
+            return ValueType(numeric, tuple(np.shape(value)))
+    return ValueType(type(value).__name__)

@@ -13,9 +13,9 @@ from autograder.repair.edits import Edit
 from autograder.repair.listing import CHOICE
 from autograder.repair.statements import INSERTED, SILENCED
 from autograder.runner.search import shifts
-from autograder.runner.search.cases import Marks
-from autograder.runner.search.functions import Function
-from autograder.runner.search.marks import RAISED, RIGHT, WRONG
+from autograder.runner.search.cases import Matches
+from autograder.runner.search.functions import EditableFunction
+from autograder.runner.search.goals import RAISED, RIGHT, WRONG
 
 MAX_COST = 4  # of both edits together
 
@@ -26,7 +26,7 @@ _LEFT_OUT = "term", "deleted", INSERTED, SILENCED, shifts.KIND
 class Switch(NamedTuple):
     """An edit that is in effect while a global variable has this number."""
 
-    function: Function
+    function: EditableFunction
     edit: Edit
     variable: str
     number: int
@@ -35,12 +35,15 @@ class Switch(NamedTuple):
         self.function.names[self.variable] = self.number if on else 0
 
 
-def is_pairable(function: Function, edit: Edit) -> bool:
+def is_pairable(function: EditableFunction, edit: Edit) -> bool:
     return edit.cost < MAX_COST and edit.kind not in _LEFT_OUT and function.listing.can_switch(edit)
 
 
 def find_pair(
-    edits: Sequence[tuple[Function, Edit]], run: Callable[[], Marks], runs: int, is_mended: Callable[[], bool]
+    edits: Sequence[tuple[EditableFunction, Edit]],
+    run: Callable[[], Matches],
+    runs: int,
+    is_mended: Callable[[], bool],
 ) -> Sequence[Switch]:
     """The first pair that gets `run` all right and `is_mended`, within so many runs, or nothing."""
     before = run()
@@ -64,9 +67,9 @@ def find_pair(
     return ()
 
 
-def _install(edits: Sequence[tuple[Function, Edit]]) -> list[Switch]:
+def _install(edits: Sequence[tuple[EditableFunction, Edit]]) -> list[Switch]:
     """Compile all the edits into their functions, each turned off."""
-    lines: dict[Function, dict[int, list[Edit]]] = {}
+    lines: dict[EditableFunction, dict[int, list[Edit]]] = {}
     for function, edit in edits:
         lines.setdefault(function, {}).setdefault(edit.lines[0], []).append(edit)
     switches = []
@@ -81,7 +84,7 @@ def _install(edits: Sequence[tuple[Function, Edit]]) -> list[Switch]:
     return sorted(switches, key=lambda switch: switch.edit.cost)
 
 
-def _promising(switches: Sequence[Switch], run: Callable[[], Marks], before: Marks) -> list[Switch]:
+def _promising(switches: Sequence[Switch], run: Callable[[], Matches], before: Matches) -> list[Switch]:
     """Those that change an output and spoil none. Of a line's that change it alike, only the first."""
     kept: dict[tuple[str, bytes], Switch] = {}
     for switch in switches:
@@ -95,7 +98,7 @@ def _promising(switches: Sequence[Switch], run: Callable[[], Marks], before: Mar
     return list(kept.values())
 
 
-def _outputs(marks: Marks) -> bytes:
+def _outputs(marks: Matches) -> bytes:
     return b"".join(each.astype(np.float32).tobytes() for each in marks.numbers if each is not None)
 
 

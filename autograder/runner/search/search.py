@@ -22,14 +22,14 @@ from autograder.repair.edits import Edit, edits_in, silencings
 from autograder.repair.listing import CHOICE
 from autograder.repair.scope import Scope
 from autograder.runner import wire
-from autograder.runner.child.calling import Place
+from autograder.runner.child.calling import PlaceOf
 from autograder.runner.search import BLOCK, UNNAMED, pairs, shifts, terms
-from autograder.runner.search.blame import Candidate, says_nothing, weighed
-from autograder.runner.search.board import Board, Standing
-from autograder.runner.search.cases import Case, Marks, Step
-from autograder.runner.search.functions import Function, Tracer, Turns, find_functions
-from autograder.runner.search.hidden import Setting, find_caches, find_settings, names_partial, other_values
-from autograder.runner.search.marks import RIGHT, Goal
+from autograder.runner.search.candidates import Candidate, says_nothing, weighed
+from autograder.runner.search.cases import Case, Matches, RecordedStep
+from autograder.runner.search.functions import EditableFunction, IterationBudget, Tracer, find_functions
+from autograder.runner.search.goals import RIGHT, Goal
+from autograder.runner.search.scoring import Evaluation, Scorer
+from autograder.runner.search.state import Setting, find_caches, find_settings, names_partial, other_values
 
 BUDGET = 800_000  # in the weights of cases, which are about microseconds
 PAIR_BUDGET = 200_000  # the part of it for trying two edits at once
@@ -46,10 +46,10 @@ class Search:
     the blocks that are `watched`. So the grader can tell which run ended the process, and have it `skipped`.
     """
 
-    def __init__(self, names: dict[str, Any], arrays: str, place: Place) -> None:
+    def __init__(self, names: dict[str, Any], arrays: str, place: PlaceOf) -> None:
         self._names, self._arrays, self._place = names, arrays, place
-        self._turns = Turns()
-        self._functions: list[Function] = []
+        self._turns = IterationBudget()
+        self._functions: list[EditableFunction] = []
         self._settings: list[Setting] = []
         self._repairs: list[list[Candidate]] = []
         self._runs = self._spent = 0
@@ -70,7 +70,7 @@ class Search:
         """
         self._announce, self._watched, self._skipped = announce, watched, skipped
         cases = [
-            Case([Step(*step) for step in steps], self._names, function, self._arrays, replayed)
+            Case([RecordedStep(*step) for step in steps], self._names, function, self._arrays, replayed)
             for steps in wire.read(io.BytesIO(recorded), callback=wire.Callback)
         ]
         with np.errstate(all="ignore"):
@@ -111,7 +111,7 @@ class Search:
         objects = [each for function in self._functions for each in function.objects]
         names = sorted({name for code in tracer.codes for name in code.co_names})
         self._settings = find_settings(objects, names, self._place)
-        board = Board(marks, self._run)
+        board = Scorer(marks, self._run)
         if self._accumulates(board):
             return []
         first = standing = board.standing()
@@ -145,7 +145,7 @@ class Search:
         found = [self._options(repairs, number, board, standing) for number in range(len(repairs))]
         return [] if self._suspects_setting(board, first) else found
 
-    def _pair(self, board: Board, first: Standing) -> list[list[Candidate]]:
+    def _pair(self, board: Scorer, first: Evaluation) -> list[list[Candidate]]:
         """Two mistakes that spoil one result, each with all its options once the other is mended."""
         probes = board.probes(first)
         if not probes or first.has_unwritten(probes[0]) or self._spent > BUDGET - 2 * PAIR_BUDGET:
@@ -174,7 +174,7 @@ class Search:
                 return []
         return repairs
 
-    def _suspects_setting(self, board: Board, first: Standing) -> bool:
+    def _suspects_setting(self, board: Scorer, first: Evaluation) -> bool:
         """Whether another default, global or class attribute helps. The lines that use it may be right."""
         self._patch([])
         is_suspect = False
@@ -182,7 +182,7 @@ class Search:
             is_suspect = is_suspect or self._spent > BUDGET + PAIR_BUDGET or bool(board.improvement(first))
         return is_suspect
 
-    def _accumulates(self, board: Board) -> bool:
+    def _accumulates(self, board: Scorer) -> bool:
         """Whether the results depend on earlier runs, as through a list that a class's objects share."""
         if not self._settings:
             return False
@@ -207,7 +207,7 @@ class Search:
             cache.cache_clear()
 
     def _screen(
-        self, probes: Sequence[Case], board: Board, standing: Standing, *, is_cursory: bool
+        self, probes: Sequence[Case], board: Scorer, standing: Evaluation, *, is_cursory: bool
     ) -> list[Candidate]:
         """The candidates that do best on a few small cases. A cursory look tries only the likelier edits."""
         edits = [
@@ -228,10 +228,10 @@ class Search:
 
     def _edits(
         self,
-        function: Function,
+        function: EditableFunction,
         probes: Sequence[Case],
-        board: Board,
-        standing: Standing,
+        board: Scorer,
+        standing: Evaluation,
         *,
         with_unreached: bool = False,
     ) -> list[Edit]:
@@ -247,9 +247,11 @@ class Search:
         found = [edit for edit in found if with_unreached or _is_reached(edit, scope, reached)]
         return [*found, *silencings(scope)] if scope.misshapen else found
 
-    def _each_installed(self, edits: Sequence[tuple[Function, Edit]]) -> Iterator[tuple[Function, Edit]]:
+    def _each_installed(
+        self, edits: Sequence[tuple[EditableFunction, Edit]]
+    ) -> Iterator[tuple[EditableFunction, Edit]]:
         """Put each edit into effect in turn. Those of one line are compiled together."""
-        groups: dict[tuple[Function, int], list[Edit]] = {}
+        groups: dict[tuple[EditableFunction, int], list[Edit]] = {}
         for number, (function, edit) in enumerate(edits):
             key = edit.lines[0] if function.listing.can_switch(edit) else -number
             groups.setdefault((function, key), []).append(edit)
@@ -264,8 +266,8 @@ class Search:
             function.restore()
 
     def _rank(
-        self, finalists: Sequence[Candidate], board: Board, standing: Standing, made: Sequence[Candidate]
-    ) -> list[tuple[Candidate, Standing]]:
+        self, finalists: Sequence[Candidate], board: Scorer, standing: Evaluation, made: Sequence[Candidate]
+    ) -> list[tuple[Candidate, Evaluation]]:
         """Those that gain on all the cases together and lose on none, best first."""
         ranked = []
         for candidate in finalists:
@@ -275,7 +277,7 @@ class Search:
         return sorted(ranked, key=lambda pair: (-pair[1].score, pair[0].is_indirect, pair[0].cost))
 
     def _options(
-        self, repairs: list[list[Candidate]], number: int, board: Board, standing: Standing
+        self, repairs: list[list[Candidate]], number: int, board: Scorer, standing: Evaluation
     ) -> list[Candidate]:
         """The ways to mend one mistake that do as well as the best, once all the others are mended."""
         made = [options[0] for options in repairs]
@@ -300,7 +302,7 @@ class Search:
                 is_installed &= _install(function, listing.text)
         return is_installed
 
-    def _run(self, case: Case, wanted: set[Goal] | None = None) -> Marks:
+    def _run(self, case: Case, wanted: set[Goal] | None = None) -> Matches:
         number = self._runs
         self._runs, self._spent = number + 1, self._spent + case.weight
         if number % BLOCK == 0 or number // BLOCK in self._watched:
@@ -318,7 +320,7 @@ class Search:
 
 
 def _nudge(
-    function: Function, scope: Scope, probes: Sequence[Case], board: Board, standing: Standing
+    function: EditableFunction, scope: Scope, probes: Sequence[Case], board: Scorer, standing: Evaluation
 ) -> None:
     """Change each number in turn, to find the expressions that are idle and those that are settled."""
     for number, node in enumerate(scope.nodes):
@@ -343,14 +345,14 @@ def _scrambled(value: Any) -> Any:
     return 3.1 * value * value + 0.37 * ramp
 
 
-def _install(function: Function, text: str) -> bool:
+def _install(function: EditableFunction, text: str) -> bool:
     with suppress(SyntaxError, ValueError):
         function.install(function.compile(text))
         return True
     return False
 
 
-def _affordable(edits: list[tuple[Function, Edit]], room: int) -> list[tuple[Function, Edit]]:
+def _affordable(edits: list[tuple[EditableFunction, Edit]], room: int) -> list[tuple[EditableFunction, Edit]]:
     """The likeliest edits. All lines get the same kinds, or one could hide another that does as well."""
     if len(edits) <= room:
         return edits
@@ -365,7 +367,7 @@ def _is_reached(edit: Edit, scope: Scope, reached: Collection[int]) -> bool:
 
 def _varied(gains: Sequence[tuple[int, Candidate]]) -> list[Candidate]:
     """The first few candidates, with no line and no one mistake crowding the others out."""
-    counts: Counter[tuple[Function, int, int]] = Counter()
+    counts: Counter[tuple[EditableFunction, int, int]] = Counter()
     kept = []
     for gain, candidate in gains:
         counts[key := (candidate.function, candidate.line, gain)] += 1

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from autograder.repair.edits import Edit
 from autograder.repair.scope import Scope
-from autograder.repair.source import Source
+from autograder.repair.source import ParsedSource
 
 KIND = "shifted"
 
@@ -46,14 +46,14 @@ def added_shifts(scope: Scope) -> Iterator[Edit]:
                 yield Edit(scope.name, KIND, 2, (first.lineno,), *source.span(first), statements)
 
 
-def at_power(edit: Edit, source: Source) -> Edit:
+def at_power(edit: Edit, source: ParsedSource) -> Edit:
     """A shift as if it were made at the first `exp`, whose line is the one to show."""
     power = _calls(source, "exp")[0]
     start, end = source.span(power)
     return replace(edit, lines=(power.lineno,), start=start, end=end)
 
 
-def _is_used(name: str, source: Source, lines: range) -> bool:
+def _is_used(name: str, source: ParsedSource, lines: range) -> bool:
     """Whether these lines read a variable's values. A shift at the `exp` would come too late for them."""
     for node, parent in source.parents.items():
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id == name:
@@ -65,7 +65,7 @@ def _is_used(name: str, source: Source, lines: range) -> bool:
     return False
 
 
-def _is_shifted(power: ast.Call, source: Source) -> bool:
+def _is_shifted(power: ast.Call, source: ParsedSource) -> bool:
     """Whether the exponent, or a line above, subtracts something from its variables, however wrongly."""
     if any(isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) for node in ast.walk(power)):
         return True
@@ -80,7 +80,7 @@ def _is_shifted(power: ast.Call, source: Source) -> bool:
     return False
 
 
-def _calls(source: Source, *names: str) -> list[ast.Call]:
+def _calls(source: ParsedSource, *names: str) -> list[ast.Call]:
     """The calls of the functions and methods of these names, from the top."""
     calls = [node for node in source.parents if isinstance(node, ast.Call)]
     named = [call for call in calls if source.of(call.func).rpartition(".")[2] in names]

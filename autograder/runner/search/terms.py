@@ -10,8 +10,8 @@ import numpy as np
 
 from autograder.repair.edits import Edit
 from autograder.repair.scope import Scope
-from autograder.runner.search.functions import Function
-from autograder.runner.search.marks import TOLERANCE
+from autograder.runner.search.functions import EditableFunction
+from autograder.runner.search.goals import TOLERANCE
 
 KIND = "term added"
 MAX_TERMS = 4
@@ -22,7 +22,7 @@ _REDUCTIONS = "", ".sum()", ".mean()"
 _FACTORS = 1, -1, 2, -2, 0.5, -0.5
 
 
-def added_terms(function: Function, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[Edit]:
+def added_terms(function: EditableFunction, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[Edit]:
     """Edits that add a term which equals one of the `gaps`, after an assignment or in a `return`."""
     source = scope.source
     terms = list(dict.fromkeys(_terms(function, scope, gaps)))[:MAX_TERMS]
@@ -50,7 +50,7 @@ def _is_last(statement: ast.stmt, target: ast.expr, scope: Scope) -> bool:
     )
 
 
-def _terms(function: Function, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[str]:
+def _terms(function: EditableFunction, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[str]:
     """Only arguments and their parts are drawn on, since other variables change as the function runs."""
     names = [name for name in function.variables if name in scope.parameters or name in scope.parts]
     forms = {name: scope.forms[name] for name in names[:MAX_VARIABLES] if scope.forms[name].is_numeric}
@@ -69,7 +69,7 @@ def _terms(function: Function, scope: Scope, gaps: Sequence[np.ndarray]) -> Iter
                                 yield f"{factor} * {other} * {text}"
 
 
-def _shapes(name: str, is_array: bool, function: Function) -> Iterator[tuple[str, np.ndarray]]:
+def _shapes(name: str, is_array: bool, function: EditableFunction) -> Iterator[tuple[str, np.ndarray]]:
     """Simple expressions of one variable, with their values."""
     for pattern in _FUNCTIONS:
         for reduction in _REDUCTIONS if is_array else ("",):

@@ -12,12 +12,12 @@ from enum import IntEnum
 
 from autograder.repair.edits import Edit
 from autograder.repair.listing import Patch
-from autograder.repair.source import Source
+from autograder.repair.source import ParsedSource
 from autograder.repair.statements import INSERTED, SILENCED
 from autograder.runner.search import UNNAMED, shifts, terms
-from autograder.runner.search.board import Standing
-from autograder.runner.search.compensation import makes_up
-from autograder.runner.search.functions import Function
+from autograder.runner.search.functions import EditableFunction
+from autograder.runner.search.scoring import Evaluation
+from autograder.runner.search.workarounds import makes_up
 
 _ADDITIONS = "factor", "term", "cut", "call added", "operand added", "copy"
 _SUMS = "sum", "dot", "matmul", "einsum"
@@ -41,7 +41,7 @@ class Evidence(IntEnum):
 class Candidate:
     """A patch of a function, and the student's line that it changes."""
 
-    function: Function
+    function: EditableFunction
     patch: Patch
     line: int
     kind: str
@@ -53,7 +53,7 @@ class Candidate:
     assigned: frozenset[str]  # those that it sets, wholly or in part
 
     @classmethod
-    def of(cls, function: Function, edit: Edit) -> Candidate:
+    def of(cls, function: EditableFunction, edit: Edit) -> Candidate:
         listing = function.listing
         row = edit.lines[0]
         nodes = [node for node in listing.source.parents if getattr(node, "lineno", None) == row]
@@ -89,7 +89,7 @@ class Candidate:
         return self.function is other.function and self.line == other.line
 
 
-def says_nothing(repairs: Sequence[Sequence[Candidate]], standings: Sequence[Standing]) -> bool:
+def says_nothing(repairs: Sequence[Sequence[Candidate]], standings: Sequence[Evaluation]) -> bool:
     """Whether the last repair has to be made, but its line would mislead. `standings` lie around each."""
     kinds = {option.kind for option in repairs[-1]}
     for options, before in zip(repairs[:-1], standings, strict=False):
@@ -148,20 +148,20 @@ def _is_later_step(first: Candidate, second: Candidate) -> bool:
     return is_later and first.is_last_step and second.is_last_step
 
 
-def _is_last_step(edit: Edit, source: Source) -> bool:
+def _is_last_step(edit: Edit, source: ParsedSource) -> bool:
     if edit.kind != "call added":
         return False
     node = source.expression(edit.start, edit.end)
     return isinstance(source.parents[node], ast.stmt) and not isinstance(node, ast.Name)
 
 
-def _is_removal(edit: Edit, source: Source) -> bool:
+def _is_removal(edit: Edit, source: ParsedSource) -> bool:
     if edit.kind == "operator":
         return isinstance(source.expression(edit.start, edit.end), ast.UnaryOp)
     return edit.kind in ("operand dropped", "index", "slice") and len(edit.text) < edit.end - edit.start
 
 
-def _evidence(edit: Edit, source: Source) -> Evidence:
+def _evidence(edit: Edit, source: ParsedSource) -> Evidence:
     if edit.kind in (terms.KIND, shifts.KIND, INSERTED):
         return Evidence.MISSING
     if edit.kind == "deleted":
@@ -189,7 +189,7 @@ def _evidence(edit: Edit, source: Source) -> Evidence:
     return Evidence.AVERAGED if is_divided and _is_sum(node, source) else Evidence.EXTENDED
 
 
-def _is_sum(node: ast.expr, source: Source) -> bool:
+def _is_sum(node: ast.expr, source: ParsedSource) -> bool:
     match node:
         case ast.UnaryOp(_, operand):
             return _is_sum(operand, source)

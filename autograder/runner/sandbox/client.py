@@ -15,7 +15,7 @@ from autograder.runner.deadline import answers_soon, time_limit
 from autograder.runner.processes import launch, reap
 
 
-class WarmServer:
+class ForkServerClient:
     """Runs a module's `main` in a scratch folder of its own. Each request has a time limit."""
 
     def __init__(self, module: str, send_setup: Callable[[IO[bytes]], object]) -> None:

@@ -6,13 +6,13 @@ import ast
 from collections.abc import Iterator
 
 from autograder.repair.edits import Edit
-from autograder.repair.source import Source
+from autograder.repair.source import ParsedSource
 from autograder.runner.search import terms
 
 _CLAMPS = "maximum", "fmax", "clip", "clamp", "relu", "where"
 
 
-def makes_up(edit: Edit, source: Source) -> bool:
+def makes_up(edit: Edit, source: ParsedSource) -> bool:
     """Whether the edit does again what the student has done elsewhere, or goes round it."""
     if edit.kind == terms.KIND:
         return _repeats_term(edit, source)
@@ -21,7 +21,7 @@ def makes_up(edit: Edit, source: Source) -> bool:
     return edit.kind == "name" and _bypasses(edit, source)
 
 
-def _repeats_term(edit: Edit, source: Source) -> bool:
+def _repeats_term(edit: Edit, source: ParsedSource) -> bool:
     """Whether a line above adds a term of the same variables to that result. So it is lost on the way."""
     _, separator, addition = edit.text.rpartition("; ")
     if not separator:
@@ -35,7 +35,7 @@ def _repeats_term(edit: Edit, source: Source) -> bool:
     )
 
 
-def _repeats_clamp(edit: Edit, source: Source) -> bool:
+def _repeats_clamp(edit: Edit, source: ParsedSource) -> bool:
     """Whether it clamps a variable that is clamped where it is used. Then another use lacks that."""
     statement = source.parents[source.expression(edit.start, edit.end)]
     if not isinstance(statement, ast.Assign):
@@ -50,7 +50,7 @@ def _repeats_clamp(edit: Edit, source: Source) -> bool:
     )
 
 
-def _bypasses(edit: Edit, source: Source) -> bool:
+def _bypasses(edit: Edit, source: ParsedSource) -> bool:
     """Whether it replaces the only use of a variable. Setting that variable otherwise would do as well."""
     node = source.expression(edit.start, edit.end)
     if not isinstance(node, ast.Name) or not isinstance(node.ctx, ast.Load):
@@ -60,7 +60,7 @@ def _bypasses(edit: Edit, source: Source) -> bool:
     return node.id in assigned and reads.count(node.id) == 1 and not is_forgotten
 
 
-def _variables(source: Source, context: type[ast.expr_context]) -> Iterator[str]:
+def _variables(source: ParsedSource, context: type[ast.expr_context]) -> Iterator[str]:
     return (
         node.id for node in source.parents if isinstance(node, ast.Name) and isinstance(node.ctx, context)
     )

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from autograder.errors import GraderError
 from autograder.runner import deadline
-from autograder.runner.processes import Runner, Settings, Unconfined
+from autograder.runner.processes import Runner, Settings, UnconfinedRunner
 from autograder.runner.sandbox.files import library_files
 from autograder.runner.sandbox.modes import mending_command
 from autograder.runner.session import Limits, Session, Stopped
 
 if TYPE_CHECKING:
-    from autograder.runner.sandbox.runner import Confined
+    from autograder.runner.sandbox.confined import ConfinedRunner
 
 FILES_PER_CALL = 200
 
@@ -44,16 +44,16 @@ def probe(files, libraries):
 
 
 def open_runner(settings: Settings, unconfined: bool) -> Runner:
-    return Unconfined(settings) if unconfined else open_confined(settings)
+    return UnconfinedRunner(settings) if unconfined else open_confined(settings)
 
 
-def open_confined(settings: Settings) -> Confined:
+def open_confined(settings: Settings) -> ConfinedRunner:
     method = require_method()
-    from autograder.runner.sandbox.runner import Confined
+    from autograder.runner.sandbox.confined import ConfinedRunner
 
-    runner = Confined(settings, method)
+    runner = ConfinedRunner(settings, method)
     try:
-        _prove(runner)
+        _verify(runner)
     except BaseException:
         runner.close()
         raise
@@ -106,7 +106,7 @@ def require_secrecy(
         )
 
 
-def _prove(runner: Confined) -> None:
+def _verify(runner: ConfinedRunner) -> None:
     private = runner.settings.private
     seen = _probe(runner, [file for path in private for file in samples(path)])
     require_secrecy(

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograder.runner.child.calling import Place
+from autograder.runner.child.calling import PlaceOf
 
 MAX_VALUES = 100  # that are tried for one setting
 
@@ -22,7 +22,7 @@ _CACHE = type(cache(len))
 _DATA = int, float, list, tuple, dict, set, np.ndarray
 
 
-def find_caches(place: Place) -> list[Any]:
+def find_caches(place: PlaceOf) -> list[Any]:
     """The student's functions that are under `functools.cache` or `lru_cache`."""
     caches = [each for each in gc.get_objects() if type(each) is _CACHE]
     codes = [getattr(inspect.unwrap(each), "__code__", None) for each in caches]
@@ -51,7 +51,7 @@ class Setting(NamedTuple):
     set: Callable[[Any], None]
 
 
-def find_settings(functions: Sequence[FunctionType], names: Sequence[str], place: Place) -> list[Setting]:
+def find_settings(functions: Sequence[FunctionType], names: Sequence[str], place: PlaceOf) -> list[Setting]:
     """The functions' defaults, and the globals and their attributes that have one of these names."""
     namespaces = {id(each.__globals__): each.__globals__ for each in functions}.values()
     owners = {id(each): each for space in namespaces for each in _owners(space, place)}.values()
@@ -79,7 +79,7 @@ def other_values(settings: Sequence[Setting]) -> Iterator[None]:
         setting.set(value)
 
 
-def _owners(namespace: dict[str, Any], place: Place) -> Iterator[Any]:
+def _owners(namespace: dict[str, Any], place: PlaceOf) -> Iterator[Any]:
     """The student's modules, classes and objects among some globals."""
     module = namespace.get("__name__", "builtins")
     for value in namespace.values():

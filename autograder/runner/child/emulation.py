@@ -30,7 +30,7 @@ FILE_EVENTS = frozenset([*_READS, *_WRITES, "open", "os.mkdir"])
 EVENTS = frozenset([*_REFUSED, *FILE_EVENTS])
 
 
-class Fence:
+class SandboxEmulator:
     """Code may use the files in `folder`, and read those of Python, its libraries and `readable`."""
 
     def __init__(self, folder: str, readable: Iterable[str] = ()) -> None:
@@ -57,9 +57,9 @@ class Fence:
         return f"uses {path}, which is outside the notebook's folder"
 
 
-def raise_fence(scratch: str) -> None:
+def emulate_sandbox(scratch: str) -> None:
     """From now on, what confinement would refuse raises PermissionError in this process."""
-    fence = Fence(scratch, readable=filter(None, sys.path))
+    fence = SandboxEmulator(scratch, readable=filter(None, sys.path))
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event in EVENTS and (objection := fence.objection(event, args)):

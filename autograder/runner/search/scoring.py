@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from autograder.runner.search.cases import Case, Marks, twins
-from autograder.runner.search.marks import MISSHAPEN, MULTIPLE, RAISED, RIGHT, WRONG, Goal
+from autograder.runner.search.cases import Case, Matches, twins
+from autograder.runner.search.goals import MISSHAPEN, MULTIPLE, RAISED, RIGHT, WRONG, Goal
 
 MAX_CASES = 16
 MAX_PROBES = 2
@@ -20,7 +20,7 @@ _POINTS = {RAISED: 0, MISSHAPEN: 1, WRONG: 2, MULTIPLE: 100, RIGHT: 10_000}
 
 
 @dataclass(frozen=True)
-class Standing:
+class Evaluation:
     """The marks of each case's goals. After them come those of its effects, if it is the second of twins."""
 
     marks: dict[Case, list[int]]
@@ -47,10 +47,10 @@ class Standing:
             met.setdefault(goal.name, []).append(goal not in self.unmet)
         return {name for name, each in met.items() if sum(each) >= 0.7 * len(each)}
 
-    def has_numbers_of(self, other: Standing) -> bool:
+    def has_numbers_of(self, other: Evaluation) -> bool:
         return self.marks == other.marks and not any(np.nansum(gap) for gap in self._gaps(other))
 
-    def is_one_off(self, other: Standing) -> bool:
+    def is_one_off(self, other: Evaluation) -> bool:
         """Whether the outputs that differ from the other's all differ by exactly 1."""
         gaps = self._gaps(other)
         return any(np.allclose(gap, 1) for gap in gaps) and all(
@@ -65,7 +65,7 @@ class Standing:
     def is_misshapen(self, cases: Sequence[Case]) -> bool:
         return any(mark <= MISSHAPEN for case in cases for mark in self.marks[case])
 
-    def _gaps(self, other: Standing) -> list[np.ndarray]:
+    def _gaps(self, other: Evaluation) -> list[np.ndarray]:
         return [
             np.abs(mine - theirs)
             for case in self.numbers
@@ -74,13 +74,15 @@ class Standing:
         ]
 
 
-class Board:
+class Scorer:
     """Where two calls differ in one number, the effect of that number on each output is a goal too.
 
     It can be right while the output is still wrong for another reason.
     """
 
-    def __init__(self, marks: Mapping[Case, Marks], run: Callable[[Case, set[Goal] | None], Marks]) -> None:
+    def __init__(
+        self, marks: Mapping[Case, Matches], run: Callable[[Case, set[Goal] | None], Matches]
+    ) -> None:
         self._run = run
         cases = sorted(marks, key=lambda case: case.weight)
         pairs = twins(cases)
@@ -102,16 +104,16 @@ class Board:
         self._effects = {second: _effects(first, second) for second, first in self._first_twins.items()}
         self._cases.sort(key=lambda case: case in self._first_twins)
 
-    def standing(self) -> Standing:
+    def standing(self) -> Evaluation:
         """Run every case."""
-        standing = Standing({}, {})
+        standing = Evaluation({}, {})
         for case in self._cases:
             standing.marks[case], standing.numbers[case] = self._marks(case, standing)
         return standing
 
-    def improvement(self, old: Standing) -> Standing | None:
+    def improvement(self, old: Evaluation) -> Evaluation | None:
         """The new standing, if it is better than the old and in no respect worse."""
-        new, gain = Standing({}, {}), 0
+        new, gain = Evaluation({}, {}), 0
         for case in self._cases:
             new.marks[case], new.numbers[case] = self._marks(case, new)
             if (more := _gain(old.marks[case], new.marks[case])) is None:
@@ -119,7 +121,7 @@ class Board:
             gain += more
         return new if gain and not _is_by_chance(old, new) else None
 
-    def screen(self, probes: Sequence[Case], old: Standing) -> int:
+    def screen(self, probes: Sequence[Case], old: Evaluation) -> int:
         """How much the code gains on a few cases, or 0 if it loses anything there."""
         # Nearly every candidate gains nothing, and then the goals that are met need no look.
         gaining = (case for case in probes if _gain(old.marks[case], self._marks(case, old, old.unmet)[0], 0))
@@ -129,7 +131,7 @@ class Board:
         gains = [_gain(old.marks[case], self._marks(case, old)[0], len(case.goals)) for case in cases]
         return 0 if None in gains else sum(filter(None, gains))
 
-    def moves(self, cases: Sequence[Case], old: Standing) -> bool:
+    def moves(self, cases: Sequence[Case], old: Evaluation) -> bool:
         """Whether the code, as it is changed, gives another output where that was wrong."""
         return any(
             was is None or found is None or not np.isfinite(was).all() or (found != was).any()
@@ -141,7 +143,7 @@ class Board:
             if goal in old.unmet
         )
 
-    def spoils(self, probe: Case, old: Standing) -> bool:
+    def spoils(self, probe: Case, old: Evaluation) -> bool:
         """Whether it spoils an output that was right there or in its twin, and in most other cases."""
         case = self._first_twins.get(probe, probe)
         goals = {
@@ -156,7 +158,7 @@ class Board:
             if goal.path[0] == "value"
         )
 
-    def probes(self, standing: Standing) -> list[Case]:
+    def probes(self, standing: Evaluation) -> list[Case]:
         """The lightest cases that between them show the goals that are not met."""
         probes: list[Case] = []
         shown: set[Any] = set()
@@ -171,12 +173,12 @@ class Board:
                 shown |= wrong
         return probes if len(probes) <= MAX_PROBES else [probes[0], probes[-1]]
 
-    def is_at_edge(self, probes: Sequence[Case], standing: Standing) -> bool:
+    def is_at_edge(self, probes: Sequence[Case], standing: Evaluation) -> bool:
         """Whether the code is right in most cases, and the probes are special ones."""
         right = sum(set(marks) == {RIGHT} for marks in standing.marks.values())
         return right > len(self._cases) / 2 and self._first_twins.keys().isdisjoint(probes)
 
-    def gaps(self, case: Case, standing: Standing) -> list[np.ndarray]:
+    def gaps(self, case: Case, standing: Evaluation) -> list[np.ndarray]:
         """What would have to be added to the outputs of a case, to put them or their effects right."""
         numbers = standing.numbers[case]
         gaps = [
@@ -191,20 +193,20 @@ class Board:
                 gaps.append(goal.numbers - (after - before))
         return gaps
 
-    def is_convincing(self, first: Standing, last: Standing) -> bool:
+    def is_convincing(self, first: Evaluation, last: Evaluation) -> bool:
         """Almost any edit can silence an exception, so one counts only if it leaves those cases right."""
         silenced = [
             case for case in self._cases if RAISED in first.marks[case] and RAISED not in last.marks[case]
         ]
         return not silenced or sum(set(last.marks[case]) == {RIGHT} for case in silenced) > len(silenced) / 2
 
-    def _marks(self, case: Case, standing: Standing, wanted: set[Goal] | None = None) -> Marks:
+    def _marks(self, case: Case, standing: Evaluation, wanted: set[Goal] | None = None) -> Matches:
         marks, numbers = self._run(case, wanted)
         for index, goal in self._effects.get(case, ()):
             before, after = standing.numbers[self._first_twins[case]][index], numbers[index]
             is_right = before is not None and after is not None and goal.mark_numbers(after - before) == RIGHT
             marks.append(RIGHT if is_right or marks[index] == RIGHT else min(marks[index], WRONG))
-        return Marks(marks, numbers)
+        return Matches(marks, numbers)
 
 
 def _effects(first: Case, second: Case) -> list[tuple[int, Goal]]:
@@ -226,7 +228,7 @@ def _gain(old: Sequence[int], new: Sequence[int], count: int | None = None) -> i
     )
 
 
-def _is_by_chance(old: Standing, new: Standing) -> bool:
+def _is_by_chance(old: Evaluation, new: Evaluation) -> bool:
     """Whether each goal that has gained is still wrong in most of the cases in which it was wrong."""
     gained: dict[Any, list[bool]] = {}
     for case, marks in old.marks.items():

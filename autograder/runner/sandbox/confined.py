@@ -10,18 +10,18 @@ from typing import IO
 
 from autograder.runner import wire
 from autograder.runner.processes import Process, Settings, Usage, await_ready, write_files
+from autograder.runner.sandbox.client import ForkServerClient
 from autograder.runner.sandbox.files import hidden_paths, readable_paths
 from autograder.runner.sandbox.limits import cpu_seconds, status
 from autograder.runner.sandbox.rules import LANDLOCK
 from autograder.runner.sandbox.syscalls import compile_filter
-from autograder.runner.sandbox.warm import WarmServer
 
 MAX_SCRATCH_BYTES = 64 << 20
 MAX_SCRATCH_FILES = 1000
 MAX_THREADS = 100
 
 
-class Confined(WarmServer):
+class ConfinedRunner(ForkServerClient):
     """Has the server fork, time and end children."""
 
     def __init__(self, settings: Settings, method: str) -> None:
@@ -45,13 +45,13 @@ class Confined(WarmServer):
                 self.ask(f"import {name}", step=f"importing {name}")
                 self._imported.add(name)
         pid, (requests, replies) = self.ask("fork 0", step="making a process for the student's code")
-        process = _Forked(self, int(pid), requests, replies)
+        process = _ConfinedProcess(self, int(pid), requests, replies)
         await_ready(process, int(pid))
         return process
 
 
-class _Forked:
-    def __init__(self, runner: Confined, pid: int, requests: int, replies: int) -> None:
+class _ConfinedProcess:
+    def __init__(self, runner: ConfinedRunner, pid: int, requests: int, replies: int) -> None:
         self._runner, self._pid = runner, pid
         self.requests: IO[bytes] = os.fdopen(requests, "wb")
         self.replies: IO[bytes] = os.fdopen(replies, "rb")
