@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from autograder.audit.scripts import Script, Step, run_script, script_text
+from autograder.audit.scripts import Operation, Script, run_script, script_text
 from autograder.audit.variation import with_columns
 from autograder.grading.values.canonical import is_table
 from autograder.grading.values.compare import as_numbers
@@ -38,12 +38,12 @@ NOISE = 1e-12
 _EXCEPTION = "exception"
 
 # A function's name, and a place in the tuple that it returns.
-Part = tuple[str, int]
+ResultPart = tuple[str, int]
 # A function of the solution, and an instruction in it.
 Instruction = tuple[str, int, int]
 
 
-class Leaf(NamedTuple):
+class ResultLeaf(NamedTuple):
     """One array, number or text in a result."""
 
     path: str
@@ -57,7 +57,7 @@ class Expected:
     """What the solution gives at one step, with the arguments that it has `changed`."""
 
     changed: tuple[int | str, ...]
-    leaves: list[Leaf]
+    leaves: list[ResultLeaf]
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Observer:
     solution: Callable[[], LocalFunction]
     file: str
     tolerance: float
-    private: Collection[Part]
+    private: Collection[ResultPart]
     _jumps: dict[int, list[dict[str, float]]] = field(default_factory=dict, init=False)
 
     def behaviour(self, script: Script) -> Behaviour | None:
@@ -119,8 +119,8 @@ class Observer:
         return first
 
     def _beyond_rounding(
-        self, found: Sequence[Leaf], expected: Sequence[Leaf]
-    ) -> Iterator[tuple[Leaf | None, Leaf | None, float]]:
+        self, found: Sequence[ResultLeaf], expected: Sequence[ResultLeaf]
+    ) -> Iterator[tuple[ResultLeaf | None, ResultLeaf | None, float]]:
         """Each right leaf with the one that differs from it, and by how much more than rounding."""
         ours, theirs = ({leaf.path: leaf for leaf in each} for each in (expected, found))
         if ours.keys() != theirs.keys():
@@ -151,10 +151,10 @@ class Observer:
             self._jumps[id(script)] = jumps
         return self._jumps[id(script)]
 
-    def _leaves(self, step: Step, outcome: Outcome, changed: Sequence[int | str]) -> list[Leaf]:
+    def _leaves(self, step: Operation, outcome: Outcome, changed: Sequence[int | str]) -> list[ResultLeaf]:
         """The result and the `changed` arguments. An exception counts only by its type."""
         if outcome.error:
-            return [Leaf(_EXCEPTION, f"{outcome.error}: {outcome.detail}", outcome.error, np.zeros(0))]
+            return [ResultLeaf(_EXCEPTION, f"{outcome.error}: {outcome.detail}", outcome.error, np.zeros(0))]
         value = map_leaves(lambda leaf: "an object" if type(leaf) is wire.Reference else leaf, outcome.value)
         if type(value) is tuple:
             value = tuple(
@@ -163,10 +163,10 @@ class Observer:
         found = leaves("result", value)
         for key in changed:
             found += leaves(f"argument {key + 1 if isinstance(key, int) else key}", outcome.after.get(key))
-        return [Leaf(path, leaf, *split_leaf(leaf)) for path, leaf in found]
+        return [ResultLeaf(path, leaf, *split_leaf(leaf)) for path, leaf in found]
 
 
-def private_parts(scripts: Sequence[Script], solution: Callable[[], LocalFunction]) -> set[Part]:
+def private_parts(scripts: Sequence[Script], solution: Callable[[], LocalFunction]) -> set[ResultPart]:
     """The later parts of results that a task's checks hand on to another function, such as a cache."""
     takers: dict[Any, set[str]] = {}
     for step in (step for script in scripts for step in script if step.action == "call"):
@@ -184,7 +184,7 @@ def private_parts(scripts: Sequence[Script], solution: Callable[[], LocalFunctio
     return parts
 
 
-def _example(script: Script, right: Leaf | None, found: Leaf | None) -> str:
+def _example(script: Script, right: ResultLeaf | None, found: ResultLeaf | None) -> str:
     lines = [script_text(script)]
     for who, leaf in ("solution:", right), ("edited:  ", found):
         if leaf is None:
@@ -197,7 +197,7 @@ def _example(script: Script, right: Leaf | None, found: Leaf | None) -> str:
     return "\n".join(lines)
 
 
-def _distance(found: Leaf, right: Leaf) -> float:
+def _distance(found: ResultLeaf, right: ResultLeaf) -> float:
     """The largest difference between two leaves' numbers. A check may accept bare numbers in any shape."""
     if found.numbers.size != right.numbers.size:
         return np.inf
@@ -206,7 +206,7 @@ def _distance(found: Leaf, right: Leaf) -> float:
     return float(np.abs(found.numbers - right.numbers).max(initial=0))
 
 
-def _is_clean(step: Step, outcome: Outcome) -> bool:
+def _is_clean(step: Operation, outcome: Outcome) -> bool:
     is_meant = outcome.error == step.error or any(": raise " in frame for frame in outcome.frames[-1:])
     return not outcome.error or is_meant
 

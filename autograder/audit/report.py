@@ -32,7 +32,7 @@ def release_remark(assignment: Assignment) -> str:
     if not can_audit():
         return ""
     try:
-        report = Report.of(assignment, audit(assignment, QUICK))
+        report = AuditReport.of(assignment, audit(assignment, QUICK))
     except Exception as error:  # it is advice, and the release has been made
         return f"The checks were not audited: {error}."
     found = [f"No check calls {name}." for name in report.uncalled]
@@ -44,7 +44,7 @@ def release_remark(assignment: Assignment) -> str:
 
 
 @dataclass(frozen=True)
-class Report:
+class AuditReport:
     """The findings, sorted. `wrong` and `uncalled` are those that the author has not accepted."""
 
     findings: Findings
@@ -55,7 +55,7 @@ class Report:
     accepted: Sequence[Survivor]
 
     @classmethod
-    def of(cls, assignment: Assignment, findings: Findings) -> Report:
+    def of(cls, assignment: Assignment, findings: Findings) -> AuditReport:
         file = accepted_file(assignment)
         ids = set(re.findall(r"`([\w.]+)`", _read(file)))
         ordered = sorted(findings.survivors, key=lambda each: (each.mutant.edit.lines, each.mutant.edit.cost))

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from autograder.audit.behaviour import Behaviour, Difference, Observer, private_parts
 from autograder.audit.isolation import cpu_time, isolated
-from autograder.audit.marks import Marker
 from autograder.audit.mutants import Mutant, Solution
+from autograder.audit.scoring import Scorer
 from autograder.audit.scripts import Recorder, Script, script_text
 from autograder.audit.variation import has_empty, negative_arguments, size, variations
 from autograder.errors import UsageError
@@ -101,9 +101,9 @@ class _Audit:
     def __init__(self, assignment: Assignment, effort: Effort) -> None:
         self._assignment, self._effort = assignment, effort
         self._solution = Solution(assignment)
-        self._marker = Marker(assignment, range(1, effort.seeds + 1))
+        self._scorer = Scorer(assignment, range(1, effort.seeds + 1))
         scripts = {task.function: self._record(task.function) for task in assignment.tasks}
-        right = partial(self._marker.local, self._solution.names)
+        right = partial(self._scorer.local, self._solution.names)
         self._observer = Observer(
             right,
             file=str(assignment.reference_file),
@@ -122,7 +122,7 @@ class _Audit:
             inputs += self._varied(self._own[task])
         differences = self._differences(list(passing), inputs)
         survivors = [
-            Survivor(mutant, is_lucky=seed != self._marker.seeds[0], difference=difference)
+            Survivor(mutant, is_lucky=seed != self._scorer.seeds[0], difference=difference)
             for (mutant, seed), difference in zip(passing.items(), differences, strict=True)
         ]
         return Findings(tried=len(marked), inputs=len(inputs), survivors=survivors, uncalled=self._uncalled())
@@ -130,11 +130,11 @@ class _Audit:
     def _record(self, task: str) -> list[Script]:
         """The scripts of a task's checks on the first seed. The other seeds are run to fill in their keys."""
         scripts: list[Script] = []
-        for seed in self._marker.seeds:
-            recorder = Recorder(self._marker.local(self._solution.names, task), task)
+        for seed in self._scorer.seeds:
+            recorder = Recorder(self._scorer.local(self._solution.names, task), task)
             try:
-                for _ in self._marker.checks(task, seed, recorder):
-                    scripts += recorder.take() if seed == self._marker.seeds[0] else []
+                for _ in self._scorer.checks(task, seed, recorder):
+                    scripts += recorder.take() if seed == self._scorer.seeds[0] else []
             except Exception as error:
                 is_verdict = isinstance(error, Wrong | NotAttempted)
                 cause = "" if is_verdict else f": {describe_fault(error, self._assignment.root)}"
@@ -162,7 +162,7 @@ class _Audit:
         """Each mutant with the seed on which it keeps full marks, or with None."""
 
         def mark(text: str, tasks: Sequence[str]) -> int | None:
-            return self._marker.passing_seed(self._solution.run(text), tasks)
+            return self._scorer.passing_seed(self._solution.run(text), tasks)
 
         control = partial(mark, self._solution.text, list(self._own))
         seconds = MIN_SECONDS + SLOWER * cpu_time(control)
@@ -215,7 +215,7 @@ class _Audit:
                 if function in self._callers and function not in each.behaviour.functions:
                     continue
                 reached[number] = position
-                if found := self._observer.difference(each.script, each.behaviour, self._marker.local(names)):
+                if found := self._observer.difference(each.script, each.behaviour, self._scorer.local(names)):
                     # An added `abs` shows on any rate, count or distance that has been made negative.
                     if not found.allowed and not (each.has_new_signs and mutant.adds_abs):
                         return [found]

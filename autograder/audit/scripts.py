@@ -22,7 +22,7 @@ _numbers = itertools.count()  # no two scripts give an object the same number, s
 
 
 @dataclass(frozen=True)
-class Step:
+class Operation:
     """One operation of a `Host`. A `Kept` among its arguments is an object from an earlier step.
 
     `gives` names the objects in its result by their places there. `error` is what it raised when recorded.
@@ -44,13 +44,13 @@ class Step:
         """The objects among its arguments."""
         return [leaf for leaf in leaves_of((self.args, self.named)) if isinstance(leaf, Kept)]
 
-    def converted(self, convert: Callable[[Any], Any]) -> Step:
+    def converted(self, convert: Callable[[Any], Any]) -> Operation:
         """The step with `convert` applied to each of its arguments."""
         named = {key: convert(arg) for key, arg in self.named.items()}
         return replace(self, args=tuple(map(convert, self.args)), named=named)
 
 
-Script = tuple[Step, ...]
+Script = tuple[Operation, ...]
 
 
 class Recorder:
@@ -59,7 +59,7 @@ class Recorder:
     def __init__(self, code: LocalFunction, function: str) -> None:
         self._code, self._function = code, function
         self._scripts: list[Script] = []
-        self._steps: list[Step] = []
+        self._steps: list[Operation] = []
         self._kept: dict[int, Kept] = {}
         self.inspect, self.clock = code.inspect, code.clock
 
@@ -73,8 +73,8 @@ class Recorder:
         outcomes = self._code.call(calls, mode)
         for args, outcome in zip(given, outcomes, strict=False):
             function = _new_object(self._function, "function")
-            lookup = Step("lookup", (self._function,), gives={(WHOLE,): function})
-            self._scripts.append((lookup, Step("call", (function, *args), error=outcome.error)))
+            lookup = Operation("lookup", (self._function,), gives={(WHOLE,): function})
+            self._scripts.append((lookup, Operation("call", (function, *args), error=outcome.error)))
         return outcomes
 
     def perform(
@@ -87,7 +87,7 @@ class Recorder:
     ) -> Outcome:
         given = map_leaves(self._named, _snapshot((args, named)))
         outcome = self._code.perform(action, args, named, mode, forbidden)
-        step = Step(action, given[0], given[1], error=outcome.error)
+        step = Operation(action, given[0], given[1], error=outcome.error)
         label = _label(step)
         for place, reference in _objects(outcome).items():
             name = label if place in (WHOLE, (WHOLE,)) else f"{label}[{place}]"
@@ -164,7 +164,7 @@ def _with_own_state(value: Any, cells: dict[int, CellType]) -> Any:
     return function
 
 
-def _separate(steps: Sequence[Step]) -> list[Script]:
+def _separate(steps: Sequence[Operation]) -> list[Script]:
     """Group the steps that share objects. One whose object was not recorded is left out."""
     groups: dict[int, list[int]] = {}
     makers: dict[Kept, int] = {}
@@ -194,7 +194,7 @@ def _new_object(label: str, kind: str) -> Kept:
     return Kept(Reference(next(_numbers), kind), label, since=0)
 
 
-def _label(step: Step) -> str:
+def _label(step: Operation) -> str:
     if step.action == "lookup":
         return step.args[0]
     if step.action == "getattr":

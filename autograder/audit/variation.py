@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from autograder.audit.mutants import Solution
-from autograder.audit.scripts import Script, Step, leaves_of
+from autograder.audit.scripts import Operation, Script, leaves_of
 from autograder.grading.trials.handles import Kept
 from autograder.grading.values.canonical import is_table
 from autograder.grading.values.leaves import split_leaf
@@ -80,7 +80,7 @@ def _reordered(script: Script, other: Script, rng: np.random.Generator) -> Scrip
     return tuple(steps)
 
 
-def _continuation(script: Script, other: Script) -> Iterator[Step]:
+def _continuation(script: Script, other: Script) -> Iterator[Operation]:
     """The steps of `other`, on the objects of `script` in place of its own of the same name."""
     made = {kept.label: kept for step in script if step.action == "call" for kept in step.gives.values()}
     same: dict[Kept, Kept] = {}
@@ -93,7 +93,7 @@ def _continuation(script: Script, other: Script) -> Iterator[Step]:
             )
 
 
-def _with_defaults(step: Step, solution: Solution) -> Step:
+def _with_defaults(step: Operation, solution: Solution) -> Operation:
     """The step with the keywords that it leaves out, so that they are varied too."""
     if step.action != "call":
         return step
@@ -159,7 +159,7 @@ class _Values:
     def varied(self) -> Script:
         return tuple(map(self._step, self._script))
 
-    def _step(self, step: Step) -> Step:
+    def _step(self, step: Operation) -> Operation:
         if step.action == "setattr":
             return replace(step, args=(*step.args[:2], self._value(step.args[2])))
         return step.converted(self._value) if step.action in _WITH_DATA else step

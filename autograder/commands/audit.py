@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from autograder.audit.report import Report
+from autograder.audit.report import AuditReport
 from autograder.audit.run import audit, can_audit
 from autograder.commands import add_assignment_option
 from autograder.errors import GraderError
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     start = time.monotonic()
     is_course = Path(args.assignment, RUBRIC).is_file() or Path("nbgrader_config.py").is_file()
     assignment = Assignment.load(args.course or (Path.cwd() if is_course else KIT), args.assignment)
-    report = Report.of(assignment, audit(assignment))
+    report = AuditReport.of(assignment, audit(assignment))
     for paragraph in report.paragraphs(everything=args.all):
         print(printable(paragraph), end="\n\n")
     print(f"{report.counts()}\n\nThe audit of {assignment.folder} took {time.monotonic() - start:.0f} s.")

@@ -9,7 +9,7 @@ from autograder.course.layout import CONFIG_FILE
 from autograder.course.making.create import init_course
 from autograder.course.shipping.lint import fatal_errors, release_errors, remarks
 from autograder.grading.assignment import Assignment
-from autograder.scaffold.start import Started, start_assignment
+from autograder.scaffold.start import Scaffolding, start_assignment
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,15 +52,15 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _remarks(started: Started) -> Iterator[str]:
+def _remarks(started: Scaffolding) -> Iterator[str]:
     """What was decided for the author."""
-    usable = [each for each in started.scenarios if each.lines]
+    usable = [each for each in started.drafts if each.lines]
     if names := [each.name for each in usable if each.from_examples]:
         yield f"Checked on the docstrings' examples, which students see, so add more: {', '.join(names)}."
     if names := [each.name for each in usable if not each.from_examples]:
         yield f"Checked on guessed inputs, so see that they are fair: {', '.join(names)}."
-    for scenario in started.scenarios:
-        for example in scenario.passed_over:
-            yield f"Passed over in {scenario.name}, as it fails or gives nothing to compare: >>> {example}"
+    for draft in started.drafts:
+        for example in draft.passed_over:
+            yield f"Passed over in {draft.name}, as it fails or gives nothing to compare: >>> {example}"
     if started.is_new and started.outline.withheld:
         yield f"Not in the notebook: {', '.join(started.outline.withheld)}."

@@ -39,7 +39,7 @@ class Execution:
         self, program: Program, session: Session, limits: Limits, functions: Collection[str]
     ) -> None:
         self._program, self._session, self._limits, self._functions = program, session, limits, functions
-        self._needed = program.names.behind(functions)
+        self._needed = program.dependencies.needed_by(functions)
         self._queue: list[int] = []  # the steps so far, with those that were tried again
         self._done = 0  # of those, how many this child has been through
         self._position = 0
@@ -130,7 +130,7 @@ class Execution:
             *self._dropped,
             *(n for n, step in enumerate(steps) if step.statement.error),
         }
-        for number in sorted(troubled and troubled & self._program.names.behind([function])):
+        for number in sorted(troubled and troubled & self._program.dependencies.needed_by([function])):
             step, bad = steps[number], self._failed.get(number)
             where = f"{step.place}, line {step.statement.line}"
             if step.statement.error:
@@ -204,7 +204,7 @@ class Execution:
             if timed_out and limits.cpu_seconds < self._experiment_seconds:
                 self._cut_short.add(number)
             # The next experiments are likely to read the same, and without it they would only fail.
-            self._kept = self._program.names.behind(statement.reads) if self._thorough else set()
+            self._kept = self._program.dependencies.needed_by(statement.reads) if self._thorough else set()
         else:
             if self._session.seconds >= SLOW_SECONDS:
                 self._slow[number] = self._session.seconds
@@ -223,13 +223,13 @@ class Execution:
 
     def _allowance(self, number: int) -> Limits:
         """The limits on a step."""
-        statement, names = self._program.steps[number].statement, self._program.names
+        statement, names = self._program.steps[number].statement, self._program.dependencies
         if statement.kind in IMPORTS:
             return self._limits
         # Each may take a third of what is left, so that there is always some for the next.
         seconds = self._seconds_left / 3
         if number in self._needed:
-            only_source = any(len(names.setting(name)) == 1 for name in statement.binds & self._needed_names)
+            only_source = any(len(names.setters(name)) == 1 for name in statement.binds & self._needed_names)
             if only_source or number in self.succeeded or not statement.may_be_slow:
                 return self._limits
         else:

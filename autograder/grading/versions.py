@@ -15,7 +15,7 @@ from autograder.grading.mistakes.failures import Context
 from autograder.grading.rubric import Rubric
 from autograder.grading.trials.keys import PUBLIC_SEED, AuthorError
 from autograder.grading.trials.trial import Trial
-from autograder.intake.code import Found
+from autograder.intake.code import LocatedStatement
 from autograder.intake.documents import last_definitions
 from autograder.intake.program import Program
 from autograder.intake.statements import IMPORTS
@@ -81,7 +81,9 @@ def judge_submission(
     weighed = walk.weighed or not main.recognised
     for program in others:
         lacking = [
-            task for task in tasks if not best[task.function].defined and program.names.setting(task.function)
+            task
+            for task in tasks
+            if not best[task.function].defined and program.dependencies.setters(task.function)
         ]
         if lacking:
             walk = _Walk(program, lacking, rubric, session, trial, known=best)
@@ -219,7 +221,9 @@ class _Walk:
             if steps[number].statement.compact not in imported
         }
         lacked_name = not since.rank[-1]
-        return bool(later) and (lacked_name or not later.isdisjoint(self._program.names.behind(names)))
+        return bool(later) and (
+            lacked_name or not later.isdisjoint(self._program.dependencies.needed_by(names))
+        )
 
     def _judge(
         self, task: Task, context: Context, others: Sequence[CheckResult]
@@ -262,7 +266,7 @@ def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTr
     program = version.program
 
     def statements(names: Sequence[str]) -> list[tuple[str, int, str]]:
-        needed = program.names.behind(names)
+        needed = program.dependencies.needed_by(names)
         steps = [program.steps[number] for number in version.succeeded if number in needed]
         return [
             (step.place, step.statement.line, step.statement.source)
@@ -278,7 +282,7 @@ def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTr
     return with_suspects(version.checks, trial=own, session=session, subject=subject)
 
 
-def _notes(name: str, version: Version, graded: Found, main: Program) -> Iterator[str]:
+def _notes(name: str, version: Version, graded: LocatedStatement, main: Program) -> Iterator[str]:
     """Say which definition was graded, wherever there was a choice."""
     if version.program is not main:
         yield f"{name} was read from {version.program.name}."

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from autograder.intake.notebook import Cell
+from autograder.intake.notebook import Cell, without_whitespace
 from autograder.intake.prompts import may_hold_answer, old_cells
 from autograder.intake.statements import parse
-from autograder.intake.template import Template, squeeze
+from autograder.intake.template import Template
 
 NOT_FOUND = "(No answer was found here. It may be among the student's other cells or files.)"
 
@@ -61,7 +61,9 @@ class Layout:
     def texts(self) -> dict[str, str]:
         """Each written answer without its white space."""
         return {
-            id: squeeze("".join(part.source for part in parts)) for id, parts in self.answers.items() if parts
+            id: without_whitespace("".join(part.source for part in parts))
+            for id, parts in self.answers.items()
+            if parts
         }
 
 
@@ -82,7 +84,7 @@ def arrange(
             question = asked.get(position + 1) if cell.place in reworded else None
             layout.extra[position].append(cell)
             continue
-        text = template.sources.get(cell.source) or squeeze(cell.source)
+        text = template.sources.get(cell.source) or without_whitespace(cell.source)
         number = template.by_text.get(text)
         if number is not None:
             layout.same[number] = cell

@@ -11,11 +11,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from autograder.intake.code import Found
+from autograder.intake.code import LocatedStatement
 from autograder.intake.statements import Statement
 
 
-def mark_stubs(found: Sequence[Found], stubs: Mapping[str, Statement]) -> list[Found]:
+def mark_stubs(found: Sequence[LocatedStatement], stubs: Mapping[str, Statement]) -> list[LocatedStatement]:
     """The statements, with `stub` set on each class that holds no more than its stub in `stubs` does."""
     marked = list(found)
     untouched: dict[str, int] = {}  # the number of the stub that each name holds by now

@@ -33,7 +33,7 @@ _NOT_PYTHON = re.compile(r"\s*+%%(?!(?:time|capture|prun)\b)")
 _WRITEFILE = re.compile(r"\s*+%%(?:writefile|file) ++(-a ++|--append ++)?(.+)\n")
 
 
-class Found(NamedTuple):
+class LocatedStatement(NamedTuple):
     """A statement, and the cells that it was read from.
 
     `text` is their code, joined. It is `salvaged` if that as a whole does not parse. If there are
@@ -70,7 +70,9 @@ class _Piece(NamedTuple):
     code: str
 
 
-def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement]]) -> Iterator[Found]:
+def find_statements(
+    cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement]]
+) -> Iterator[LocatedStatement]:
     """Every statement, in order. `ours` has those of the handout's cells, by the cell's source."""
     pieces = [
         piece
@@ -81,7 +83,7 @@ def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement
     while first < len(pieces):
         cell, place, code = pieces[first]
         if code in ours and not any(statement.stub for statement in ours[code]):
-            yield from (Found(statement, (cell,), place, code) for statement in ours[code])
+            yield from (LocatedStatement(statement, (cell,), place, code) for statement in ours[code])
             first += 1
             continue
         text, lines = _join([piece.code for piece in pieces[first : first + MAX_PIECES]])
@@ -95,7 +97,7 @@ def find_statements(cells: Sequence[Cell], ours: Mapping[str, Sequence[Statement
             statements = tuple(s for s in statements if s.kind in (*DEFINITIONS, *IMPORTS) and not s.error)
         shown = cell.source if count == 1 and cell.kind == "code" else text
         yield from (
-            Found(statement, used, place, shown, salvaged=whole is None, starts=starts)
+            LocatedStatement(statement, used, place, shown, salvaged=whole is None, starts=starts)
             for statement in statements
         )
         first += count

@@ -12,15 +12,15 @@ from pathlib import PurePosixPath
 from autograder.errors import Unreadable
 from autograder.intake.answers import NOT_FOUND, Layout, arrange
 from autograder.intake.classes import binding_methods, mark_stubs
-from autograder.intake.code import Found, find_statements, written_files
+from autograder.intake.code import LocatedStatement, find_statements, written_files
+from autograder.intake.dependencies import Dependencies
 from autograder.intake.files import Upload, is_script
-from autograder.intake.names import Names
-from autograder.intake.notebook import Cell, read_notebook, read_script
+from autograder.intake.notebook import Cell, read_notebook, read_script, without_whitespace
 from autograder.intake.program import Program, order_steps
 from autograder.intake.statements import DEFINITIONS, IMPORTS
 from autograder.intake.syntax import parse_tree
-from autograder.intake.template import Template, answer_ids, squeeze
-from autograder.intake.workspace import gather
+from autograder.intake.template import Template, answer_ids
+from autograder.intake.workspace import build_workspace
 
 # So many of the lesson's cells make a notebook a copy of ours, whatever has become of its functions.
 LESSON_CELLS = 5
@@ -36,13 +36,13 @@ class Document:
     upload: Upload
     template: Template
     cells: Sequence[Cell]
-    found: Sequence[Found]
-    definitions: dict[str, Found]
+    found: Sequence[LocatedStatement]
+    definitions: dict[str, LocatedStatement]
     layout: Layout
     notes: list[str]
 
     @property
-    def functions(self) -> dict[str, Found]:
+    def functions(self) -> dict[str, LocatedStatement]:
         """The definitions that are not stubs."""
         return {name: found for name, found in self.definitions.items() if not found.statement.stub}
 
@@ -54,7 +54,7 @@ class Document:
     @property
     def answers(self) -> dict[str, str]:
         """The written answers that were found."""
-        return {id: text for id, text in self.layout.texts.items() if text != squeeze(NOT_FOUND)}
+        return {id: text for id, text in self.layout.texts.items() if text != without_whitespace(NOT_FOUND)}
 
     @property
     def work(self) -> set[str]:
@@ -126,7 +126,7 @@ class Document:
         present = {parameters.get(name) for name in self.definitions}
         lacking = {name: each for name, each in parameters.items() if each not in present}
         statements = [item.statement for item in self.found]
-        used = Names(statements).behind(self.definitions)
+        used = Dependencies(statements).needed_by(self.definitions)
         for number, statement in enumerate(statements):
             if statement.kind is not ast.FunctionDef or number in used:
                 continue
@@ -142,10 +142,10 @@ class Document:
     def meaning(self) -> dict[str, str]:
         """The work, helpers included, without what two copies may differ in: comments and spacing."""
         statements = [step.statement for step in self._ordered[0] if step.statement.kind not in IMPORTS]
-        names = Names(statements)
+        names = Dependencies(statements)
         code = {}
         for name in self.functions:
-            behind = [statements[number] for number in sorted(names.behind([name]))]
+            behind = [statements[number] for number in sorted(names.needed_by([name]))]
             code[name] = "\n".join(each.source if each.error else _tree(each.source) for each in behind)
         return code | self.answers
 
@@ -156,7 +156,7 @@ class Document:
     @cached_property
     def program(self) -> Program:
         steps, checks = self._ordered
-        names = Names([step.statement for step in steps])
+        names = Dependencies([step.statement for step in steps])
         in_use = names.in_use(self.template.functions, among=range(len(steps)))
         code = "\n".join(steps[number].statement.source for number in sorted(in_use))
         assignments = [
@@ -165,13 +165,13 @@ class Document:
         return Program(
             name=self.name,
             steps=steps,
-            names=names,
+            dependencies=names,
             checks=checks,
             variables=frozenset(name for statement in assignments for name in statement.binds),
             definitions=[
                 item for item in self.found if item.statement.kind in DEFINITIONS and not item.is_prose
             ],
-            workspace=gather(
+            workspace=build_workspace(
                 code, name=self.name, upload=self.upload, written=self.written, template=self.template
             ),
             recognised=self.recognised,
@@ -197,7 +197,7 @@ class Document:
         return answer_ids(self.cells)
 
     @cached_property
-    def _ordered(self) -> tuple[list[Found], dict[str, list[int]]]:
+    def _ordered(self) -> tuple[list[LocatedStatement], dict[str, list[int]]]:
         try:
             return order_steps(self.found, self.template)
         except Unreadable as error:
@@ -238,9 +238,11 @@ def read_document(name: str, data: bytes, upload: Upload, template: Template) ->
     )
 
 
-def last_definitions(found: Sequence[Found], functions: Sequence[str]) -> dict[str, Found]:
+def last_definitions(
+    found: Sequence[LocatedStatement], functions: Sequence[str]
+) -> dict[str, LocatedStatement]:
     """For each of these functions, the last of the statements with the best claim to define it."""
-    best: dict[str, Found] = {}
+    best: dict[str, LocatedStatement] = {}
     for item in found:
         if item.statement.may_bind_function:
             for name in item.statement.binds.intersection(functions):

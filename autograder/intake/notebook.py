@@ -47,6 +47,11 @@ def text_of(value: object) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def without_whitespace(text: str) -> str:
+    """Text without its white space, which editors change freely."""
+    return "".join(text.split())
+
+
 def read_notebook(name: str, data: bytes) -> list[Cell]:
     if data.startswith((b"%PDF", b"PK\3\4")):
         raise Unreadable(f"{name} is a {'PDF' if data.startswith(b'%') else 'zip archive'}, not a notebook")

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from autograder.errors import Unreadable
-from autograder.intake.code import Found
-from autograder.intake.names import Names
+from autograder.intake.code import LocatedStatement
+from autograder.intake.dependencies import Dependencies
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
 from autograder.intake.syntax import without_spacing
 from autograder.intake.template import Template
@@ -36,11 +36,11 @@ class Program:
     """
 
     name: str
-    steps: Sequence[Found]
-    names: Names
+    steps: Sequence[LocatedStatement]
+    dependencies: Dependencies
     checks: dict[str, list[int]]
     variables: frozenset[str]
-    definitions: Sequence[Found]
+    definitions: Sequence[LocatedStatement]
     workspace: Workspace
     recognised: bool
     namesakes: Sequence[str]
@@ -70,18 +70,22 @@ class Program:
 
     def source_of(self, name: str) -> str:
         """The statements and modules that a name may depend on, without their comments and spacing."""
-        statements = [self.steps[number].statement.compact for number in sorted(self.names.behind([name]))]
+        statements = [
+            self.steps[number].statement.compact for number in sorted(self.dependencies.needed_by([name]))
+        ]
         modules = [
             data.decode("latin-1") for file, data in self.workspace.own.items() if file.endswith(".py")
         ]
         return "\n".join([*statements, *map(without_spacing, modules)])
 
 
-def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found], dict[str, list[int]]]:
+def order_steps(
+    found: Sequence[LocatedStatement], template: Template
+) -> tuple[list[LocatedStatement], dict[str, list[int]]]:
     """A program's `steps` and `checks`. What the student's Python may never have run goes last."""
     if len(found) > MAX_STEPS:
         raise Unreadable(f"it has more than the limit of {MAX_STEPS:,} top-level statements")
-    steps: list[Found] = []
+    steps: list[LocatedStatement] = []
     postponed = []
     checks: dict[str, list[int]] = defaultdict(list)
     cell_ends: dict[str, int] = {}
@@ -116,7 +120,7 @@ def order_steps(found: Sequence[Found], template: Template) -> tuple[list[Found]
     return [*steps, *postponed], {name: each[-MAX_CHECKS:] for name, each in checks.items()}
 
 
-def repairs(steps: Sequence[Found]) -> Iterator[str]:
+def repairs(steps: Sequence[LocatedStatement]) -> Iterator[str]:
     """Notes on the cells that had to be mended."""
     for step in steps:
         if len(step.cells) > 1:
@@ -127,7 +131,7 @@ def repairs(steps: Sequence[Found]) -> Iterator[str]:
                 yield f"The code in {cell.place} had been turned into text; it was read as code."
 
 
-def _worth_running(found: Sequence[Found], template: Template) -> list[Found]:
+def _worth_running(found: Sequence[LocatedStatement], template: Template) -> list[LocatedStatement]:
     """All of the student's code, with what it names of the lesson and of code that became text."""
     graded = set(template.functions)
     own = [item for item in found if item.statement.compact not in template.lesson]
@@ -169,10 +173,10 @@ def _worth_running(found: Sequence[Found], template: Template) -> list[Found]:
             bound |= statement.binds
         candidates.append(item)
 
-    names = Names([item.statement for item in candidates])
+    names = Dependencies([item.statement for item in candidates])
     required = set(range(len(candidates))) - optional
     in_use = names.in_use(graded, among=(n for n in required if not candidates[n].statement.checks))
-    kept = required | names.behind(graded) | {n for n in in_use if candidates[n].statement.kind in IMPORTS}
+    kept = required | names.needed_by(graded) | {n for n in in_use if candidates[n].statement.kind in IMPORTS}
     return [candidates[number] for number in sorted(kept)]
 
 
@@ -182,7 +186,7 @@ def _is_first_half(statement: Statement, versions: Sequence[str]) -> bool:
     return may_go_on and any(other.startswith(statement.source + "\n") for other in versions[:20])
 
 
-def _is_main_block(item: Found) -> bool:
+def _is_main_block(item: LocatedStatement) -> bool:
     """A script's `if __name__ == "__main__"`, which importing the script would not run."""
     statement = item.statement
     in_script = not item.cells[0].saved

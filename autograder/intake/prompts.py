@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from autograder.intake.notebook import Cell
-from autograder.intake.template import Template, squeeze
+from autograder.intake.notebook import Cell, without_whitespace
+from autograder.intake.template import Template
 
 ANSWER_WORDS = 5
 
@@ -66,7 +66,7 @@ def _reworded(cells: Sequence[Cell], numbers: Sequence[int | None], template: Te
 
 def _number(cell: Cell, template: Template) -> int | None:
     """Which of the handout's cells this is, by its text or its id."""
-    number = template.by_text.get(template.sources.get(cell.source) or squeeze(cell.source))
+    number = template.by_text.get(template.sources.get(cell.source) or without_whitespace(cell.source))
     return (
         next((template.by_id[id] for id in cell.ids if id in template.by_id), None)
         if number is None
@@ -81,8 +81,8 @@ def _opening(cell: Cell) -> str:
 
 def _only_added_to(cell: Cell, prompt: Cell) -> bool:
     """Whether all of the prompt is still there, in order, as when a student types into its cell."""
-    letters = iter(squeeze(cell.source))
-    return all(letter in letters for letter in squeeze(prompt.source))
+    letters = iter(without_whitespace(cell.source))
+    return all(letter in letters for letter in without_whitespace(prompt.source))
 
 
 def _is_alike(cell: Cell, prompt: Cell) -> bool:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
 from autograder.intake.answers import Layout
-from autograder.intake.code import Found
+from autograder.intake.code import LocatedStatement
 from autograder.intake.documents import Document, read_document
 from autograder.intake.files import Upload, is_notebook, is_script
 from autograder.intake.notebook import Cell
@@ -27,7 +27,7 @@ class Submission:
     name: str
     cells: Sequence[Cell]
     programs: Sequence[Program]
-    definitions: dict[str, Found]
+    definitions: dict[str, LocatedStatement]
     layout: Layout
     notes: list[str]
     files: dict[str, bytes]  # the data and pictures, by their paths from its folder

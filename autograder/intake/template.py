@@ -11,9 +11,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from autograder.intake.code import Found
+from autograder.intake.code import LocatedStatement
 from autograder.intake.files import is_script
-from autograder.intake.notebook import Cell
+from autograder.intake.notebook import Cell, without_whitespace
 from autograder.intake.roles import with_roles
 from autograder.intake.statements import IMPORTS, Statement, parse, salvage
 from autograder.intake.syntax import parse_tree
@@ -36,10 +36,10 @@ class Template:
         cells = with_roles(cells, functions, {cell.source: _statements(cell, functions) for cell in cells})
         self.name, self.cells, self.functions = name, cells, functions
         self.files: dict[str, bytes] = {}
-        self.sources = {cell.source: squeeze(cell.source) for cell in cells}
+        self.sources = {cell.source: without_whitespace(cell.source) for cell in cells}
         self.statements = {cell.source: _statements(cell, functions) for cell in cells}
         found = [
-            (number, Found(statement, (cell,), "the handout", cell.source))
+            (number, LocatedStatement(statement, (cell,), "the handout", cell.source))
             for number, cell in enumerate(cells)
             for statement in self.statements[cell.source]
         ]
@@ -68,10 +68,10 @@ class Template:
         # Lets a script that only calls the functions, such as the lesson's own, go unparsed.
         names = "|".join(map(re.escape, functions))
         self.definition = re.compile(rf"(?:def|class|import|as)\s+(?:{names})\b|\b(?:{names})\s*=".encode())
-        self.by_text = {squeeze(cell.source): number for number, cell in enumerate(cells)}
+        self.by_text = {without_whitespace(cell.source): number for number, cell in enumerate(cells)}
         self.by_id = {id: number for number, cell in enumerate(cells) for id in cell.ids}
         for number in self.questions.values():  # all alike, so their text says nothing of their place
-            self.by_text.pop(squeeze(cells[number].source), None)
+            self.by_text.pop(without_whitespace(cells[number].source), None)
 
     def read_files(self, folder: Path, names: Iterable[str]) -> None:
         """Take the handout's files from the assignment's folder. `release` reports any that are missing."""
@@ -121,8 +121,3 @@ def _imported(source: str | bytes) -> list[str]:
 def answer_ids(cells: Sequence[Cell]) -> set[str]:
     """nbgrader's ids of the cells that students fill in, with code or text."""
     return {str(cell.nbgrader.get("grade_id")) for cell in cells if cell.nbgrader.get("solution")}
-
-
-def squeeze(text: str) -> str:
-    """Text without its white space, which editors change freely."""
-    return "".join(text.split())

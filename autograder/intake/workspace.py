@@ -49,7 +49,7 @@ class Workspace:
     owners: Mapping[str, str]
 
 
-def gather(
+def build_workspace(
     code: str, *, name: str, upload: Upload, written: Mapping[str, str], template: Template
 ) -> Workspace:
     """The workspace of `code`, which comes from the file `name` of `upload`."""

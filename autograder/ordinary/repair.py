@@ -13,8 +13,7 @@ from typing import Any
 
 import nbformat
 
-from autograder.intake.notebook import Cell
-from autograder.intake.template import squeeze
+from autograder.intake.notebook import Cell, without_whitespace
 from autograder.ordinary.template import NotebookTemplate, Slot, grade_id
 
 DELETED = "This answer's cell was deleted. The answer may be elsewhere in the notebook."
@@ -112,9 +111,11 @@ class _Repairer:
             self.notes.append(f"These cells had lost their metadata, and got it back: {', '.join(lost)}.")
         if retyped := [slot.id for cell, slot in tracked if cell.kind != slot.kind]:
             self.notes.append(f"These cells had another type, and got theirs back: {', '.join(retyped)}.")
-        given = {squeeze(cell.source) for cell in self._handout}
-        locked = [(squeeze(cell.source), slot) for cell, slot in tracked if slot.locked]
-        if edited := [slot.id for text, slot in locked if text not in given and text != squeeze(slot.source)]:
+        given = {without_whitespace(cell.source) for cell in self._handout}
+        locked = [(without_whitespace(cell.source), slot) for cell, slot in tracked if slot.locked]
+        if edited := [
+            slot.id for text, slot in locked if text not in given and text != without_whitespace(slot.source)
+        ]:
             self.notes.append(f"Changes to these locked cells do not count: {', '.join(edited)}.")
 
     def to_saved(self, placed: _Placed, overwrite: bool) -> dict[str, Any]:
@@ -208,7 +209,7 @@ class _Repairer:
         if asked and text.startswith(asked):
             text = text.removeprefix(asked).strip()
         else:
-            has_grown = len(squeeze(text)) > len(squeeze(asked))
+            has_grown = len(without_whitespace(text)) > len(without_whitespace(asked))
             is_other = has_grown or _likeness(given, placed.cell) < MIN_LIKENESS
             text = text if rewritten and placed.number == number and is_other else ""
         if not text:

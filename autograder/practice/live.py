@@ -23,7 +23,7 @@ from autograder.grading.judge import judge, not_attempted
 from autograder.grading.trials.trial import Trial
 from autograder.outputs.reveal import revealed
 from autograder.practice import stored
-from autograder.practice.doubts import find_doubts
+from autograder.practice.hidden_state import find_doubts
 from autograder.practice.reminder import note_verdict
 from autograder.practice.report import NotPassed, Report, nbgrader_step, private_remarks
 from autograder.practice.speed import PracticeExaminer

@@ -7,7 +7,7 @@ import builtins
 import re
 from collections.abc import Sequence
 
-from autograder.intake.names import Names
+from autograder.intake.dependencies import Dependencies
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
 
 _REPLACING = (*DEFINITIONS, *IMPORTS, ast.Assign, ast.AnnAssign)
@@ -18,9 +18,9 @@ _ALIAS = re.compile(r"\w+=\w+")
 def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[str]]:
     """The numbers of the statements behind a name once all have run, and the names that none of them sets.
 
-    Unlike `Names.behind`, this leaves out what a later statement has replaced.
+    Unlike `Dependencies.needed_by`, this leaves out what a later statement has replaced.
     """
-    names, end = Names(statements), len(statements)
+    names, end = Dependencies(statements), len(statements)
     numbers: set[int] = set()
     unset: set[str] = set()
     waiting = [(name, end)]
@@ -30,7 +30,7 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
         setting = _setting(wanted, statements, names, passed=wanted != name)
         if not setting and (wanted == "_" or not hasattr(builtins, wanted)):
             unset.add(wanted)
-            setting = names.setting("*")
+            setting = names.setters("*")
         # With nothing above, it comes from below: cells can be saved out of order.
         for number in reversed([each for each in setting if each < position] or setting):
             statement = statements[number]
@@ -43,9 +43,9 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
     return sorted(numbers), unset
 
 
-def _setting(name: str, statements: Sequence[Statement], names: Names, *, passed: bool) -> list[int]:
+def _setting(name: str, statements: Sequence[Statement], names: Dependencies, *, passed: bool) -> list[int]:
     """The statements that may set a name, or change its value under another name or `passed` to a helper."""
-    numbers = set(names.setting(name))
+    numbers = set(names.setters(name))
     is_data = passed and any(statements[number].kind not in (*DEFINITIONS, *IMPORTS) for number in numbers)
     for number, statement in enumerate(statements):
         if statement.kind in DEFINITIONS:
@@ -54,13 +54,13 @@ def _setting(name: str, statements: Sequence[Statement], names: Names, *, passed
             numbers.add(number)
         elif statement.compact.endswith(f"={name}") and _ALIAS.fullmatch(statement.compact):
             (alias,) = statement.binds or {""}
-            for later in [each for each in names.setting(alias) if each > number]:
+            for later in [each for each in names.setters(alias) if each > number]:
                 if alias in statements[later].binds:
                     break
                 numbers.add(later)
         elif is_data and statement.kind is ast.Expr and name in statement.reads:
             helper, _, arguments = statement.compact.partition("(")
-            is_helper = any(statements[each].kind in DEFINITIONS for each in names.setting(helper))
+            is_helper = any(statements[each].kind in DEFINITIONS for each in names.setters(helper))
             if is_helper and name in re.split(r"[,=)]", arguments):
                 numbers.add(number)
     return sorted(numbers)

@@ -12,7 +12,7 @@ from autograder.grading.trials.trial import Trial
 from autograder.intake.classes import binding_methods
 from autograder.intake.files import read_upload
 from autograder.intake.statements import Statement, parse
-from autograder.intake.workspace import gather
+from autograder.intake.workspace import build_workspace
 from autograder.practice.origins import trace
 from autograder.practice.speed import PracticeExaminer
 from autograder.practice.stored import Practice
@@ -40,7 +40,7 @@ def find_suspects(
         code = "\n".join(source for *_, source in statements(list(practice.tasks)))
         template, rubric = practice.template, practice.rubric
         upload = read_upload(Path(practice.folder))
-        workspace = gather(code, name=template.name, upload=upload, written={}, template=template)
+        workspace = build_workspace(code, name=template.name, upload=upload, written={}, template=template)
         settings = Settings(
             arrays=rubric.arrays,
             memory_mb=rubric.limits.memory_mb,

@@ -1,4 +1,4 @@
-"""Writes checks/__init__.py from scenarios, or adds them to the author's."""
+"""Writes checks/__init__.py from drafts, or adds them to the author's."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import ast
 from collections.abc import Sequence
 
 from autograder.intake.syntax import parse_tree
+from autograder.scaffold.draft import AUTHORING, DraftCheck
 from autograder.scaffold.outline import Outline
-from autograder.scaffold.scenario import AUTHORING, Scenario
 
 _DOCSTRING = '''"""Each check runs on a student's code and on the solution, and what it yields is compared.
 
@@ -15,25 +15,25 @@ Students get this folder, so keep answers out of it.
 """'''
 
 
-def new_checks(scenarios: Sequence[Scenario], outline: Outline) -> str:
-    imports = "\n".join(_imports(scenarios, outline))
+def new_checks(drafts: Sequence[DraftCheck], outline: Outline) -> str:
+    imports = "\n".join(_imports(drafts, outline))
     head = "\n\n".join(filter(None, [_DOCSTRING, imports, AUTHORING]))
-    tasks = "".join(f"    {_task(each)},\n" for each in scenarios)
-    return "\n\n".join([f"{head}\n", *(each.source for each in scenarios), f"TASKS = [\n{tasks}]\n"])
+    tasks = "".join(f"    {_task(each)},\n" for each in drafts)
+    return "\n\n".join([f"{head}\n", *(each.source for each in drafts), f"TASKS = [\n{tasks}]\n"])
 
 
-def with_checks(text: str, scenarios: Sequence[Scenario], outline: Outline) -> str:
+def with_checks(text: str, drafts: Sequence[DraftCheck], outline: Outline) -> str:
     """The author's checks with these at the end. No line of theirs changes."""
     present = {ast.unparse(node) for node in parse_tree(text).body}
-    imports = [each for each in [*_imports(scenarios, outline), AUTHORING] if each not in present]
-    tasks = f"TASKS = [*TASKS, {', '.join(map(_task, scenarios))}]\n"
+    imports = [each for each in [*_imports(drafts, outline), AUTHORING] if each not in present]
+    tasks = f"TASKS = [*TASKS, {', '.join(map(_task, drafts))}]\n"
     blocks = [text.rstrip("\n") + "\n", "".join(f"{each}\n" for each in imports)]
-    return "\n\n".join(filter(None, [*blocks, *(each.source for each in scenarios), tasks]))
+    return "\n\n".join(filter(None, [*blocks, *(each.source for each in drafts), tasks]))
 
 
-def _imports(scenarios: Sequence[Scenario], outline: Outline) -> list[str]:
-    return list(dict.fromkeys(statement for each in scenarios for statement in each.imports(outline)))
+def _imports(drafts: Sequence[DraftCheck], outline: Outline) -> list[str]:
+    return list(dict.fromkeys(statement for each in drafts for statement in each.imports(outline)))
 
 
-def _task(scenario: Scenario) -> str:
-    return f'Task("{scenario.name}", [{scenario.function}])'
+def _task(draft: DraftCheck) -> str:
+    return f'Task("{draft.name}", [{draft.function}])'

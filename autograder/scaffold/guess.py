@@ -18,12 +18,12 @@ from typing import Any
 from autograder.grading.assignment import Assignment
 from autograder.intake.statements import DEFINITIONS
 from autograder.scaffold.arguments import Argument, Guesser
+from autograder.scaffold.draft import AUTHORING, DraftCheck, snake_case
+from autograder.scaffold.dry_run import DryRun, DryRunner
 from autograder.scaffold.examples import example_lines
 from autograder.scaffold.outline import Outline
-from autograder.scaffold.rehearsal import Outcome, Rehearsal
 from autograder.scaffold.results import is_generator, results_with_cache, returns_value
-from autograder.scaffold.scenario import AUTHORING, Scenario, snake_case
-from autograder.scaffold.stubs import Function, is_visible, is_written
+from autograder.scaffold.stubs import FunctionNode, is_visible, is_written
 
 MAX_GUESSES = 48  # for one call
 ROUNDS = 5, 60  # the second is for a result such as True or False, which is often the same
@@ -44,7 +44,7 @@ _SPECIAL = {
 _CONSTRUCTORS = "__init__", "__post_init__", "__new__"
 
 
-def find_scenario(name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> Scenario:
+def draft_check(name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> DraftCheck:
     """`files` are the data files that a check may read."""
     return _Search(name, assignment, outline, files).run()
 
@@ -53,27 +53,27 @@ class _Search:
     def __init__(self, name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> None:
         self._name, self._outline = name, outline
         self._values: dict[str, Any] = assignment.reference
-        self._rehearsal, self._guesser = Rehearsal(assignment, name), Guesser(files)
+        self._runner, self._guesser = DryRunner(assignment, name), Guesser(files)
         self._helpers = {file.stem for file in assignment.folder.glob("*.py")} - dict(outline.imports).keys()
         self._why = ""  # what was wrong with a guess that ran
 
-    def run(self) -> Scenario:
+    def run(self) -> DraftCheck:
         node = self._outline.definitions[self._name]
         examples, passed_over = self._examples()
         if isinstance(node, ast.ClassDef):
-            scenario = self._for_class(node, examples)
+            draft = self._for_class(node, examples)
         elif examples:
-            scenario = Scenario(self._name, examples, from_examples=True)
+            draft = DraftCheck(self._name, examples, from_examples=True)
         else:
-            scenario = self._for_function(node)
-        return replace(scenario, why=self._why, passed_over=passed_over)
+            draft = self._for_function(node)
+        return replace(draft, why=self._why, passed_over=passed_over)
 
-    def _play(self, lines: Sequence[str]) -> Outcome | None:
+    def _play(self, lines: Sequence[str]) -> DryRun | None:
         # The last line makes it a scenario, also while it has no `yield` of its own yet.
-        scenario = Scenario(self._name, [*self._sizes(lines), *lines, "yield from ()"])
-        return self._rehearsal.play("\n".join([AUTHORING, *scenario.imports(self._outline), scenario.source]))
+        draft = DraftCheck(self._name, [*self._sizes(lines), *lines, "yield from ()"])
+        return self._runner.play("\n".join([AUTHORING, *draft.imports(self._outline), draft.source]))
 
-    def _guess(self, lines: Sequence[str]) -> Outcome | None:
+    def _guess(self, lines: Sequence[str]) -> DryRun | None:
         """Play guessed calls. They are of no use if the solution draws random numbers of its own in them."""
         outcome = self._play(lines)
         if outcome and outcome.is_random:
@@ -132,7 +132,7 @@ class _Search:
                 return lines, passed_over
         return [], passed_over
 
-    def _for_function(self, node: Function) -> Scenario:
+    def _for_function(self, node: FunctionNode) -> DraftCheck:
         forward = self._forward(node)
         for lines, needs_change in self._function_calls(node, forward):
             for rounds in ROUNDS:
@@ -143,31 +143,31 @@ class _Search:
                 if not outcome or not outcome.has_values or (needs_change and not outcome.changes_arguments):
                     break
                 if not _is_drawn(lines) and not outcome.is_blank and not self._why:
-                    return Scenario(self._name, lines, needs=forward)
+                    return DraftCheck(self._name, lines, needs=forward)
                 if outcome.varies_within and not outcome.is_blank:
                     lines = self._small_first(lines, rounds) or [*self._sizes(lines), *repeated]
-                    return Scenario(self._name, lines, needs=forward)
+                    return DraftCheck(self._name, lines, needs=forward)
                 self._why = CONSTANT
         return self._unguessed(node, forward)
 
-    def _unguessed(self, node: Function, forward: str) -> Scenario:
+    def _unguessed(self, node: FunctionNode, forward: str) -> DraftCheck:
         """The calls with blanks for their arguments. They already keep a cache from being compared."""
         call = f"trial.code.{node.name}({self._blanks(self._values[node.name])})"
         if forward:
             first = f"out, cache = trial.code.{forward}({self._blanks(self._values[forward])})"
             gaps = [first, f'yield "{node.name}", {call.replace("cache=...", "cache=cache")}']
-            return Scenario(self._name, gaps=gaps, needs=forward)
+            return DraftCheck(self._name, gaps=gaps, needs=forward)
         if results := results_with_cache(node):
-            return Scenario(self._name, gaps=[f'yield "out", {call}[{0 if len(results) == 2 else ":-1"}]'])
-        return Scenario(self._name, gaps=[f'yield "{node.name}", {call}'])
+            return DraftCheck(self._name, gaps=[f'yield "out", {call}[{0 if len(results) == 2 else ":-1"}]'])
+        return DraftCheck(self._name, gaps=[f'yield "{node.name}", {call}'])
 
-    def _forward(self, node: Function) -> str:
+    def _forward(self, node: FunctionNode) -> str:
         """The graded function whose cache this one takes, if any."""
         name = node.name.replace("backward", "forward")
         takes_cache = any(arg.arg == "cache" for arg in node.args.args)
         return name if takes_cache and name != node.name and name in self._outline.graded else ""
 
-    def _function_calls(self, node: Function, forward: str) -> Iterator[tuple[list[str], bool]]:
+    def _function_calls(self, node: FunctionNode, forward: str) -> Iterator[tuple[list[str], bool]]:
         """The lines of each guess, and whether it counts on a change to its arguments."""
         name, arguments = node.name, self._arguments(self._values[node.name], node)
         if forward:
@@ -201,14 +201,14 @@ class _Search:
             first_call = f"{', '.join(results)} = trial.code.{forward}({first_passed})"
             yield [*first_setup, first_call, *setup, f'yield "{name}", trial.code.{name}({passed})']
 
-    def _for_class(self, node: ast.ClassDef, examples: list[str]) -> Scenario:
+    def _for_class(self, node: ast.ClassDef, examples: list[str]) -> DraftCheck:
         cls, variable = self._values[node.name], snake_case(node.name)
         variable = "instance" if variable in (node.name, "check", "trial") else variable
         methods = self._methods(cls)
         own = {part.name for part in node.body if isinstance(part, DEFINITIONS)}
         lacking = [each for each in methods if not _is_used(each.name, examples)]
         if examples and not any(each.name in own and not each.name.startswith("__") for each in lacking):
-            return Scenario(self._name, examples, from_examples=True)
+            return DraftCheck(self._name, examples, from_examples=True)
 
         lines, left = self._uses(node, variable, methods)
         outcome = self._guess(lines) if lines else None
@@ -223,15 +223,15 @@ class _Search:
         if not examples and not lines and not any(gap.startswith("yield") for gap in gaps):
             gaps.append(f'yield "state", {variable}.some_attribute')
         lines = self._small_first(lines, 1) or [*self._sizes(lines), *lines]
-        return Scenario(self._name, [*examples, *lines], gaps, from_examples=not lines)
+        return DraftCheck(self._name, [*examples, *lines], gaps, from_examples=not lines)
 
     def _uses(
-        self, node: ast.ClassDef, variable: str, methods: list[Function]
-    ) -> tuple[list[str], list[Function]]:
+        self, node: ast.ClassDef, variable: str, methods: list[FunctionNode]
+    ) -> tuple[list[str], list[FunctionNode]]:
         """Lines that make an object and use its methods, and the methods that they leave out."""
         cls = self._values[node.name]
         constructors = [
-            part for part in node.body if isinstance(part, Function) and part.name in _CONSTRUCTORS
+            part for part in node.body if isinstance(part, FunctionNode) and part.name in _CONSTRUCTORS
         ]
         made = (
             [*setup, f"{variable} = trial.code.{node.name}({passed})"]
@@ -241,7 +241,7 @@ class _Search:
         if lines is None:
             return [], methods
 
-        def extend(method: Function) -> bool:
+        def extend(method: FunctionNode) -> bool:
             calls = _calls(self._arguments(_unbound(cls, method), method, node))
             guesses = (_method_lines(variable, method, setup, passed) for setup, passed in calls)
             more = next((each for each in guesses if self._guess([*lines, *each])), [])
@@ -260,17 +260,17 @@ class _Search:
                 left.append(method)
         return lines, left
 
-    def _methods(self, cls: type) -> list[Function]:
+    def _methods(self, cls: type) -> list[FunctionNode]:
         """The methods that a class has from the solution. Of a property, only the getter counts."""
-        methods: dict[str, Function] = {}
+        methods: dict[str, FunctionNode] = {}
         for base in cls.__mro__:
             node = self._outline.definitions.get(base.__name__)
             for part in node.body if node and self._values[base.__name__] is base else ():
-                if is_visible(part) and isinstance(part, Function) and part.name not in _CONSTRUCTORS:
+                if is_visible(part) and isinstance(part, FunctionNode) and part.name not in _CONSTRUCTORS:
                     methods.setdefault(part.name, part)
         return list(filter(is_written, methods.values()))
 
-    def _arguments(self, function: Callable[..., Any], *nodes: Function | ast.ClassDef) -> list[Argument]:
+    def _arguments(self, function: Callable[..., Any], *nodes: FunctionNode | ast.ClassDef) -> list[Argument]:
         """Where the docstrings of `nodes` are silent on a parameter, another's may speak of its namesake."""
         others = [part for node in self._outline.definitions.values() for part in ast.walk(node)]
         docstrings = [ast.get_docstring(node) or "" for node in [*nodes, *filter(is_visible, others)]]
@@ -301,7 +301,7 @@ def _calls(arguments: Sequence[Argument]) -> Iterator[tuple[list[str], str]]:
         yield setup, ", ".join(passed)
 
 
-def _method_lines(variable: str, method: Function, setup: list[str], passed: str) -> list[str]:
+def _method_lines(variable: str, method: FunctionNode, setup: list[str], passed: str) -> list[str]:
     use = _use(variable, method, passed)
     if returns_value(method):
         use = f'yield "{method.name}", {f"list({use})" if is_generator(method) else use}'
@@ -311,7 +311,7 @@ def _method_lines(variable: str, method: Function, setup: list[str], passed: str
     return ["for _ in range(3):", indent("\n".join([*setup, use]), "    ")]
 
 
-def _use(variable: str, method: Function, passed: str) -> str:
+def _use(variable: str, method: FunctionNode, passed: str) -> str:
     if any(ast.unparse(each).endswith("property") for each in method.decorator_list):
         return f"{variable}.{method.name}"
     form = _SPECIAL.get(method.name, f"{{self}}.{method.name}({{arguments}})")
@@ -327,7 +327,7 @@ def _is_used(method: str, lines: Sequence[str]) -> bool:
     return re.search(rf"\.{method}\b", "\n".join(lines)) is not None
 
 
-def _unbound(cls: type, method: Function) -> Callable[..., Any]:
+def _unbound(cls: type, method: FunctionNode) -> Callable[..., Any]:
     """Something with the signature that the method has for its callers."""
     member = inspect.getattr_static(cls, method.name)
     if isinstance(member, staticmethod | classmethod):

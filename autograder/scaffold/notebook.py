@@ -12,7 +12,7 @@ from nbformat import v4
 from autograder.intake.notebook import read_notebook, text_of
 from autograder.intake.roles import checking_cells, defining_cells
 from autograder.intake.template import Template
-from autograder.scaffold.outline import Outline, Part
+from autograder.scaffold.outline import NotebookPart, Outline
 
 _PRACTICE = "from autograder.practice import check, check_saved"
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -88,7 +88,7 @@ def _template(file: Path, names: Sequence[str]) -> Template:
     return Template(file.name, read_notebook(file.name, file.read_bytes()), names)
 
 
-def _part_cells(parts: Sequence[Part]) -> list[Any]:
+def _part_cells(parts: Sequence[NotebookPart]) -> list[Any]:
     cells: list[Any] = []
     for before, part in zip([None, *parts], parts, strict=False):
         if part.graded:

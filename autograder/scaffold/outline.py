@@ -12,11 +12,11 @@ from typing import Any
 from autograder.grading.loading.helpers import read_imports
 from autograder.intake.statements import DEFINITIONS, parse
 from autograder.intake.syntax import parse_tree
-from autograder.scaffold.stubs import Definition, Stubs, is_private, is_visible, is_written, names_in
+from autograder.scaffold.stubs import DefinitionNode, Stubs, is_private, is_visible, is_written, names_in
 
 
 @dataclass(frozen=True)
-class Part:
+class NotebookPart:
     """Code for the notebook: the stub of a graded name, or a constant or class that is given."""
 
     name: str
@@ -33,8 +33,8 @@ class Outline:
 
     docstring: str
     imports: list[tuple[str, str]]
-    definitions: dict[str, Definition]
-    parts: list[Part]
+    definitions: dict[str, DefinitionNode]
+    parts: list[NotebookPart]
     withheld: list[str]
 
     @property
@@ -64,12 +64,14 @@ def read_outline(file: Path, folder: Path, values: Mapping[str, Any]) -> Outline
         docstring=ast.get_docstring(tree) or "",
         imports=imports,
         definitions=definitions,
-        parts=[Part(name, sources[name], name in graded) for name in _in_order(sources, nodes, graded)],
+        parts=[
+            NotebookPart(name, sources[name], name in graded) for name in _in_order(sources, nodes, graded)
+        ],
         withheld=[name for name in nodes if name not in sources and not name.startswith("_")],
     )
 
 
-def _is_exercise(node: Definition, stubs: Stubs) -> bool:
+def _is_exercise(node: DefinitionNode, stubs: Stubs) -> bool:
     """A class with no method to write, such as a record or an exception, is given instead."""
     if not isinstance(node, ast.ClassDef):
         return True
@@ -104,7 +106,7 @@ def _constants(body: Sequence[ast.stmt], text: str) -> dict[str, ast.Assign | as
 
 
 def _given_constants(
-    constants: Mapping[str, ast.Assign | ast.AnnAssign], public: Sequence[Definition], stubs: Stubs
+    constants: Mapping[str, ast.Assign | ast.AnnAssign], public: Sequence[DefinitionNode], stubs: Stubs
 ) -> list[str]:
     """Those that a signature or a docstring names. One that only a body uses may be part of the answer."""
     wanted = {name for node in public for name in stubs.mentioned(node)}

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 
 from autograder.intake.statements import DEFINITIONS
-from autograder.scaffold.stubs import Function
+from autograder.scaffold.stubs import FunctionNode
 
 
-def _own_nodes(node: Function) -> Iterator[ast.AST]:
+def _own_nodes(node: FunctionNode) -> Iterator[ast.AST]:
     """A function's nodes, without those of the functions inside it."""
     nodes: list[ast.AST] = list(node.body)
     for part in nodes:
@@ -19,19 +19,19 @@ def _own_nodes(node: Function) -> Iterator[ast.AST]:
             nodes += ast.iter_child_nodes(part)
 
 
-def _returned(node: Function) -> list[ast.expr]:
+def _returned(node: FunctionNode) -> list[ast.expr]:
     return [part.value for part in _own_nodes(node) if isinstance(part, ast.Return) and part.value]
 
 
-def is_generator(node: Function) -> bool:
+def is_generator(node: FunctionNode) -> bool:
     return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in _own_nodes(node))
 
 
-def returns_value(node: Function) -> bool:
+def returns_value(node: FunctionNode) -> bool:
     return is_generator(node) or any(ast.unparse(each) not in ("None", "self") for each in _returned(node))
 
 
-def results_with_cache(node: Function) -> list[str]:
+def results_with_cache(node: FunctionNode) -> list[str]:
     """Names for the results of a function that returns a cache as the last of them, or else none."""
     tuples = [each.elts for each in _returned(node) if isinstance(each, ast.Tuple) and len(each.elts) > 1]
     words = f"{ast.get_docstring(node)} {' '.join(ast.unparse(each[-1]) for each in tuples)}"

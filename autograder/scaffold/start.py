@@ -21,25 +21,25 @@ from autograder.grading.rubric import flatten, read_rubric
 from autograder.intake.template import Template
 from autograder.runner.child.imports import PROVIDED
 from autograder.scaffold.checks import new_checks, with_checks
-from autograder.scaffold.guess import find_scenario
+from autograder.scaffold.draft import DraftCheck
+from autograder.scaffold.guess import draft_check
 from autograder.scaffold.notebook import given_names, new_notebook, with_missing_cells
 from autograder.scaffold.outline import Outline, read_outline
 from autograder.scaffold.rubric import new_rubric, points_lines, with_points
-from autograder.scaffold.scenario import Scenario
 
 
 @dataclass
-class Started:
+class Scaffolding:
     """`files` has what was done to each file, and `steps` what only the author can do."""
 
     is_new: bool
     outline: Outline
-    scenarios: list[Scenario]
+    drafts: list[DraftCheck]
     files: dict[Path, str] = field(default_factory=dict)
     steps: list[str] = field(default_factory=list)
 
 
-def start_assignment(root: Path, name: str) -> Started:
+def start_assignment(root: Path, name: str) -> Scaffolding:
     draft = _draft(root, name)
     folder, notebook = draft.folder, draft.notebook
     checks, rubric = folder / "checks" / "__init__.py", folder / RUBRIC
@@ -60,8 +60,8 @@ def start_assignment(root: Path, name: str) -> Started:
     except Unreadable as error:
         raise UsageError(str(error)) from None
     lacking = [each for each in outline.graded if each not in checked and each not in given]
-    scenarios = _scenarios(lacking, draft, outline)
-    started = Started(not rubric.is_file(), outline, scenarios)
+    drafts = _scenarios(lacking, draft, outline)
+    started = Scaffolding(not rubric.is_file(), outline, drafts)
 
     def write(file: Path, content: str | bytes, added: Sequence[str] = ()) -> None:
         started.files[file] = f"added {', '.join(added)}" if file.exists() else "written"
@@ -72,11 +72,11 @@ def start_assignment(root: Path, name: str) -> Started:
     elif (edited := with_missing_cells(notebook, outline, [*checked, *lacking]))[1]:
         write(notebook, *edited)
     if not checks.is_file():
-        write(checks, new_checks(scenarios, outline))
-    elif scenarios:
-        write(checks, with_checks(checks.read_text("utf-8-sig"), scenarios, outline), lacking)
+        write(checks, new_checks(drafts, outline))
+    elif drafts:
+        write(checks, with_checks(checks.read_text("utf-8-sig"), drafts, outline), lacking)
 
-    ids = [*(check.id for task in tasks for check in task.checks), *(each.id for each in scenarios)]
+    ids = [*(check.id for task in tasks for check in task.checks), *(each.id for each in drafts)]
     if not rubric.is_file():
         write(rubric, _rubric(ids, draft, outline))
     elif unpaid := _without_points(ids, rubric):
@@ -142,15 +142,15 @@ def _solution_sources(draft: Assignment) -> list[Snippet]:
     return file_sources(with_helpers([draft.reference_file], draft.folder))
 
 
-def _scenarios(names: Sequence[str], draft: Assignment, outline: Outline) -> list[Scenario]:
+def _scenarios(names: Sequence[str], draft: Assignment, outline: Outline) -> list[DraftCheck]:
     # Students get what a check reads, so it is only what the solution names, or the one file that there is.
     files = data_files(draft.folder)
     text = "\n".join(source.file.read_text("utf-8-sig", "replace") for source in _solution_sources(draft))
     files = [file for file in files if Path(file).name in text or len(files) == 1]
-    scenarios = [find_scenario(name, draft, outline, files) for name in names]
+    drafts = [draft_check(name, draft, outline, files) for name in names]
     return [
         each if each.needs in names[:number] else replace(each, needs="")
-        for number, each in enumerate(scenarios)
+        for number, each in enumerate(drafts)
     ]
 
 

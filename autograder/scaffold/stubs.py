@@ -19,8 +19,8 @@ from typing import Any, TypeGuard
 from autograder.intake.statements import DEFINITIONS
 from autograder.intake.syntax import parse_tree
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+DefinitionNode = FunctionNode | ast.ClassDef
 
 MAX_DEFAULT_CHARACTERS = 60
 
@@ -45,11 +45,11 @@ class Stubs:
 
     text: str
     values: Mapping[str, Any]
-    definitions: Mapping[str, Definition]
+    definitions: Mapping[str, DefinitionNode]
     known: set[str]
     graded: Collection[str] = ()
 
-    def of(self, node: Definition) -> str:
+    def of(self, node: DefinitionNode) -> str:
         """The stub of a function or class."""
         decorators = [f"@{ast.unparse(each)}" for each in node.decorator_list if self._is_interface(each)]
         docstring = self._docstring(node)
@@ -73,7 +73,7 @@ class Stubs:
         inherited = [part for base in self._private_bases(node) for part in self.members(base)]
         return [*(part for part in inherited if _name(part) not in own), *node.body]
 
-    def mentioned(self, node: Definition) -> set[str]:
+    def mentioned(self, node: DefinitionNode) -> set[str]:
         """The names in an interface: in its signatures and fields, and in capitals in its docstrings."""
         names = set(re.findall(r"\b[A-Z][A-Z\d_]+\b", ast.get_docstring(node) or ""))
         if not isinstance(node, ast.ClassDef):
@@ -98,12 +98,12 @@ class Stubs:
         is_accessor = isinstance(decorator, ast.Attribute) and decorator.attr in ("setter", "deleter")
         return bool(_INTERFACE.match(ast.unparse(decorator))) and (is_accessor or self._is_known(decorator))
 
-    def _docstring(self, node: Definition) -> list[str]:
+    def _docstring(self, node: DefinitionNode) -> list[str]:
         if ast.get_docstring(node) is None:
             return []
         return [inspect.cleandoc(ast.get_source_segment(self.text, node.body[0]) or "")]
 
-    def _signature(self, node: Function) -> inspect.Signature:
+    def _signature(self, node: FunctionNode) -> inspect.Signature:
         args = node.args
         positional = [*args.posonlyargs, *args.args]
         defaults = dict(zip(reversed(positional), reversed(args.defaults), strict=False))
@@ -161,7 +161,7 @@ class Stubs:
         above = [base for private in self._private_bases(node) for base in self._bases(private)]
         return list(dict.fromkeys([*above, *own]))
 
-    def _inner(self, node: ast.ClassDef) -> list[Definition]:
+    def _inner(self, node: ast.ClassDef) -> list[DefinitionNode]:
         return [part for part in self.members(node) if is_visible(part)]
 
     def _is_field(self, node: ast.ClassDef, part: ast.stmt) -> bool:
@@ -193,7 +193,7 @@ def is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
-def is_visible(node: ast.AST) -> TypeGuard[Definition]:
+def is_visible(node: ast.AST) -> TypeGuard[DefinitionNode]:
     """Whether a statement of a class is a method or class that its users see."""
     if not isinstance(node, DEFINITIONS) or is_private(node.name):
         return False
@@ -202,7 +202,7 @@ def is_visible(node: ast.AST) -> TypeGuard[Definition]:
 
 def is_written(node: ast.stmt) -> bool:
     """Whether it is a function that does something, as an abstract method does not."""
-    if not isinstance(node, Function):
+    if not isinstance(node, FunctionNode):
         return False
     steps = node.body[1:] if ast.get_docstring(node) is not None else node.body
     return not all(re.fullmatch(r"pass|\.\.\.|raise NotImplementedError.*", ast.unparse(s)) for s in steps)

@@ -13,8 +13,7 @@ from autograder.course.shipping.handout import handout_files
 from autograder.course.shipping.notebooks import model_answers
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT, builtin_assignments
-from autograder.intake.notebook import read_notebook
-from autograder.intake.template import squeeze
+from autograder.intake.notebook import read_notebook, without_whitespace
 
 NAMES = list(builtin_assignments())
 OURS = "practice.bin", "test_practice.py", "requirements.txt", "rubric.toml"
@@ -140,7 +139,7 @@ def secrets(name):
     for entry in tomllib.loads(assignment.mistakes_file.read_text("utf-8")).values():
         for edit in entry if isinstance(entry, list) else [entry]:
             texts += edit["with"] if isinstance(edit["with"], list) else [edit["with"]]
-    return [text for text in texts if len(squeeze(text)) >= MIN_CHARACTERS]
+    return [text for text in texts if len(without_whitespace(text)) >= MIN_CHARACTERS]
 
 
 def leaks(files):
@@ -148,11 +147,13 @@ def leaks(files):
     found = []
     for path, data in files.items():
         text, shapes = text_of(path, data), shapes_in(PurePosixPath(path).name, data)
-        squeezed = squeeze(text)
+        squeezed = without_whitespace(text)
         for name, signs in STEPS.items():
             found += [(path, name, step) for step, sign in signs.items() if re.search(sign, text)]
         for name in NAMES:
-            found += [(path, name, secret) for secret in secrets(name) if squeeze(secret) in squeezed]
+            found += [
+                (path, name, secret) for secret in secrets(name) if without_whitespace(secret) in squeezed
+            ]
             found += [
                 (path, name, ast.unparse(step)) for step in solution_steps(name) if shape(step) in shapes
             ]

@@ -213,7 +213,7 @@ def test_a_wrong_start_is_explained_and_writes_nothing(tmp_path, name, solution,
 
 
 def first_check(root, solution):
-    return start(root, f"import random\nimport numpy as np\n{solution}").scenarios[0]
+    return start(root, f"import random\nimport numpy as np\n{solution}").drafts[0]
 
 
 @pytest.mark.parametrize(

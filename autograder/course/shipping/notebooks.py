@@ -12,7 +12,7 @@ from typing import Any
 
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
-from autograder.intake.names import Names
+from autograder.intake.dependencies import Dependencies
 from autograder.intake.roles import BLANK_ANSWER, checking_cells, defining_cells
 from autograder.intake.statements import parse
 from autograder.intake.syntax import parse_tree
@@ -141,7 +141,7 @@ def _parts(text: str, graded: Sequence[str]) -> dict[str, list[str]]:
     for name in [name for name in graded if any(name in each.binds for each in body)]:
         # Another graded name has a cell of its own.
         own = [each for each in body if name in each.binds or each.binds.isdisjoint(graded)]
-        behind = [own[number] for number in sorted(Names(own).behind([name]))]
+        behind = [own[number] for number in sorted(Dependencies(own).needed_by([name]))]
         spans = dict.fromkeys((each.line - 1, each.line + each.source.count("\n")) for each in behind)
         parts[name] = ["\n".join(lines[start:end]) for start, end in spans]
     return parts

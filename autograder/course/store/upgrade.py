@@ -24,9 +24,8 @@ from autograder.grading.checks import Check, Task
 from autograder.grading.loading.kit import KIT, RUBRIC
 from autograder.grading.loading.old_checks import Replacements, find_replacements
 from autograder.intake.files import read_upload
-from autograder.intake.notebook import Cell, read_notebook
+from autograder.intake.notebook import Cell, read_notebook, without_whitespace
 from autograder.intake.submission import read_submission
-from autograder.intake.template import squeeze
 from autograder.outputs.notebook import work_digests
 
 # Stands for the digest of an input that is known to have changed.
@@ -167,11 +166,14 @@ def _same_code(theirs: list[Cell], shown: list[Cell], attempted: set[str]) -> bo
     all_shown = "\n".join(cell.source for cell in shown)
     if any(cell.source.strip() not in all_shown for cell in theirs if cell.kind == "code"):
         return False
-    all_theirs = squeeze("".join(cell.source for cell in theirs))
+    all_theirs = without_whitespace("".join(cell.source for cell in theirs))
     for cell in shown:
         own = cell.kind == "code" and cell.saved.get("id", "").startswith("student-cell-")
         if own or cell.nbgrader.get("grade_id") in attempted:
             labelled = own or cell.source.startswith("# From ")
-            if squeeze(cell.source.partition("\n")[2] if labelled else cell.source) not in all_theirs:
+            if (
+                without_whitespace(cell.source.partition("\n")[2] if labelled else cell.source)
+                not in all_theirs
+            ):
                 return False
     return True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from autograder.grading.assignment import Assignment
 from autograder.intake.files import Upload
-from autograder.intake.workspace import gather
+from autograder.intake.workspace import build_workspace
 from autograder.runner.processes import Runner
 from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Session
@@ -36,7 +36,9 @@ class TimedReference:
     def _start(self, source: str) -> None:
         assignment, name = self._assignment, self._assignment.solution.name
         upload = Upload(name, assignment.private_helpers)
-        workspace = gather(source, name=name, upload=upload, written={}, template=assignment.template)
+        workspace = build_workspace(
+            source, name=name, upload=upload, written={}, template=assignment.template
+        )
         if not workspace.own and not workspace.ours:
             self._session.start()
             return

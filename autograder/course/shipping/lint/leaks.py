@@ -10,10 +10,11 @@ from pathlib import Path
 from autograder.course.shipping.lint.sources import file_sources, public_sources, shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.helpers import read_imports
+from autograder.intake.notebook import without_whitespace
 from autograder.intake.roles import BLANK_ANSWER
 from autograder.intake.statements import DEFINITIONS
 from autograder.intake.syntax import without_comments
-from autograder.intake.template import Template, squeeze
+from autograder.intake.template import Template
 
 # A shorter body, such as `return self.items[-1]`, may stand anywhere by chance.
 MIN_CHARACTERS = 30
@@ -98,7 +99,7 @@ def _answers(assignment: Assignment) -> Iterator[tuple[str, list[str], _Function
                 for name, function in _asked(node, template):
                     steps = _steps(function)
                     body = without_comments("\n".join(lines[steps[0].lineno - 1 : function.end_lineno]))
-                    if len(squeeze(body)) >= MIN_CHARACTERS and steps[0].lineno > function.lineno:
+                    if len(without_whitespace(body)) >= MIN_CHARACTERS and steps[0].lineno > function.lineno:
                         yield name, body.split("\n"), function
 
 
@@ -136,4 +137,4 @@ def _shape(function: _Function) -> str:
 
 def _bare(text: str) -> str:
     """Text without spacing, and without the marks that would make its lines comments or strings."""
-    return squeeze(text).translate(str.maketrans("", "", "#\"'\\"))
+    return without_whitespace(text).translate(str.maketrans("", "", "#\"'\\"))

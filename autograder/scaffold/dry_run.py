@@ -33,7 +33,7 @@ MAX_SECONDS = 20  # for all the guesses at one name
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DryRun:
     """What a check yields on the solution. It `has_values` if any is other than None.
 
     Some label `varies` from seed to seed. It `varies_within` if it does so in the play of each seed too.
@@ -50,7 +50,7 @@ class Outcome:
     is_random: bool
 
 
-class Rehearsal:
+class DryRunner:
     """Tries checks of one graded name."""
 
     def __init__(self, assignment: Assignment, name: str) -> None:
@@ -58,7 +58,7 @@ class Rehearsal:
         self._catalogue = Catalogue(assignment)
         self._deadline = time.process_time() + MAX_SECONDS
 
-    def play(self, source: str) -> Outcome | None:
+    def play(self, source: str) -> DryRun | None:
         """None unless the check in `source` yields plain values without NaN."""
         if time.process_time() > self._deadline:
             return None
@@ -83,7 +83,7 @@ class Rehearsal:
             for label, value in play.values.values():
                 values[label].add(wire.dumps(map_leaves(_unsigned_zero, value)))
         is_repeatable = seen[:REPEATS] == seen[REPEATS : 2 * REPEATS]
-        return Outcome(
+        return DryRun(
             has_values=any(value is not None for _, value in plays[0].values.values()),
             varies=any(values != seen[0] for values in seen),
             varies_within=all(any(len(each) > 1 for each in values.values()) for values in seen[:MIN_SEEDS]),

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
 
 
-class Names:
+class Dependencies:
     """An index of statements by the names that each may bind or change."""
 
     def __init__(self, statements: Sequence[Statement]) -> None:
@@ -31,16 +31,16 @@ class Names:
             for name in names:
                 self._numbers[name].append(number)
 
-    def setting(self, name: str) -> list[int]:
+    def setters(self, name: str) -> list[int]:
         """The numbers of the statements that may bind or change a name."""
         return self._numbers.get(name, [])
 
-    def behind(self, names: Iterable[str]) -> set[int]:
+    def needed_by(self, names: Iterable[str]) -> set[int]:
         """The numbers of the statements that set these names, or a name that those read, and so on."""
         waiting = [*names, "*"]
         seen, numbers = set(waiting), set()
         for name in waiting:
-            for number in self.setting(name):
+            for number in self.setters(name):
                 if number not in numbers:
                     numbers.add(number)
                     waiting += self._statements[number].reads - seen
@@ -54,4 +54,4 @@ class Names:
         """
         running = {number for number in among if not self._statements[number].source.startswith("def ")}
         read = {name for number in running for name in self._statements[number].reads}
-        return running | self.behind({*functions, *read})
+        return running | self.needed_by({*functions, *read})

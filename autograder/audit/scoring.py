@@ -19,14 +19,14 @@ from autograder.runner.child.host import LocalFunction
 from autograder.runner.session import Function
 
 
-class Marker:
+class Scorer:
     """Holds the keys of some seeds. Use it inside `working_in(assignment.folder)`."""
 
     def __init__(self, assignment: Assignment, seeds: range) -> None:
         self.seeds = seeds
         catalogue = Catalogue(assignment)
         catalogue.edits = []  # naming a mistake takes time, and changes no verdict
-        self._place, self._examiner = cache(catalogue.place), _Untimed()
+        self._place, self._examiner = cache(catalogue.place), _ResultExaminer()
         self._arrays = catalogue.arrays
         self._keys = {
             (task.function, seed): catalogue.key(task, seed) for task in assignment.tasks for seed in seeds
@@ -57,7 +57,7 @@ class Marker:
         return None
 
 
-class _Untimed:
+class _ResultExaminer:
     """An examiner that judges what a race returns, and not how long it takes."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ _LIBRARIES = [("np", "import numpy as np"), ("pd", "import pandas as pd")]
 
 
 @dataclass(frozen=True)
-class Scenario:
+class DraftCheck:
     """A check's body. `gaps` are the calls that the author has to fill in, and `needs` a graded name.
 
     `why` says what was wrong with the guesses, and `passed_over` are the docstring's examples that it lacks.
@@ -40,7 +40,7 @@ class Scenario:
 
     @property
     def source(self) -> str:
-        needs = f', needs="{Scenario(self.needs).id}"' if self.needs else ""
+        needs = f', needs="{DraftCheck(self.needs).id}"' if self.needs else ""
         why = f": {self.why}" if self.why else ""
         gaps = [f"{gap}  # {FILL_IN}, then delete this comment{why}" for gap in self.gaps]
         body = "\n".join([f'"""The results of {self.name}"""', *self.lines, *gaps])
