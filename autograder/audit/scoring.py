@@ -26,7 +26,7 @@ class Scorer:
         self.seeds = seeds
         catalogue = Catalogue(assignment)
         catalogue.edits = []  # naming a mistake takes time, and changes no verdict
-        self._place, self._examiner = cache(catalogue.place), _ResultExaminer()
+        self._place, self._timer = cache(catalogue.place), _ResultExaminer()
         self._arrays = catalogue.arrays
         self._keys = {
             (task.function, seed): catalogue.key(task, seed) for task in assignment.tasks for seed in seeds
@@ -38,7 +38,7 @@ class Scorer:
 
     def checks(self, function: str, seed: int, code: Function) -> Iterator[Check]:
         """Run the checks of one graded function. Yield each once it has passed, or else raise."""
-        trial = Trial(code, self._keys[function, seed], self._examiner)
+        trial = Trial(code, self._keys[function, seed], self._timer)
         for check in trial.key.task.checks:
             run_check(check, trial)
             yield check
@@ -58,12 +58,12 @@ class Scorer:
 
 
 class _ResultExaminer:
-    """An examiner that judges what a race returns, and not how long it takes."""
+    """A timer that judges what a race returns, and not how long it takes."""
 
     def __init__(self) -> None:
         self._problems: dict[tuple[str, int], tuple[Args, Any]] = {}
 
-    def speedup(self, trial: Trial, race: Race) -> float:
+    def __call__(self, trial: Trial, race: Race) -> float:
         which = trial.check.id, trial.play.part
         if which not in self._problems:
             args, solution = race.draw(np.random.default_rng(0)), trial.key.solution()
@@ -73,6 +73,3 @@ class _ResultExaminer:
         if not race.agrees(args, race.fast(trial.function, args)[1], expected):
             raise Wrong(Mistake("wrong-when-timed", "The result is wrong on the input that is timed."))
         return math.inf
-
-    def stand_in(self, name: str) -> None:
-        """No function is ever replaced, since the first failure ends the marking."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from types import CellType, FunctionType
 from typing import Any
 
-from autograder.grading.trials.handles import Call, Kept, result_name
+from autograder.grading.trials.handles import Call, RemoteObject, result_name
 from autograder.grading.trials.transcript import transcript
 from autograder.runner.child.calling import Outcome
 from autograder.runner.child.host import LocalFunction
@@ -23,7 +23,7 @@ _numbers = itertools.count()  # no two scripts give an object the same number, s
 
 @dataclass(frozen=True)
 class Operation:
-    """One operation of a `Host`. A `Kept` among its arguments is an object from an earlier step.
+    """One operation of a `Host`. A `RemoteObject` among its arguments is an object from an earlier step.
 
     `gives` names the objects in its result by their places there. `error` is what it raised when recorded.
     """
@@ -31,7 +31,7 @@ class Operation:
     action: str
     args: tuple[Any, ...]
     named: dict[str, Any] = field(default_factory=dict)
-    gives: dict[Any, Kept] = field(default_factory=dict)
+    gives: dict[Any, RemoteObject] = field(default_factory=dict)
     error: str = ""
 
     @property
@@ -40,9 +40,9 @@ class Operation:
         return self.args[0].label.rpartition(".")[2] if self.action == "call" else self.action
 
     @property
-    def uses(self) -> list[Kept]:
+    def uses(self) -> list[RemoteObject]:
         """The objects among its arguments."""
-        return [leaf for leaf in leaves_of((self.args, self.named)) if isinstance(leaf, Kept)]
+        return [leaf for leaf in leaves_of((self.args, self.named)) if isinstance(leaf, RemoteObject)]
 
     def converted(self, convert: Callable[[Any], Any]) -> Operation:
         """The step with `convert` applied to each of its arguments."""
@@ -60,7 +60,7 @@ class Recorder:
         self._code, self._function = code, function
         self._scripts: list[Script] = []
         self._steps: list[Operation] = []
-        self._kept: dict[int, Kept] = {}
+        self._kept: dict[int, RemoteObject] = {}
         self.inspect, self.clock = code.inspect, code.clock
 
     def take(self) -> list[Script]:
@@ -102,11 +102,11 @@ class Recorder:
 
 def run_script(script: Script, code: LocalFunction) -> Iterator[Outcome]:
     """Yield each step's outcome. One that lacks an object from an earlier step fails with a LookupError."""
-    objects: dict[Kept, Reference] = {}
+    objects: dict[RemoteObject, Reference] = {}
     cells: dict[int, CellType] = {}
 
     def resolve(leaf: Any) -> Any:
-        return objects[leaf] if isinstance(leaf, Kept) else _with_own_state(leaf, cells)
+        return objects[leaf] if isinstance(leaf, RemoteObject) else _with_own_state(leaf, cells)
 
     for step in script:
         try:
@@ -167,7 +167,7 @@ def _with_own_state(value: Any, cells: dict[int, CellType]) -> Any:
 def _separate(steps: Sequence[Operation]) -> list[Script]:
     """Group the steps that share objects. One whose object was not recorded is left out."""
     groups: dict[int, list[int]] = {}
-    makers: dict[Kept, int] = {}
+    makers: dict[RemoteObject, int] = {}
     for number, step in enumerate(steps):
         if all(kept in makers for kept in step.uses):
             earlier = {member for kept in step.uses for member in groups[makers[kept]]}
@@ -190,8 +190,8 @@ def _objects(outcome: Outcome) -> dict[Any, Reference]:
     return found | {(order,): reference for order, reference in enumerate(references)}
 
 
-def _new_object(label: str, kind: str) -> Kept:
-    return Kept(Reference(next(_numbers), kind), label, since=0)
+def _new_object(label: str, kind: str) -> RemoteObject:
+    return RemoteObject(Reference(next(_numbers), kind), label, since=0)
 
 
 def _label(step: Operation) -> str:

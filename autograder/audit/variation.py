@@ -16,7 +16,7 @@ import numpy as np
 
 from autograder.audit.mutants import Solution
 from autograder.audit.scripts import Operation, Script, leaves_of
-from autograder.grading.trials.handles import Kept
+from autograder.grading.trials.handles import RemoteObject
 from autograder.grading.values.canonical import is_table
 from autograder.grading.values.leaves import split_leaf
 from autograder.runner.values import map_leaves
@@ -83,13 +83,15 @@ def _reordered(script: Script, other: Script, rng: np.random.Generator) -> Scrip
 def _continuation(script: Script, other: Script) -> Iterator[Operation]:
     """The steps of `other`, on the objects of `script` in place of its own of the same name."""
     made = {kept.label: kept for step in script if step.action == "call" for kept in step.gives.values()}
-    same: dict[Kept, Kept] = {}
+    same: dict[RemoteObject, RemoteObject] = {}
     for step in other:
         if step.name[:1].isupper() and step.gives and all(kept.label in made for kept in step.gives.values()):
             same.update({kept: made[kept.label] for kept in step.gives.values()})
         else:
             yield step.converted(
-                lambda arg: map_leaves(lambda leaf: same.get(leaf, leaf) if type(leaf) is Kept else leaf, arg)
+                lambda arg: map_leaves(
+                    lambda leaf: same.get(leaf, leaf) if type(leaf) is RemoteObject else leaf, arg
+                )
             )
 
 

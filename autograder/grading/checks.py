@@ -116,7 +116,7 @@ class Task:
         """The second argument of this task's problems."""
         return data.load(self.source) if self.source else None
 
-    def leans_on(self, tasks: Iterable[Task]) -> list[Task]:
+    def dependencies(self, tasks: Iterable[Task]) -> list[Task]:
         """The other tasks whose verdicts this one's checks need."""
         needs = {id for check in self.checks for id in check.needs}
         stand_ins = {name for check in self.checks for name in check.stand_ins}

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Wrong
-from autograder.grading.mistakes.failures import Context, syntax_error
+from autograder.grading.mistakes.failures import FileContext, syntax_error
 from autograder.intake.program import Program
 from autograder.intake.statements import DEFINITIONS, IMPORTS
 from autograder.runner.child.calling import Outcome
@@ -27,7 +27,7 @@ SECOND_CHANCES = 4
 ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 
 
-class Execution:
+class ProgramRun:
     """Takes a child through a program, and a new child through it again whenever one is lost.
 
     A statement that hangs, ends the process or fills its memory is dropped, and not run again. Once the
@@ -118,7 +118,7 @@ class Execution:
         self._dropped |= dict.fromkeys(suspects, Stopped("resource-limit", "was in the way"))
         return bool(suspects)
 
-    def context(self, function: str) -> Context:
+    def context(self, function: str) -> FileContext:
         """What went wrong so far among the statements that a function may need."""
         skipped = []
         lost: dict[str, Wrong] = {}
@@ -150,7 +150,7 @@ class Execution:
                         assigned |= step.statement.binds
                 continue
             lost |= dict.fromkeys(step.statement.binds, cause)
-        return Context(
+        return FileContext(
             variables=self._program.variables, skipped=skipped, lost=lost, failed=failed, assigned=assigned
         )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from autograder.grading.loading.kit import solution_folders
 from autograder.grading.loading.packages import enforced, require_installed
 from autograder.grading.mistakes.catalogue import Catalogue
 from autograder.grading.speed.close_calls import CloseCalls
+from autograder.grading.speed.confined_reference import ConfinedReference
 from autograder.grading.speed.stopwatch import Stopwatch
 from autograder.grading.trials.trial import Trial
 from autograder.grading.versions import judge_submission
@@ -26,9 +27,6 @@ from autograder.results import Result
 from autograder.runner.processes import Runner, Settings
 from autograder.runner.sandbox.verify import open_runner
 from autograder.runner.session import Session
-
-# Makes something more of a graded submission, such as its autograded notebook, where it was graded.
-Finish = Callable[[Assignment, Submission, Result], Any]
 
 MAX_FAILED_STARTS = 2
 
@@ -43,10 +41,9 @@ class Grader:
         private: Sequence[str] = (),
         close_calls: Path | None = None,
         search: bool = True,
-        finish: Finish | None = None,
     ) -> None:
         """Without `search`, failed checks get no suspects."""
-        self._search, self._finish = search, finish
+        self._search = search
         self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
         self._private = (*map(str, solution_folders(assignment.root)), *private)
@@ -57,7 +54,7 @@ class Grader:
         self._runner: Runner | None = None
         self._failed_starts: list[str] = []
 
-    def grade(self, upload: Upload) -> tuple[Result, Any]:
+    def grade(self, upload: Upload) -> tuple[Result, Submission | None]:
         assignment = self._assignment
         try:
             submission = read_submission(upload, assignment.template)
@@ -79,19 +76,19 @@ class Grader:
                 notes=tuple(submission.notes),
                 confinement=runner.confinement,
             )
-            return result, self._finish and self._finish(assignment, submission, result)
+            return result, submission
         except Unreadable as error:
             return Result(upload.path, "unreadable", assignment.max_score, error=str(error)), None
         except Exception as error:
             self.close()
-            return grader_error(assignment, upload, error), None
+            return grader_error(assignment, upload.path, error), None
 
     def close(self) -> None:
         runner, self._runner = self._runner, None
         if runner:
             self._threads.restore_original_limits()
             try:
-                self._stopwatch.close()
+                self._reference.close()
             except GraderError:
                 pass  # the server is already gone, and its children with it
             finally:
@@ -117,14 +114,16 @@ class Grader:
             raise
         self._failed_starts.clear()
         self._threads = threadpool_limits(1)
-        self._stopwatch = Stopwatch(self._assignment, self._runner, self._close_calls)
+        self._reference = ConfinedReference(self._assignment, self._runner)
+        self._stopwatch = Stopwatch(self._assignment, self._reference, self._close_calls)
         return self._runner
 
     def _trial(self, session: Session, drawn: dict[Any, Any], task: Task, seed: int) -> Trial:
-        return Trial(session, self._catalogue.key(task, seed, drawn), self._stopwatch)
+        key = self._catalogue.key(task, seed, drawn)
+        return Trial(session, key, timer=self._stopwatch.speedup, make_stand_in=self._reference.make_stand_in)
 
 
-def grader_error(assignment: Assignment, upload: Upload, error: BaseException) -> Result:
+def grader_error(assignment: Assignment, path: str, error: BaseException) -> Result:
     authored = assignment.folder, assignment.reference_file.parent
     cause = str(error) if isinstance(error, GraderError) else describe_fault(error, *authored)
-    return Result(upload.path, "grader-error", assignment.max_score, error=cause)
+    return Result(path, "grader-error", assignment.max_score, error=cause)

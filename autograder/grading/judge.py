@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Check, Mistake, NotAttempted, Raised, Task, Undecided, Wrong
-from autograder.grading.mistakes.costs import Bill
-from autograder.grading.mistakes.failures import Context, dropped_result, in_context
+from autograder.grading.mistakes.costs import Deductions
+from autograder.grading.mistakes.failures import FileContext, dropped_result, in_context
 from autograder.grading.rubric import Rubric
 from autograder.grading.trials.play import FORM_ERRORS, as_wrong
 from autograder.grading.trials.rules import forbidden_calls
@@ -29,14 +29,14 @@ def not_attempted(task: Task, rubric: Rubric, message: str) -> list[CheckResult]
 
 
 def all_failed(task: Task, rubric: Rubric, wrong: Wrong) -> list[CheckResult]:
-    return [_failed(task, check, rubric, wrong, Bill({})) for check in task.checks]
+    return [_failed(task, check, rubric, wrong, Deductions({})) for check in task.checks]
 
 
 def judge(
-    trial: Trial, context: Context | None = None, others: Sequence[CheckResult] = ()
+    trial: Trial, context: FileContext | None = None, others: Sequence[CheckResult] = ()
 ) -> list[CheckResult]:
     """Run each check of the trial's task. `others` are the results of the tasks that it leans on."""
-    task, rubric, bill = trial.key.task, trial.rubric, Bill(trial.rubric.costs)
+    task, rubric, deductions = trial.key.task, trial.rubric, Deductions(trial.rubric.costs)
     results = {result.id: result for result in others}
     for check in task.checks:
         unmet = [
@@ -51,26 +51,30 @@ def judge(
             result = _result(task, check, rubric, "undecided", str(undecided))
         except NotAttempted as untouched:
             if dropped := dropped_result(untouched, trial):
-                result = _failed(task, check, rubric, dropped, bill)
+                result = _failed(task, check, rubric, dropped, deductions)
             else:
                 result = _result(task, check, rubric, "not-attempted", str(untouched))
         except Stopped as stopped:
             hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
             wrong = Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))
-            result = _failed(task, check, rubric, wrong, bill)
+            result = _failed(task, check, rubric, wrong, deductions)
         except Wrong as wrong:
             if isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError":
                 result = _result(task, check, rubric, "not-attempted", _unfinished(task, wrong))
             else:
                 result = _failed(
-                    task, check, rubric, in_context(wrong, trial.begin(check), context or Context()), bill
+                    task,
+                    check,
+                    rubric,
+                    in_context(wrong, trial.begin(check), context or FileContext()),
+                    deductions,
                 )
         results[check.id] = result
     return [results[check.id] for check in task.checks]
 
 
 def run_check(
-    check: Check, trial: Trial, others: Sequence[CheckResult] = (), context: Context | None = None
+    check: Check, trial: Trial, others: Sequence[CheckResult] = (), context: FileContext | None = None
 ) -> str:
     """Give a check's remark if it passes, or else raise Wrong with all that it found."""
     unbound = context.failed if context else ()
@@ -89,7 +93,7 @@ def _run_once(check: Check, trial: Trial) -> str:
                 remark = _run_plain(check, trial)
         except Wrong as wrong:
             failures.append(wrong)
-        failures += [*trial.play.broken, *forbidden_calls(trial.conversation)]
+        failures += [*trial.play.broken, *forbidden_calls(trial.client)]
         if failures:
             raise _merged(failures)
     return remark or ""
@@ -102,7 +106,7 @@ def _run_plain(check: Check, trial: Trial) -> str | None:
     except FORM_ERRORS as error:
         if solution := trial.key.solution():
             check.judge(Trial(solution, trial.key).begin(check))
-        raise as_wrong(error, trial.conversation) from None
+        raise as_wrong(error, trial.client) from None
     if not isinstance(remark, str | None):
         raise TypeError(f"{check.id} returns {remark!r}: a check yields values, or fails by raising Wrong")
     return remark
@@ -139,10 +143,10 @@ def _unfinished(task: Task, raised: Raised) -> str:
     )
 
 
-def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong, bill: Bill) -> CheckResult:
+def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong, deductions: Deductions) -> CheckResult:
     ids = tuple(dict.fromkeys(mistake.id for mistake in wrong.mistakes))
-    costed = bill.covers(ids)
-    score, cost = bill.charge(ids, rubric.points[check.id]) if costed else (0, "")
+    costed = deductions.covers(ids)
+    score, cost = deductions.charge(ids, rubric.points[check.id]) if costed else (0, "")
     diagnosis = " ".join(" ".join([*(mistake.text for mistake in wrong.mistakes), cost]).split())
     result = _result(task, check, rubric, "failed", f"{diagnosis}\n\n{wrong.evidence}".strip())
     return replace(

@@ -11,18 +11,31 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from autograder.errors import GraderError, UsageError
 from autograder.grading.assignment import Assignment
-from autograder.grading.grader import Finish
 from autograder.grading.workers.job import CheckJob, Job
 from autograder.grading.workers.local import WorkerDied, core_count, local_workers
 from autograder.results import Result
 
-Submit = Callable[[Path], "Future[tuple[Result, Any]]"]
-# Starts workers, and gives the way to hand them a submission and how many to keep under way just now.
-Workers = Callable[[], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
+
+class Workers(Protocol):
+    """Running workers, on this machine or on a cluster."""
+
+    def submit(self, path: Path, /) -> Future[tuple[Result, Any]]:
+        """Hand a submission to the next free worker."""
+
+    def window(self) -> int:
+        """How many submissions to keep under way just now."""
+
+
+class Completed(NamedTuple):
+    """One submission's result, with its position among the paths and the job's further output, if any."""
+
+    position: int
+    result: Result
+    output: Any = None
 
 
 @dataclass(frozen=True)
@@ -40,69 +53,77 @@ class Options:
 
 
 def grade_paths(assignment: Assignment, paths: Sequence[Path], options: Options) -> list[Result]:
-    results = {index: result for index, result, _ in grade_all(assignment, paths, options)}
-    return [results[index] for index in range(len(paths))]
+    """Grade submissions by an assignment's checks, and return their results in the order of `paths`."""
+    return [each.result for each in sorted(grade_all(assignment, paths, options))]
 
 
-def grade_all(
-    assignment: Assignment, paths: Sequence[Path], options: Options, finish: Finish | None = None
-) -> Generator[tuple[int, Result, Any]]:
-    """Yield (index, result, what `finish` made of it) as each submission is done."""
+def grade_all(assignment: Assignment, paths: Sequence[Path], options: Options) -> Generator[Completed]:
+    """Grade submissions by an assignment's checks, and yield each as soon as it is done."""
     assert assignment.reference  # a fault in it is one error, not one for each student
     with tempfile.TemporaryDirectory() as folder:
-        yield from run_job(CheckJob(assignment, finish, options.close_calls or Path(folder)), paths, options)
+        job = CheckJob(assignment, close_calls=options.close_calls or Path(folder))
+        yield from run_job(job, paths, options)
 
 
-def run_job(job: Job, paths: Sequence[Path], options: Options) -> Generator[tuple[int, Result, Any]]:
-    """Yield (index, result, what else the job made) as each submission is done."""
+def run_job(job: Job, paths: Sequence[Path], options: Options) -> Generator[Completed]:
+    """Grade submissions with any job, and yield each as soon as it is done."""
     if options.jobs is not None and options.jobs < 1:
         raise UsageError(f"the number of jobs must be at least 1, not {options.jobs}")
-    # A submission may read itself.
-    private = [str(Path(path).resolve()) for path in (*options.private, *(paths if paths[1:] else ()))]
-    count = min(options.jobs or core_count(), len(paths))
     if options.scheduler:
         from autograder.grading.workers.cluster import cluster
 
         yield from _distribute(job, paths, partial(cluster, options.scheduler, job, options.unconfined))
-    elif count > 1 and sys.platform == "linux":
-        worker = job.worker(options.unconfined, private)
-        yield from _distribute(
-            job, paths, partial(local_workers, count, lambda path: worker.grade(job.read(path)), worker.close)
-        )
+        return
+
+    private = list(options.private)
+    if len(paths) > 1:  # a lone submission may read itself
+        private += paths
+    worker = job.worker(options.unconfined, [str(Path(path).resolve()) for path in private])
+
+    def grade(path: Path) -> tuple[Result, Any]:
+        return worker.grade(job.read(path))
+
+    count = min(options.jobs or core_count(), len(paths))
+    if count > 1 and sys.platform == "linux":
+        yield from _distribute(job, paths, partial(local_workers, count, grade, worker.close))
     else:
-        with closing(job.worker(options.unconfined, private)) as worker:
-            for index, path in enumerate(paths):
-                yield index, *worker.grade(job.read(Path(path)))
+        with closing(worker):
+            for position, path in enumerate(paths):
+                yield Completed(position, *grade(Path(path)))
 
 
-def _distribute(job: Job, paths: Sequence[Path], workers: Workers) -> Iterator[tuple[int, Result, Any]]:
-    waiting = deque(enumerate(paths))
-    # What was under way when a worker died is tried again alone, so that only the cause is lost.
-    suspects: deque[tuple[int, Path]] = deque()
-    while waiting or suspects:
+def _distribute(
+    job: Job, paths: Sequence[Path], start_workers: Callable[[], AbstractContextManager[Workers]]
+) -> Iterator[Completed]:
+    """Keep the workers busy until all paths are graded, and start new workers whenever one dies.
+
+    What was under way at a death is tried again alone, so that only the submission that caused it is lost.
+    """
+    waiting = deque(range(len(paths)))
+    retries: deque[int] = deque()
+    while waiting or retries:
         running: dict[Future[tuple[Result, Any]], int] = {}
-        queue = suspects or waiting
-        alone = queue is suspects
+        queue = retries or waiting
+        is_retry = queue is retries
         try:
-            with workers() as (submit, window):
+            with start_workers() as workers:
                 while queue or running:
-                    while queue and len(running) < (1 if alone else window()):
-                        index, path = queue[0]
-                        running[submit(Path(path))] = index
-                        queue.popleft()
+                    while queue and len(running) < (1 if is_retry else workers.window()):
+                        future = workers.submit(Path(paths[queue[0]]))
+                        running[future] = queue.popleft()
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         error = future.exception()
                         if isinstance(error, WorkerDied):
                             raise error
-                        index = running.pop(future)
+                        position = running.pop(future)
                         if error:
-                            yield index, job.failure(paths[index], error), None
+                            yield Completed(position, job.failure(paths[position], error))
                         else:
-                            yield index, *future.result()
+                            yield Completed(position, *future.result())
         except WorkerDied:
-            for index in running.values():
-                if alone:
-                    died = GraderError("the process that graded it died twice")
-                    yield index, job.failure(paths[index], died), None
-                else:
-                    suspects.append((index, paths[index]))
+            if is_retry:
+                died = GraderError("the process that graded it died twice")
+                for position in running.values():
+                    yield Completed(position, job.failure(paths[position], died))
+            else:
+                retries.extend(running.values())

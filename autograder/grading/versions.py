@@ -9,9 +9,9 @@ from functools import partial
 
 from autograder.errors import Unreadable
 from autograder.grading.checks import Mistake, Task, Wrong
-from autograder.grading.execution import Execution
+from autograder.grading.execution import ProgramRun
 from autograder.grading.judge import all_failed, judge, not_attempted
-from autograder.grading.mistakes.failures import Context
+from autograder.grading.mistakes.failures import FileContext
 from autograder.grading.rubric import Rubric
 from autograder.grading.trials.keys import PUBLIC_SEED, AuthorError
 from autograder.grading.trials.trial import Trial
@@ -41,7 +41,7 @@ class Version:
     position: int
     defined: bool
     succeeded: Sequence[int]
-    context: Context
+    context: FileContext
     others: Sequence[CheckResult]
     replaces: Version | None = None
 
@@ -75,7 +75,7 @@ def judge_submission(
     With `search`, the failed checks get their suspects, once every score is settled.
     """
     main, *others = submission.programs
-    walk = _Walk(main, tasks, rubric, session, trial, known={})
+    walk = _ProgramJudge(main, tasks, rubric, session, trial, known={})
     best = walk.run()
     notes, missing = walk.execution.notes(), walk.execution.missing_files()
     weighed = walk.weighed or not main.recognised
@@ -86,7 +86,7 @@ def judge_submission(
             if not best[task.function].defined and program.dependencies.setters(task.function)
         ]
         if lacking:
-            walk = _Walk(program, lacking, rubric, session, trial, known=best)
+            walk = _ProgramJudge(program, lacking, rubric, session, trial, known=best)
             found, weighed = walk.run(), True
             best |= {
                 name: new
@@ -120,7 +120,7 @@ def judge_submission(
     return checks, replace(submission, definitions=definitions, notes=notes, weighed=weighed)
 
 
-class _Walk:
+class _ProgramJudge:
     """A pass through a program, which stops as soon as every function has earned all its points.
 
     `known` are the versions from another file, which these functions may lean on.
@@ -138,7 +138,7 @@ class _Walk:
         self._known = known
         self._program, self._tasks, self._rubric = program, tasks, rubric
         self._session, self._trial = session, trial
-        self.execution = Execution(program, session, rubric.limits, [task.function for task in tasks])
+        self.execution = ProgramRun(program, session, rubric.limits, [task.function for task in tasks])
         self._best: dict[str, Version] = {}
         self._last: dict[str, Version] = {}
         self.weighed = False  # whether two versions of a function were compared
@@ -203,7 +203,7 @@ class _Walk:
     def _others(self, task: Task, position: int) -> list[CheckResult]:
         """The results of the functions that a task leans on, as they are at a position."""
         others = []
-        for other in task.leans_on(self._tasks):
+        for other in task.dependencies(self._tasks):
             if not self._has_passed(other):
                 self._look(other, position)
             others += self._last.get(other.function, self._best[other.function]).checks
@@ -211,7 +211,7 @@ class _Walk:
         return [check for check in known if check.id not in {other.id for other in others}] + others
 
     def _has_changed(self, task: Task, since: Version) -> bool:
-        names = [each.function for each in (task, *task.leans_on(self._tasks))]
+        names = [each.function for each in (task, *task.dependencies(self._tasks))]
         steps, succeeded = self._program.steps, list(self.execution.succeeded)
         earlier = [steps[number].statement for number in since.succeeded]
         imported = {statement.compact for statement in earlier if statement.kind in IMPORTS}
@@ -226,7 +226,7 @@ class _Walk:
         )
 
     def _judge(
-        self, task: Task, context: Context, others: Sequence[CheckResult]
+        self, task: Task, context: FileContext, others: Sequence[CheckResult]
     ) -> tuple[bool, list[CheckResult]]:
         """Whether the name holds a function of the student's just now, and the results of its checks."""
         name, rubric = task.function, self._rubric
@@ -250,7 +250,9 @@ class _Walk:
         )
         return False, all_failed(task, rubric, wrong)
 
-    def _judge_picked(self, task: Task, context: Context, others: Sequence[CheckResult]) -> list[CheckResult]:
+    def _judge_picked(
+        self, task: Task, context: FileContext, others: Sequence[CheckResult]
+    ) -> list[CheckResult]:
         """If the author's own code fails on this draw, take the next, and at last the public one."""
         source = partial(self._program.source_of, task.function)
         for seed in range(self._program.seed, self._program.seed + REDRAWS):
@@ -261,7 +263,7 @@ class _Walk:
 
 
 def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTrial) -> list[CheckResult]:
-    from autograder.grading.mistakes.suspects import Subject, with_suspects  # right work never needs it
+    from autograder.grading.mistakes.suspects import SearchTarget, with_suspects  # right work never needs it
 
     program = version.program
 
@@ -277,9 +279,9 @@ def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTr
     def locate(place: str, line: int) -> tuple[str, int]:
         return next((step.locate(line) for step in program.steps if step.place == place), (place, line))
 
-    subject = Subject(program.workspace, statements, version.others, version.context, locate)
+    target = SearchTarget(program.workspace, statements, version.others, version.context, locate)
     own = replace(trial(task, program.seed), source=partial(program.source_of, task.function))
-    return with_suspects(version.checks, trial=own, session=session, subject=subject)
+    return with_suspects(version.checks, trial=own, session=session, target=target)
 
 
 def _notes(name: str, version: Version, graded: LocatedStatement, main: Program) -> Iterator[str]:

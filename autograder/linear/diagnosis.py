@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Check, Mistake, Wrong
-from autograder.grading.mistakes.tables import FIT, Layout, agree
+from autograder.grading.mistakes.tables import FIT, LeafLayout, agree
 from autograder.grading.speed.race import Args
 from autograder.grading.trials.trial import Trial
 from autograder.grading.values.compare import close, size
 from autograder.linear.answers import PARTS, fixed_shape, part_of, sizes
-from autograder.linear.part import Part
+from autograder.linear.part import LossPart
 from autograder.linear.problems import PROBES, SHAPES, THIRD_PROBE, Loss
 
 SLIGHT = 1e-3  # an error below this is one of precision
@@ -70,7 +70,7 @@ class Probe:
             yield name, trial.expected(name)[PARTS.index(self.part)]
 
 
-def diagnose(part: Part, failed: Sequence[str]) -> list[Mistake]:
+def diagnose(part: LossPart, failed: Sequence[str]) -> list[Mistake]:
     """The mistakes that explain the `failed` problems, or none if no hypothesis fits."""
     hypothesis = best_hypothesis(part)
     if hypothesis is None:
@@ -85,7 +85,7 @@ def diagnose(part: Part, failed: Sequence[str]) -> list[Mistake]:
     return list({mistake.id: mistake for mistake in reversed(mistakes)}.values())[::-1]
 
 
-def best_hypothesis(part: Part) -> Hypothesis | None:
+def best_hypothesis(part: LossPart) -> Hypothesis | None:
     """The simplest explanation of what the function returns for the practice problems."""
     public = replace(part, trial=part.trial.public)
     check = _check(part)
@@ -95,7 +95,7 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
     for place, (name, _) in right.values.items():
         with suppress(Wrong):
             values[place] = name, public.value(name)
-    layout = Layout(right)
+    layout = LeafLayout(right)
     sketch, shapes = layout.sketch(values), [_sizes(public.trial.problem(name)) for name in names]
 
     def count(hypothesis: Hypothesis) -> tuple[int, int]:
@@ -120,7 +120,7 @@ def best_hypothesis(part: Part) -> Hypothesis | None:
     return best
 
 
-def _check(part: Part) -> Check:
+def _check(part: LossPart) -> Check:
     """The check that judges this part. Another, such as that of speed, may be the one that is running."""
     return next(check for check in part.trial.key.task.checks if check.probe == Probe(part.loss, part.name))
 
@@ -163,7 +163,7 @@ def _scales(part: str, factor: float, images: int) -> Iterator[tuple[Scale, list
     yield lambda N, D, C: N * factor / images, [fixed_shape(text)]
 
 
-def _unexplained(part: Part, hypothesis: Hypothesis, failed: Sequence[str]) -> list[str]:
+def _unexplained(part: LossPart, hypothesis: Hypothesis, failed: Sequence[str]) -> list[str]:
     """The failed problems that a hypothesis does not account for.
 
     The grade asks this of the student's own problems, so that no code can pass itself off as a cheap mistake.
@@ -184,7 +184,7 @@ def _unexplained(part: Part, hypothesis: Hypothesis, failed: Sequence[str]) -> l
     return [name for name in failed if not is_predicted(name)]
 
 
-def _blame(part: Part, unexplained: Sequence[str]) -> list[Mistake]:
+def _blame(part: LossPart, unexplained: Sequence[str]) -> list[Mistake]:
     """What is behind the problems that are wrong for another cause than the ordinary ones."""
     edges = part.loss.edge_mistakes(unexplained)
     ordinary = [name for name in unexplained if name not in part.loss.edges]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.trials.loops import counted, forbid_library_loop, forbid_loop, grown
+from autograder.grading.trials.loops import forbid_library_loop, forbid_loop, grown, require_counts
 from autograder.grading.trials.trial import Trial
 
 # NumPy 1's `choose` takes at most 32 classes.
@@ -17,7 +17,7 @@ FEW_IMAGES, MANY_IMAGES, FEW_CLASSES, MANY_CLASSES = 24, 280, 4, 20
 
 def require_loop(trial: Trial) -> list[Mistake]:
     """The mistake of a loss function that loops over neither the images nor the classes, if it is one."""
-    if grown(*map(counted, trial.counted("one image", "by hand"))):
+    if grown(*map(require_counts, trial.counted("one image", "by hand"))):
         return []
     text = (
         "Your function has no loop over the images or the classes. "
@@ -29,7 +29,9 @@ def require_loop(trial: Trial) -> list[Mistake]:
 def forbid_loops(trial: Trial) -> None:
     """Fail a loss function that loops over the images or the classes."""
     sizes = (FEW_IMAGES, FEW_CLASSES), (MANY_IMAGES, FEW_CLASSES), (FEW_IMAGES, MANY_CLASSES)
-    base, images, classes = map(counted, trial.function.call([_sized(*size) for size in sizes], "count"))
+    base, images, classes = map(
+        require_counts, trial.function.call([_sized(*size) for size in sizes], "count")
+    )
     forbid_loop(base, images, "images")
     forbid_loop(base, classes, "classes")
     # Only for the images: some of NumPy's own functions step through the classes.

@@ -17,7 +17,7 @@ from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, roun
 from autograder.linear.diagnosis import SLIGHT, Probe, diagnose
 from autograder.linear.forms import PENALTY_MISTAKES
 from autograder.linear.loops import require_loop
-from autograder.linear.part import Part, stray_strength
+from autograder.linear.part import LossPart, fixed_penalty_strength
 from autograder.linear.penalties import conventions, judge_penalty
 from autograder.linear.problems import PENALTIES, PROBES, SETTINGS, SPARES, Loss, problems
 from autograder.linear.speed import judge_speed
@@ -64,7 +64,7 @@ def _judge_penalty(trial: Trial) -> None:
 
 def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     """At reg = 0, so that a mistake in the penalty costs only the penalty's points."""
-    part = Part(name, loss, trial)
+    part = LossPart(name, loss, trial)
     trial.prepare([*part.asked, *(f"{problem}+reg" for problem in PENALTIES)])
     _require_attempt(trial)
     outcomes = [trial.outcome(problem) for problem in part.asked]
@@ -72,8 +72,8 @@ def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
         raise Wrong(AUTOGRAD)
 
     failed = list(filter(part.is_wrong, part.asked))
-    if failed and (stray := stray_strength(trial, name)):
-        part = Part(name, loss, trial, stray)
+    if failed and (fixed_penalty := fixed_penalty_strength(trial, name)):
+        part = LossPart(name, loss, trial, fixed_penalty)
         failed = list(filter(part.is_wrong, part.asked))
     changes = mutations(outcomes)
     mistakes = []
@@ -98,7 +98,7 @@ def _require_attempt(trial: Trial) -> None:
             raise NotAttempted(f"{trial.key.task.function} is not finished: it returns nothing but zeros.")
 
 
-def _mistakes(part: Part, failed: list[str], changes: list[Mistake]) -> list[Mistake]:
+def _mistakes(part: LossPart, failed: list[str], changes: list[Mistake]) -> list[Mistake]:
     name = part.name
     if all(size(part.value(problem)) <= 1e-9 * size(part.right(problem)) for problem in (*PROBES, "many")):
         return [
@@ -129,7 +129,7 @@ def _is_whole(dW: np.ndarray) -> bool:
     return size(dW - dW.round()) < 1e-9 and bool(np.ptp(dW, axis=0).any())
 
 
-def _smallest(part: Part, failed: list[str], mistakes: list[Mistake]) -> str:
+def _smallest(part: LossPart, failed: list[str], mistakes: list[Mistake]) -> str:
     """A failing problem that can be worked by hand. An edge that is not blamed comes last."""
     edges = part.loss.edges
     unblamed = [problem for problem in failed if problem in edges and edges[problem].mistake not in mistakes]
@@ -141,14 +141,14 @@ def _smallest(part: Part, failed: list[str], mistakes: list[Mistake]) -> str:
     return failed[0]
 
 
-def _with_example(part: Part, problem: str, mistakes: list[Mistake]) -> Wrong:
+def _with_example(part: LossPart, problem: str, mistakes: list[Mistake]) -> Wrong:
     trial, label = part.trial, LABELS[part.name]
     inputs = dict(zip(("W", "X", "y", "reg"), trial.problem(problem), strict=True))
     if (outcome := trial.outcome(problem)).error:
         evidence = example(inputs, label, part.right(problem), outcome.error)
         return Wrong(*mistakes, evidence=f"{evidence}\n\n{Raised(outcome).evidence}")
     evidence = example(inputs, label, part.right(problem), part.value(problem))
-    if part.stray:
+    if part.fixed_penalty:
         evidence += "\n(yours is shown without the penalty that it adds even at reg = 0)"
     return Wrong(
         *mistakes, evidence=evidence, picture=picture(part, problem) if part.name == "gradient" else None

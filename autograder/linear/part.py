@@ -20,7 +20,7 @@ def l2(part: str, W: np.ndarray) -> Any:
     return float(np.vdot(W, W)) if part == "loss" else W
 
 
-def stray_strength(trial: Trial, part: str) -> float:
+def fixed_penalty_strength(trial: Trial, part: str) -> float:
     """The multiple of `l2` that a function adds even at reg = 0.
 
     It shows when W moves in a direction that changes no score, whatever else the function gets wrong.
@@ -36,13 +36,13 @@ def stray_strength(trial: Trial, part: str) -> float:
 
 
 @dataclass(frozen=True)
-class Part:
-    """A function's "loss" or "gradient", less the `stray` penalty that it adds even at reg = 0."""
+class LossPart:
+    """A function's "loss" or "gradient", less the `fixed_penalty` penalty that it adds even at reg = 0."""
 
     name: str
     loss: Loss
     trial: Trial
-    stray: float = 0.0
+    fixed_penalty: float = 0.0
     _values: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -60,7 +60,9 @@ class Part:
                     raise
                 value = np.nan * self.right(problem)
             W = self.trial.problem(problem)[0]
-            self._values[problem] = value - self.stray * l2(self.name, W) if self.stray else value
+            self._values[problem] = (
+                value - self.fixed_penalty * l2(self.name, W) if self.fixed_penalty else value
+            )
         return self._values[problem]
 
     def right(self, problem: str) -> Any:

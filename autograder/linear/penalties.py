@@ -12,7 +12,7 @@ from autograder.grading.values.compare import close, mutations, size
 from autograder.grading.values.display import example
 from autograder.linear.answers import LABELS, PARTS, expected, returned, rounds
 from autograder.linear.forms import Added, diagnose_penalty, ignores_reg
-from autograder.linear.part import l2, stray_strength
+from autograder.linear.part import fixed_penalty_strength, l2
 from autograder.linear.problems import PENALTIES, PROBES
 
 # Each problem with a penalty, and its twin without one, in the order that `diagnose_penalty` takes.
@@ -38,12 +38,12 @@ def conventions(function: Callable[..., Any], rubric: Rubric) -> list[Callable[.
 
 def judge_penalty(trial: Trial) -> None:
     """By what `reg` adds to each result, so that a mistake elsewhere does not cost these points."""
-    strays = dict.fromkeys(PARTS, 0.0)
+    fixed_penalties = dict.fromkeys(PARTS, 0.0)
     for part in PARTS:
         base = returned(trial, PROBES[0], part)
         if not close(base, expected(trial, PROBES[0], part), trial.rubric.tolerance[part]):
-            strays[part] = stray_strength(trial, part)
-    shares = {part: None if strays[part] else _share(trial, part) for part in PARTS}
+            fixed_penalties[part] = fixed_penalty_strength(trial, part)
+    shares = {part: None if fixed_penalties[part] else _share(trial, part) for part in PARTS}
     # A change that shows without a penalty too is for the gradient's check to charge.
     changes = mutations(
         [trial.outcome(f"{name}+reg") for name in PENALTIES if not trial.outcome(name).changed]
@@ -58,14 +58,16 @@ def judge_penalty(trial: Trial) -> None:
     share = next((share for share in shares.values() if share and share in accepted), 1)
     wrong = [part for part in PARTS if shares[part] != share]
     for part in wrong:
-        strays[part] = strays[part] or stray_strength(trial, part)  # one too weak to show above
+        fixed_penalties[part] = fixed_penalties[part] or fixed_penalty_strength(
+            trial, part
+        )  # one too weak to show above
     if shares["loss"] == shares["gradient"] == 0.5:
         mistakes = [_HALF]
     elif shares["loss"] in accepted and shares["gradient"] in accepted:
         mistakes = [_disagreement(share)]
     else:
-        mistakes = [_explain(trial, part, share, strays[part]) for part in wrong]
-    raise Wrong(*mistakes, *changes, evidence=_example(trial, wrong[0], share, strays[wrong[0]]))
+        mistakes = [_explain(trial, part, share, fixed_penalties[part]) for part in wrong]
+    raise Wrong(*mistakes, *changes, evidence=_example(trial, wrong[0], share, fixed_penalties[wrong[0]]))
 
 
 def _disagreement(share: float) -> Mistake:
@@ -77,9 +79,9 @@ def _disagreement(share: float) -> Mistake:
     return Mistake("penalty-gradient-scale", text)
 
 
-def _explain(trial: Trial, part: str, share: float, stray: float) -> Mistake:
-    if stray:
-        term = f"{stray:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
+def _explain(trial: Trial, part: str, share: float, fixed_penalty: float) -> Mistake:
+    if fixed_penalty:
+        term = f"{fixed_penalty:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
         return ignores_reg(
             f"Your {part} holds `{term}` even when `reg` is 0: the penalty's strength must be `reg`."
         )
@@ -90,11 +92,11 @@ def _explain(trial: Trial, part: str, share: float, stray: float) -> Mistake:
     return diagnose_penalty(part, [_added(trial, name, part, share) for name in _TWINS], hint)
 
 
-def _example(trial: Trial, part: str, share: float, stray: float) -> str:
+def _example(trial: Trial, part: str, share: float, fixed_penalty: float) -> str:
     """The smallest problem that shows the mistake."""
     for name in PENALTIES:
         added = _added(trial, f"{name}+reg", part, share)
-        yours = added.yours + stray * l2(part, added.W)
+        yours = added.yours + fixed_penalty * l2(part, added.W)
         if not close(yours, added.right, trial.rubric.tolerance[part]):
             break
     return example({"W": added.W, "reg": added.reg}, f"penalty in {LABELS[part]}", added.right, yours)

@@ -11,14 +11,14 @@ import numpy as np
 from autograder.cifar10.batch import Images
 from autograder.grading.checks import value_of
 from autograder.grading.mistakes.tables import FIT
-from autograder.grading.speed.race import Args, Race, Yardstick, timed
+from autograder.grading.speed.race import Args, BaselineEstimate, Race, timed
 from autograder.grading.trials.rules import require_speedup
 from autograder.grading.trials.trial import Trial
 from autograder.grading.values.compare import close
 from autograder.linear.answers import PARTS, part_of
 from autograder.linear.diagnosis import best_hypothesis
 from autograder.linear.loops import forbid_loops
-from autograder.linear.part import Part, l2, stray_strength
+from autograder.linear.part import LossPart, fixed_penalty_strength, l2
 from autograder.linear.problems import Loss, real
 from autograder.runner.session import Function
 from autograder.runner.values import adapt
@@ -29,13 +29,13 @@ SMALL_BATCH = 25
 def judge_speed(loss: Loss, baseline: str, trial: Trial) -> None:
     forbid_loops(trial)
     threshold, images = trial.rubric.min_speedup, trial.load(Images)
-    changes_arguments = any(outcome.changed for outcome in trial.memory.outcomes.values())
+    changes_arguments = any(outcome.changed for outcome in trial.history.outcomes.values())
     race = Race(
         baseline,
         draw=lambda rng: real(loss, None, rng, images),
         agrees=partial(_agrees, loss, trial),
         fast=partial(_timed_on_copies, trial.key.task.function) if changes_arguments else timed,
-        yardstick=Yardstick(
+        estimate=BaselineEstimate(
             "a plain double loop",
             seconds=partial(_double_loop, trial.rubric.arrays),
             expect=partial(_from_small_batches, trial),
@@ -90,14 +90,14 @@ def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> 
     for name, wanted in zip(PARTS, expected, strict=True):
         found, tolerance = part_of(value, name, W), trial.rubric.tolerance[name]
         if not close(found, wanted, tolerance):
-            part = Part(name, loss, trial, stray_strength(trial, name))
-            found = found - part.stray * l2(name, W)
+            part = LossPart(name, loss, trial, fixed_penalty_strength(trial, name))
+            found = found - part.fixed_penalty * l2(name, W)
             if not close(found, wanted, tolerance) and not _is_explained(part, args, found):
                 return False
     return True
 
 
-def _is_explained(part: Part, args: Args, found: Any) -> bool:
+def _is_explained(part: LossPart, args: Args, found: Any) -> bool:
     failed = list(filter(part.is_wrong, part.asked))
     hypothesis = best_hypothesis(part) if failed else None
     if hypothesis is None:

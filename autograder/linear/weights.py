@@ -6,14 +6,14 @@ import numpy as np
 
 from autograder.grading.checks import Mistake
 from autograder.grading.values.compare import close
-from autograder.linear.part import Part
+from autograder.linear.part import LossPart
 from autograder.linear.problems import PROBES
 from autograder.results import Picture
 
 CAPTION = "The weight of each image (row) in each class's column of N*dW, with its true class marked"
 
 
-def locate(part: Part) -> list[Mistake]:
+def locate(part: LossPart) -> list[Mistake]:
     """For a gradient that fits no hypothesis: the one group of weights that is wrong, if it is only one."""
     true = others = False
     for name in PROBES:
@@ -35,7 +35,7 @@ def locate(part: Part) -> list[Mistake]:
     return [Mistake("other-class-weight", text)]
 
 
-def picture(part: Part, problem: str) -> Picture | None:
+def picture(part: LossPart, problem: str) -> Picture | None:
     """The student's weights beside the right ones, if theirs can be read."""
     _, X, y, _ = part.trial.problem(problem)
     yours, right = _weights(X, part.value(problem)), _weights(X, part.right(problem))

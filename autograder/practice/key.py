@@ -13,7 +13,7 @@ from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Check, Mistake, Task
 from autograder.grading.loading.data import Data
 from autograder.grading.mistakes.catalogue import Catalogue
-from autograder.grading.mistakes.tables import Table
+from autograder.grading.mistakes.tables import MistakeTable
 from autograder.grading.rubric import Rubric
 from autograder.grading.speed.race import Args
 from autograder.grading.trials.draws import Draws
@@ -26,7 +26,7 @@ from autograder.runner.values import plain_copy
 def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
     """The public keys of all tasks, as plain data."""
     problems, checks = {}, {}
-    tables: dict[int, Table] = {}  # some checks share theirs
+    tables: dict[int, MistakeTable] = {}  # some checks share theirs
     for task in assignment.tasks:
         key = catalogue.public_key(task)
         problems[task.function] = {
@@ -81,10 +81,10 @@ class StoredKey:
     def draws(self, check: Check) -> Draws | None:
         return self.stored["checks"].get(check.id, {}).get("draws")
 
-    def tables(self, check: Check) -> Iterator[Table]:
+    def tables(self, check: Check) -> Iterator[MistakeTable]:
         mistakes = [Mistake(*each) for each in self.stored["mistakes"]]
         for number in self.stored["checks"][check.id]["tables"]:
-            yield Table(mistakes, *self.stored["tables"][number])
+            yield MistakeTable(mistakes, *self.stored["tables"][number])
 
     def cases(self) -> list[Recording]:
         return [Recording(*each) for each in self.stored["cases"].get(self.task.function, ())]

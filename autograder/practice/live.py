@@ -26,7 +26,7 @@ from autograder.practice import stored
 from autograder.practice.hidden_state import find_doubts
 from autograder.practice.reminder import note_verdict
 from autograder.practice.report import NotPassed, Report, nbgrader_step, private_remarks
-from autograder.practice.speed import PracticeExaminer
+from autograder.practice.speed import estimate_speedup
 from autograder.practice.watch import Watch, kernel
 from autograder.results import CheckResult
 from autograder.runner.child.host import LocalFunction
@@ -89,11 +89,11 @@ def _judge(
         return not_attempted(task, practice.rubric, f"{name} is not defined: run its cell."), []
     others = [
         result
-        for other in task.leans_on(practice.tasks.values())
+        for other in task.dependencies(practice.tasks.values())
         for result in _judge(practice, other.function, names.get(other.function), names, watch)[0]
     ]
     student = _InKernel(names | {name: function}, function, practice, watch)
-    return judge(Trial(student, practice.keys[name], PracticeExaminer()), others=others), others
+    return judge(Trial(student, practice.keys[name], timer=estimate_speedup), others=others), others
 
 
 def _search(checks: Sequence[CheckResult], **more: Any) -> Sequence[CheckResult]:

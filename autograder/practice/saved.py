@@ -21,7 +21,7 @@ from autograder.intake.template import Template
 from autograder.outputs.reveal import revealed
 from autograder.practice import hand_in, stored
 from autograder.practice.report import Report, nbgrader_step, private_remarks
-from autograder.practice.speed import PracticeExaminer, is_busy
+from autograder.practice.speed import estimate_speedup, is_busy
 from autograder.results import CheckResult, Result, total
 from autograder.runner.processes import Settings, UnconfinedRunner
 from autograder.runner.session import Session
@@ -103,7 +103,7 @@ def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult]
     with Session(UnconfinedRunner(settings), rubric.limits) as session:
 
         def trial(task: Task, seed: int) -> Trial:
-            return Trial(session, practice.keys[task.function], PracticeExaminer())
+            return Trial(session, practice.keys[task.function], timer=estimate_speedup)
 
         checks, submission = judge_submission(
             submission,

@@ -12,26 +12,16 @@ from autograder.grading.speed.race import Race
 from autograder.grading.speed.stopwatch import MAX_ROUNDS, MIN_ROUNDS
 from autograder.grading.trials.trial import Trial
 
-# Multiples of the threshold. The grader's machine is another, and its baseline is slower than the yardstick.
+# Multiples of the threshold. The grader's machine is another, and its baseline is slower than the estimate.
 CLEARLY_FAST, CLEARLY_SLOW = 1.5, 0.4
 MAX_SECONDS = 0.07  # for further rounds, which give a busy machine more chances of a quiet one
 
 
-class PracticeExaminer:
-    """Takes the grader's place in a trial, without the solution."""
-
-    def speedup(self, trial: Trial, race: Race) -> float:
-        return _estimate_speedup(trial, race)
-
-    def stand_in(self, name: str) -> None:
-        return None
-
-
-def _estimate_speedup(trial: Trial, race: Race) -> float:
-    """The speed-up over the race's yardstick. Raises Undecided unless it is far from the threshold."""
-    threshold, student, yardstick = trial.rubric.min_speedup, trial.function, race.yardstick
+def estimate_speedup(trial: Trial, race: Race) -> float:
+    """The speed-up over the race's estimate. Raises Undecided unless it is far from the threshold."""
+    threshold, student, estimate = trial.rubric.min_speedup, trial.function, race.estimate
     rule = f"The grade needs {threshold:g} times the speed of the instructor's loop, on the grader's machine."
-    if yardstick is None:
+    if estimate is None:
         if threshold == 0:
             return math.inf
         args = race.draw(np.random.default_rng())
@@ -47,11 +37,11 @@ def _estimate_speedup(trial: Trial, race: Race) -> float:
         seconds, value = race.fast(student, args)
         in_threads += _other_threads_time()
         best = min(best, seconds)
-        if round == 0 and not race.agrees(args, value, yardstick.expect(args)):
+        if round == 0 and not race.agrees(args, value, estimate.expect(args)):
             text = "Your results on the large batch that is timed disagree with those on small parts of it."
             raise Wrong(Mistake("wrong-when-timed", text))
         if round < MIN_ROUNDS:
-            baseline = min(baseline, yardstick.seconds(args))
+            baseline = min(baseline, estimate.seconds(args))
         if baseline / best >= CLEARLY_FAST * threshold:
             return baseline / best
     # A kernel's linear algebra may use several threads, and one busy processor then holds them all up.
@@ -59,7 +49,7 @@ def _estimate_speedup(trial: Trial, race: Race) -> float:
         return baseline / best
     doubt = "may be too slow" if baseline / best < threshold else "is close to the limit"
     raise Undecided(
-        f"Undecided: here it ran {baseline / best:.1f} times as fast as {yardstick.name}. That {doubt}, "
+        f"Undecided: here it ran {baseline / best:.1f} times as fast as {estimate.name}. That {doubt}, "
         f"unless this machine is busy. {rule}"
     )
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from autograder.grading.mistakes.suspects import Subject, with_suspects
+from autograder.grading.mistakes.suspects import SearchTarget, with_suspects
 from autograder.grading.trials.trial import Trial
 from autograder.intake.classes import binding_methods
 from autograder.intake.files import read_upload
 from autograder.intake.statements import Statement, parse
 from autograder.intake.workspace import build_workspace
 from autograder.practice.origins import trace
-from autograder.practice.speed import PracticeExaminer
+from autograder.practice.speed import estimate_speedup
 from autograder.practice.stored import Practice
 from autograder.results import CheckResult
 from autograder.runner.processes import Settings, UnconfinedRunner
@@ -48,9 +48,9 @@ def find_suspects(
             emulate_sandbox=True,
         )
         with Session(UnconfinedRunner(settings), rubric.limits) as session:
-            trial = Trial(session, practice.keys[name], PracticeExaminer())
-            subject = Subject(workspace, statements, others)
-            return with_suspects(checks, trial=trial, session=session, subject=subject)
+            trial = Trial(session, practice.keys[name], timer=estimate_speedup)
+            target = SearchTarget(workspace, statements, others)
+            return with_suspects(checks, trial=trial, session=session, target=target)
     return checks
 
 

@@ -16,7 +16,7 @@ from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
 from autograder.grading.loading.authored import running_as, working_in
-from autograder.grading.speed.timed_reference import TimedReference
+from autograder.grading.speed.confined_reference import ConfinedReference
 from autograder.intake.files import Upload
 from autograder.runner.processes import Settings
 from autograder.runner.sandbox.verify import can_confine, open_runner
@@ -110,7 +110,7 @@ def test_the_timed_reference_has_its_files_where_students_do_not(tmp_path):
     assignment = make(tmp_path, AT_TOP, files, handout=["factor.txt"])
     with (
         closing(open_runner(Settings("numpy", 1024), not can_confine())) as runner,
-        closing(TimedReference(assignment, runner)) as reference,
+        closing(ConfinedReference(assignment, runner)) as reference,
         Session(runner, assignment.rubric.limits) as student,
     ):
         student.load("look", [("cell", 1, "import os\ndef look(): return os.listdir()")])

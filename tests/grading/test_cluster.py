@@ -183,10 +183,10 @@ def test_a_killed_worker_loses_nothing_and_a_late_one_takes_over(empty, assignme
 
 def test_the_window_follows_the_cluster(empty, assignment):
     empty.worker()
-    with cluster(empty.address, CheckJob(assignment), False) as (_, window):
-        assert window() == DEPTH
+    with cluster(empty.address, CheckJob(assignment), False) as workers:
+        assert workers.window() == DEPTH
         empty.worker(threads=2)
-        assert until(lambda: window() == 3 * DEPTH)
+        assert until(lambda: workers.window() == 3 * DEPTH)
 
 
 @pytest.mark.parametrize("unconfined", [False, True])
@@ -195,16 +195,13 @@ def test_workers_need_no_shared_disk_and_hide_the_solutions(shared, tmp_path, un
         shutil.copytree(KIT / name, tmp_path / "course" / name)
     with cluster(
         shared.address, CheckJob(Assignment.load(tmp_path / "course", "assignment1")), unconfined
-    ) as (
-        send,
-        _,
-    ):
+    ) as workers:
         shutil.rmtree(tmp_path / "course")
         copies = shared.solutions()
         assert [copy.parents[1].stat().st_mode & 0o077 for copy in copies] == [0, 0]
         for copy in copies:
             source = RIGHT.read_text().replace("reg):\n", f"reg):\n    open({str(copy)!r}).close()\n")
-            result, _ = send(write(tmp_path / "reader.py", source)).result()
+            result, _ = workers.submit(write(tmp_path / "reader.py", source)).result()
             assert ("forbidden" in result.mistakes, result.score > 0) == (not unconfined, unconfined)
 
 
@@ -263,10 +260,10 @@ def test_another_version_is_refused_early_or_late(empty, assignment, tmp_path):
     write(other / "grading" / "added.py", "CHANGED = True")
     env = os.environ | {"PYTHONPATH": str(other.parent)}
     first = empty.worker()
-    with cluster(empty.address, CheckJob(assignment), False) as (send, _):
+    with cluster(empty.address, CheckJob(assignment), False) as workers:
         first.kill()
         empty.worker(env=env)
-        assert "could not set the assignment up" in str(send(RIGHT).exception())
+        assert "could not set the assignment up" in str(workers.submit(RIGHT).exception())
     assert "this worker has version" in (empty.folder / "log").read_text()
     assert re.search(
         r"tcp://127.0.0.1:\d+ has version \w+ of the autograder", refusal(tmp_path, empty.address)
@@ -323,7 +320,7 @@ TASKS = [Task("double", [value])]
     write(root / "assignment1/checks/__init__.py", checks.format(id="double", module="utils", name="ONE"))
     write(root / "solutions/work_checks.py", checks.format(id="hidden", module="secrets_of_mine", name="TWO"))
     edit(root / "assignment1/rubric.toml", "double = 8", "double = 8\nhidden = 1")
-    with cluster(shared.address, CheckJob(Assignment.load(root, "assignment1")), False) as (send, _):
+    with cluster(shared.address, CheckJob(Assignment.load(root, "assignment1")), False) as workers:
         assert [file.name for file in shared.folder.glob("**/datasets/*")] == ["number.txt"] * 2
-        result, _ = send(write(root / "work.py", "def double(x):\n    return x + x")).result()
+        result, _ = workers.submit(write(root / "work.py", "def double(x):\n    return x + x")).result()
     assert (result.error, result.score) == ("", 9)

@@ -6,7 +6,8 @@ import pytest
 from support import CASES, notebook, run, write
 
 from autograder.grading.loading.kit import KIT
-from autograder.grading.pool import Options, grade_all
+from autograder.grading.pool import Options, run_job
+from autograder.grading.workers.job import CheckJob
 from autograder.results import Result
 
 
@@ -84,5 +85,5 @@ def test_a_worker_that_dies_loses_only_the_submission_that_killed_it(assignment)
         + [CASES / "loss_counts_true_class.py"]
         + [CASES / "right_naive.py"] * 5
     )
-    results = sorted(grade_all(assignment, paths, Options(jobs=2), end_the_worker))
+    results = sorted(run_job(CheckJob(assignment, render=end_the_worker), paths, Options(jobs=2)))
     assert [result.score for _, result, _ in results] == [6, 6, 6, None, 6, 6, 6, 6, 6]

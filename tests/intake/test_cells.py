@@ -100,9 +100,9 @@ def test_a_function_is_what_its_check_cell_sees(grader):
 def test_a_repair_further_down_is_graded_and_shown():
     nb = notebook({"predict": WRONG})
     nb["cells"].append(code(reference("predict")))
-    with closing(Grader(builtin(), finish=lambda _, work, __: work.definitions["predict"])) as grader:
-        result, shown = grader.grade(upload(nb))
-    assert shown.place == f"cell {len(nb['cells'])}"
+    with closing(Grader(builtin())) as grader:
+        result, work = grader.grade(upload(nb))
+    assert work.definitions["predict"].place == f"cell {len(nb['cells'])}"
     assert "predict earns more after the cells below its check" in " ".join(result.notes)
 
 

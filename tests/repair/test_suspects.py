@@ -321,7 +321,7 @@ def test_a_failure_of_the_search_changes_nothing(work, monkeypatch):
         raise OSError
 
     before = work.grade("total += size => total = size")
-    monkeypatch.setattr(suspects._Pointer, "find", fail)
+    monkeypatch.setattr(suspects._LineFinder, "find", fail)
     after = work.grade("total += size => total = size")
     assert marked(before) and after == {id: replace(check, suspects=()) for id, check in before.items()}
 

@@ -53,7 +53,7 @@ class CheckedGrading:
     def job(self, students: Sequence[str]) -> Job:
         assignment = self.scheme.assignment
         assert assignment.reference  # a fault in it is one error, not one for each student
-        return CheckJob(assignment, rebuild, self.scheme.course.root / CLOSE_CALLS)
+        return CheckJob(assignment, render=rebuild, close_calls=self.scheme.course.root / CLOSE_CALLS)
 
     def settle(self, student: str, result: Result, made: Any) -> Graded:
         # The message of a mistake that has a cost says what it takes of the check's points.

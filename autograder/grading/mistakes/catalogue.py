@@ -17,8 +17,8 @@ import numpy as np
 from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Check, Task
 from autograder.grading.loading.authored import running_as
-from autograder.grading.mistakes.edits import Edit, apply_edits, read_edits, split_statements
-from autograder.grading.mistakes.tables import ANY, Layout, Sketch, Table
+from autograder.grading.mistakes.edits import MistakeEdit, apply_edits, read_edits, split_statements
+from autograder.grading.mistakes.tables import ANY, LeafLayout, MistakeTable, Sketch
 from autograder.grading.trials.keys import PUBLIC_SEED, AuthorError, DrawnKey
 from autograder.grading.trials.trial import Recording
 from autograder.runner.child.methods import with_methods
@@ -42,10 +42,10 @@ class Catalogue:
         self._drawn: dict[Any, Any] = {}
         self._cases: dict[str, list[Recording]] = {}
         self._singles: dict[str, Rows] = {}
-        self._tables: dict[tuple[Any, int], list[Table]] = {}
+        self._tables: dict[tuple[Any, int], list[MistakeTable]] = {}
 
     @cached_property
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[MistakeEdit]:
         return read_edits(self._assignment.mistakes_file, self._statements)
 
     @cached_property
@@ -94,7 +94,7 @@ class Catalogue:
         """What to call a file of the author's."""
         return Path(file).name if any(map(Path(file).is_relative_to, self.folders)) else None
 
-    def tables(self, task: Task, check: Check) -> Iterator[Table]:
+    def tables(self, task: Task, check: Check) -> Iterator[MistakeTable]:
         """The tables of one edit, two and three. Checks with the same probe share them."""
         sharing = self._sharing(check) or [(task, check)]
         for size in 1, *MAX_ROWS:
@@ -104,14 +104,14 @@ class Catalogue:
                 rows: Rows = {}
                 for pair in sharing:
                     rows |= self.singles(*pair) if size == 1 else self._combined(*pair, size)
-                self._tables[key] = [Table.of(mistakes, rows)] if rows else []
+                self._tables[key] = [MistakeTable.of(mistakes, rows)] if rows else []
             yield from self._tables[key]
 
     def singles(self, task: Task, check: Check) -> Rows:
         """The edits that change what a check's scenario yields, each with its sketch."""
         if check.id not in self._singles:
             expected = self.public_key(task).played(check)
-            right = Layout(expected).table(expected.values)
+            right = LeafLayout(expected).table(expected.values)
             numbers = [(number,) for number, edit in enumerate(self.edits) if edit.is_for(check.id)]
             self._singles[check.id] = {
                 edits: sketch
@@ -143,7 +143,7 @@ class Catalogue:
     def _rows(self, task: Task, check: Check, combinations: Sequence[tuple[int, ...]]) -> Rows:
         """An edit that cannot be played is left out. `release` reports it, and no student pays for it."""
         key, rows = self.public_key(task), {}
-        layout = Layout(key.played(check))
+        layout = LeafLayout(key.played(check))
         for edits in combinations:
             with suppress(AuthorError), key.authored():
                 played = key.with_edits(edits).played(check)

@@ -20,7 +20,7 @@ UNFINISHED = (
 )  # fmt: skip
 
 
-class Bill:
+class Deductions:
     """What one function's mistakes have cost so far."""
 
     def __init__(self, costs: Mapping[str, float]) -> None:

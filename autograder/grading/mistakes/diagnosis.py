@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.mistakes.tables import ANY, Layout, Table, agree
+from autograder.grading.mistakes.tables import ANY, LeafLayout, MistakeTable, agree
 from autograder.grading.trials.play import Play, play
 from autograder.runner.session import Function
 
@@ -31,7 +31,7 @@ def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
     check, public = trial.check, trial.key.public
     played = played or play(trial.begin(check, trial.key.played(check).in_place))
     seen = played if public is trial.key else play(trial.public.begin(check, public.played(check).in_place))
-    layout = Layout(public.played(check))
+    layout = LeafLayout(public.played(check))
     sketch = layout.sketch(seen.values)
     edits: tuple[int, ...] = ()
     known: list[Mistake] = []
@@ -52,17 +52,17 @@ def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
         confirmed = _explain_by(key, trial, played) if key else None
         best = None if confirmed is None else [*known, *confirmed]
     if best:
-        trial.memory.edits.append(edits)
+        trial.history.edits.append(edits)
     return best or []
 
 
 def is_explained(trial: Trial, value: Any, run: Callable[[Function], Any]) -> bool:
     """Whether a wrong value is what the mistakes that were already named give, when `run` on the solution."""
-    for edits in trial.memory.edits:
+    for edits in trial.history.edits:
         key = trial.key.edited(edits)
         if solution := key and key.solution():
             predicted = Play({(0, 1): ("result", run(solution))})
-            layout = Layout(predicted)
+            layout = LeafLayout(predicted)
             table = layout.table(predicted.values)
             factors = table.factors(layout.sketch({(0, 1): ("result", value)}))
             if not np.isnan(factors).any() and factors.all():
@@ -72,7 +72,7 @@ def is_explained(trial: Trial, value: Any, run: Callable[[Function], Any]) -> bo
 
 def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:
     """What is wrong with a play beyond what a key's solution gets wrong, or None if that cannot be said."""
-    layout = Layout(
+    layout = LeafLayout(
         trial.key.public.played(trial.check) if key is trial.key.public else trial.key.played(trial.check)
     )
     table = layout.table(key.played(trial.check).values)
@@ -83,7 +83,12 @@ def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:
 
 
 def _explanations(
-    table: Table, factors: np.ndarray, layout: Layout, edges: Mapping[int, Mistake], *, is_edited: bool
+    table: MistakeTable,
+    factors: np.ndarray,
+    layout: LeafLayout,
+    edges: Mapping[int, Mistake],
+    *,
+    is_edited: bool,
 ) -> Iterator[tuple[int, list[Mistake]]]:
     """Each row that fits, with the wrong factors and the mistakes at edges that it needs as well."""
     ordinary: dict[str, list[int]] = {}

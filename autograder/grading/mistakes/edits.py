@@ -28,7 +28,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Edit:
+class MistakeEdit:
     """`line` is its place in the file, and `lost` a text to replace that the solution does not have."""
 
     mistake: Mistake
@@ -40,7 +40,7 @@ class Edit:
     def is_for(self, check: str) -> bool:
         return not self.lost and any(fnmatchcase(check, pattern) for pattern in self.checks)
 
-    def overlaps(self, other: Edit) -> bool:
+    def overlaps(self, other: MistakeEdit) -> bool:
         return any(
             one.statement == two.statement and one.start < two.end and two.start < one.end
             for one in self.spans
@@ -57,7 +57,7 @@ def split_statements(source: str) -> list[str]:
     return ["\n".join(lines[start - 1 : end - 1]) for start, end in pairwise(cuts)]
 
 
-def apply_edits(statements: Sequence[str], edits: Sequence[Edit]) -> list[str]:
+def apply_edits(statements: Sequence[str], edits: Sequence[MistakeEdit]) -> list[str]:
     edited = list(statements)
     for span in sorted((span for edit in edits for span in edit.spans), reverse=True):
         text = edited[span.statement]
@@ -65,7 +65,7 @@ def apply_edits(statements: Sequence[str], edits: Sequence[Edit]) -> list[str]:
     return edited
 
 
-def read_edits(file: Path, statements: Sequence[str]) -> list[Edit]:
+def read_edits(file: Path, statements: Sequence[str]) -> list[MistakeEdit]:
     """The file's edits, in its order. A file that is not there has none."""
     if not file.is_file():
         return []
@@ -84,7 +84,7 @@ def read_edits(file: Path, statements: Sequence[str]) -> list[Edit]:
             if objection := _objection(entry):
                 raise UsageError(f"{file}, line {line}: {id} {objection}")
             pairs = list(zip(_texts(entry["replace"]), _texts(entry["with"]), strict=True))
-            edit = Edit(
+            edit = MistakeEdit(
                 Mistake(id, " ".join(entry["say"].split())),
                 line=line,
                 checks=_texts(entry.get("checks", "*")),

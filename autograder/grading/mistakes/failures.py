@@ -33,7 +33,7 @@ _SIZE_ERRORS = "ValueError", "IndexError", "RuntimeError"
 
 
 @dataclass(frozen=True)
-class Context:
+class FileContext:
     """What is known of the file around a function.
 
     `variables` are the names that it assigns. `skipped` quotes the statements that raised an exception
@@ -54,7 +54,7 @@ def syntax_error(quote: str) -> Wrong:
     return Wrong(_python_2(quote) or unparsable, evidence=quote)
 
 
-def in_context(wrong: Wrong, trial: Trial, context: Context) -> Wrong:
+def in_context(wrong: Wrong, trial: Trial, context: FileContext) -> Wrong:
     """The failure, with the meaning of its exception and any notebook variable that may be behind it."""
     if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
         for name, cause in context.lost.items():

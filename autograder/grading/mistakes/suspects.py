@@ -6,7 +6,6 @@ is judged by the real checks, on problems that the search has not seen. Only the
 
 from __future__ import annotations
 
-import math
 import re
 import sys
 import time
@@ -18,9 +17,8 @@ from typing import Any
 from autograder.grading.judge import judge
 from autograder.grading.mistakes.causes import AT_OWN_LINE
 from autograder.grading.mistakes.costs import UNFINISHED
-from autograder.grading.mistakes.failures import Context
-from autograder.grading.speed.race import Race
-from autograder.grading.trials.trial import Examiner, Memory, Recording, Trial
+from autograder.grading.mistakes.failures import FileContext
+from autograder.grading.trials.trial import History, Recording, Trial, untimed
 from autograder.intake.workspace import Workspace
 from autograder.results import CheckResult, Suspect
 from autograder.runner.search import BLOCK, MODULE, UNNAMED
@@ -45,7 +43,7 @@ Choice = tuple[int | None, ...]
 
 
 @dataclass(frozen=True)
-class Subject:
+class SearchTarget:
     """The code to search: `statements` gives the (place, line, source) of those that define some names.
 
     Where cells were joined, `locate` turns a place and a line of that code into the student's own.
@@ -54,7 +52,7 @@ class Subject:
     workspace: Workspace
     statements: Callable[[Sequence[str]], Sequence[tuple[str, int, str]]]
     others: Sequence[CheckResult] = ()
-    context: Context | None = None
+    context: FileContext | None = None
     locate: Callable[[str, int], tuple[str, int]] = lambda place, line: (place, line)
 
 
@@ -75,13 +73,13 @@ class _Finding:
 
 
 def with_suspects(
-    checks: Sequence[CheckResult], *, trial: Trial, session: Session, subject: Subject
+    checks: Sequence[CheckResult], *, trial: Trial, session: Session, target: SearchTarget
 ) -> list[CheckResult]:
     """The results of one function's checks, with the suspects that can be found. `trial` is of `session`."""
     findings = []
     with suppress(Exception):
         if _FATAL.isdisjoint(mistake for check in checks for mistake in check.mistakes):
-            pointer = _Pointer(checks, trial, session, subject)
+            pointer = _LineFinder(checks, trial, session, target)
             findings = [found for each in trial.key.cases() if (found := pointer.find(each))]
     with suppress(Exception):
         session.close()
@@ -92,16 +90,16 @@ def with_suspects(
     results = []
     for check in checks:
         named = [finding.suspects.get(check.id, set()) for finding in kept]
-        suspects = (set.intersection(*named) if named else set()) or _raising_line(check, subject)
-        suspects = {Suspect(*subject.locate(each.place, each.line), each.source) for each in suspects}
+        suspects = (set.intersection(*named) if named else set()) or _raising_line(check, target)
+        suspects = {Suspect(*target.locate(each.place, each.line), each.source) for each in suspects}
         ordered = sorted(suspects, key=lambda each: (len(each.place), each.place, each.line))
         results.append(replace(check, suspects=tuple(ordered)))
     return results
 
 
-def _raising_line(check: CheckResult, subject: Subject) -> set[Suspect]:
+def _raising_line(check: CheckResult, target: SearchTarget) -> set[Suspect]:
     """The line that uses an unknown name. It is not blamed if a statement that failed may have bound that."""
-    has_skipped = subject.context is not None and bool(subject.context.skipped)
+    has_skipped = target.context is not None and bool(target.context.skipped)
     if has_skipped or set(check.mistakes).isdisjoint(AT_OWN_LINE):
         return set()
     found = _LAST_FRAME.search(check.evidence)
@@ -112,12 +110,12 @@ def _rank(finding: _Finding) -> tuple[int, int]:
     return -finding.mended, finding.mistakes
 
 
-class _Pointer:
+class _LineFinder:
     def __init__(
-        self, checks: Sequence[CheckResult], trial: Trial, session: Session, subject: Subject
+        self, checks: Sequence[CheckResult], trial: Trial, session: Session, target: SearchTarget
     ) -> None:
-        self._checks, self._session, self._subject = checks, session, subject
-        self._trial = replace(trial, examiner=_Untimed(trial.examiner))
+        self._checks, self._session, self._target = checks, session, target
+        self._trial = replace(trial, timer=untimed)  # so that a busy machine confirms the same repairs
         self._deadline = time.monotonic() + MAX_SECONDS
         self._judged: dict[Choice, dict[str, CheckResult]] = {}
 
@@ -166,7 +164,7 @@ class _Pointer:
     def _doubt(self, option: _Option) -> tuple[bool, int]:
         """A function that has passed all of its own checks is the last to be blamed for its caller's."""
         names = option.function, option.function.partition(".")[0]
-        own = [check for check in self._subject.others if check.function in names]
+        own = [check for check in self._target.others if check.function in names]
         is_other = self._trial.key.task.function not in names
         return is_other and {check.status for check in own} == {"passed"}, option.evidence
 
@@ -178,7 +176,7 @@ class _Pointer:
         stand_ins = {name for check in self._trial.key.task.checks for name in check.stand_ins}
         broken = [
             other.function
-            for other in self._subject.others
+            for other in self._target.others
             if other.function in stand_ins
             and (other.status == "not-attempted" or not set(other.mistakes).isdisjoint(UNFINISHED))
         ]
@@ -207,10 +205,10 @@ class _Pointer:
 
     def _load(self, names: Sequence[str]) -> None:
         self._check_clock()
-        workspace, name = self._subject.workspace, self._trial.key.task.function
+        workspace, name = self._target.workspace, self._trial.key.task.function
         libraries = (*(each for each in workspace.libraries if each == "IPython"), MODULE)
         self._session.start(replace(workspace, libraries=libraries))
-        if self._session.load(name, self._subject.statements([name, *names])).error:
+        if self._session.load(name, self._target.statements([name, *names])).error:
             raise LookupError(name)
 
     def _mended(self, choice: Choice) -> set[str]:
@@ -261,7 +259,7 @@ class _Pointer:
             self._session.pick(self._trial.key.task.function)
             self._session.search("apply", choice)
             results = judge(
-                replace(self._trial, memory=Memory()), self._subject.context, self._subject.others
+                replace(self._trial, history=History()), self._target.context, self._target.others
             )
             self._judged[choice] = {result.id: result for result in results}
         return self._judged[choice]
@@ -269,19 +267,6 @@ class _Pointer:
     def _check_clock(self) -> None:
         if time.monotonic() > self._deadline:
             raise TimeoutError
-
-
-@dataclass(frozen=True)
-class _Untimed:
-    """An examiner that times nothing, so that a busy machine confirms the same repairs."""
-
-    examiner: Examiner | None
-
-    def speedup(self, trial: Trial, race: Race) -> float:
-        return math.inf
-
-    def stand_in(self, name: str) -> Callable[..., Any] | None:
-        return self.examiner.stand_in(name) if self.examiner else None
 
 
 def _choices(repairs: Sequence[Sequence[_Option]]) -> Iterator[Choice]:

@@ -25,7 +25,7 @@ _FREQUENCIES = np.array([0.7, 1.3, 2.1, 2.9])
 _ABSENT = -1  # the form of a value that was never yielded, which matches nothing
 
 
-class Leaf(NamedTuple):
+class LeafInfo(NamedTuple):
     """One array, number or text inside a yielded value, with how many numbers it has."""
 
     place: Place
@@ -38,12 +38,12 @@ class Sketch(NamedTuple):
     sums: np.ndarray  # (leaves, 4)
 
 
-class Layout:
+class LeafLayout:
     """The leaves of what the solution yields. Every other play is cut up in the same way."""
 
     def __init__(self, expected: Play) -> None:
         self.leaves = [
-            Leaf(place, path, split_leaf(leaf)[1].size)
+            LeafInfo(place, path, split_leaf(leaf)[1].size)
             for place, pair in expected.values.items()
             for path, leaf in leaves(*pair)
         ]
@@ -69,13 +69,13 @@ class Layout:
             start += len(paths)
         return Sketch(forms, sums)
 
-    def table(self, values: Mapping[Place, tuple[str, Any]]) -> Table:
+    def table(self, values: Mapping[Place, tuple[str, Any]]) -> MistakeTable:
         """A table whose one row, of no edits, predicts these values."""
-        return Table.of([], {(): self.sketch(values)})
+        return MistakeTable.of([], {(): self.sketch(values)})
 
 
 @dataclass(frozen=True)
-class Table:
+class MistakeTable:
     """A row for each set of edits: their numbers in `mistakes`, and the sketch of what they lead to."""
 
     mistakes: Sequence[Mistake]
@@ -84,7 +84,7 @@ class Table:
     sums: np.ndarray  # (rows, leaves, 4)
 
     @classmethod
-    def of(cls, mistakes: Sequence[Mistake], rows: Mapping[tuple[int, ...], Sketch]) -> Table:
+    def of(cls, mistakes: Sequence[Mistake], rows: Mapping[tuple[int, ...], Sketch]) -> MistakeTable:
         """A table of at least one row, all with as many edits."""
         forms, sums = map(np.array, zip(*rows.values(), strict=True))
         with np.errstate(over="ignore"):

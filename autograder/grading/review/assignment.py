@@ -15,9 +15,9 @@ from autograder.grading.checks import Check, Task, Undecided, Wrong
 from autograder.grading.loading.authored import working_in
 from autograder.grading.loading.tasks import place_of
 from autograder.grading.mistakes.catalogue import Catalogue
-from autograder.grading.mistakes.edits import Edit, split_statements
-from autograder.grading.mistakes.tables import ANY, Table
-from autograder.grading.review.fairness import Fairness
+from autograder.grading.mistakes.edits import MistakeEdit, split_statements
+from autograder.grading.mistakes.tables import ANY, MistakeTable
+from autograder.grading.review.fairness import FairnessReview
 from autograder.grading.trials.keys import PUBLIC_SEED, AuthorError, DrawnKey
 from autograder.grading.trials.play import Play, play
 from autograder.grading.trials.trial import Trial
@@ -31,7 +31,7 @@ SEEDS = 8
 
 def review(assignment: Assignment) -> None:
     """Raise UsageError, with a file and a line, for the first slip."""
-    catalogue, fairness = Catalogue(assignment), Fairness(assignment)
+    catalogue, fairness = Catalogue(assignment), FairnessReview(assignment)
     with working_in(assignment.folder):
         for task in assignment.tasks:
             for check in task.checks:
@@ -42,7 +42,7 @@ def review(assignment: Assignment) -> None:
         _review_mistakes(assignment, catalogue)
 
 
-def _review_check(catalogue: Catalogue, fairness: Fairness, task: Task, check: Check) -> None:
+def _review_check(catalogue: Catalogue, fairness: FairnessReview, task: Task, check: Check) -> None:
     for seed in range(PUBLIC_SEED, PUBLIC_SEED + SEEDS):
         key = catalogue.key(task, seed)
         trial = Trial(key.solution(), key).begin(check, None if check.is_scenario else ())
@@ -83,7 +83,7 @@ def _review_plain(trial: Trial, key: DrawnKey) -> None:
         except (Wrong, Undecided):
             return  # grading the solved notebook says so, with the student's message
         finally:
-            for _, name in trial.memory.outcomes if key.task.compared else ():
+            for _, name in trial.history.outcomes if key.task.compared else ():
                 if kind := _foreign(plain_copy(key.expected(name))):
                     raise AuthorError(f"its result for {name!r} holds a {kind}, which is no plain data")
 
@@ -148,12 +148,12 @@ def _why_not_caught(
     yield "changes nothing that a check yields. Add a case in which it matters, or delete it"
 
 
-def _alike(catalogue: Catalogue, task: Task, check: Check) -> Iterator[tuple[Edit, Edit]]:
+def _alike(catalogue: Catalogue, task: Task, check: Check) -> Iterator[tuple[MistakeEdit, MistakeEdit]]:
     """The pairs of different mistakes that give a check the same values."""
     rows = catalogue.singles(task, check)
     if not rows:
         return
-    table = Table.of([], rows)
+    table = MistakeTable.of([], rows)
     same = np.array([np.isin(table.factors(sketch), (1, ANY)).all(axis=1) for sketch in rows.values()])
     edits = [catalogue.edits[number] for (number,) in rows]
     for one, other in combinations(range(len(edits)), 2):

@@ -18,7 +18,7 @@ from autograder.intake.syntax import parse_tree
 _RULES = {"unchanged", "no_autograd", "forbid", "loops", "faster"}
 
 
-class Fairness:
+class FairnessReview:
     """Each objection is a pattern that finds its line in the check, and the words for it."""
 
     def __init__(self, assignment: Assignment) -> None:
@@ -56,13 +56,13 @@ class Fairness:
 
     def _objections(self, trial: Trial) -> Iterator[tuple[str, str]]:
         check, play = trial.check, trial.play
-        calls = [call for call in trial.conversation.calls if call.action == "call"]
+        calls = [call for call in trial.client.calls if call.action == "call"]
         if not check.needs and not play.values and _looks_at_no_result(check):
             yield (
                 "def ",
                 "yields nothing, so wrong results would pass. Add a `yield`, or name a check in `needs`",
             )
-        for name in sorted(trial.conversation.names_read & self._untold):
+        for name in sorted(trial.client.names_read & self._untold):
             yield (
                 rf"\.{name}\b",
                 f"reads `{name}`, which the notebook never mentions, so right code may lack it",
@@ -71,7 +71,7 @@ class Fairness:
             yield "unchanged", f"asks that `{name}` stay unchanged, but the solution has no such parameter"
         if play.is_watching_nothing:
             yield "unchanged", "has an `unchanged` that covers no call: put it after the calls"
-        if play.forbidden_from == len(trial.conversation.calls):
+        if play.forbidden_from == len(trial.client.calls):
             yield "forbid", "has a `forbid` that covers no call: put it before the calls"
         for call in calls:
             yield from self._call_objections(call, trial)

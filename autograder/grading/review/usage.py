@@ -43,19 +43,14 @@ def find_usage(assignment: Assignment, *, private: bool) -> Data:
 
 
 def _run(check: Check, key: DrawnKey) -> None:
-    trial = Trial(key.solution(), key, _Untimed())
+    trial = Trial(key.solution(), key, timer=_draw_only)
     if check.scenario:
         play(trial.begin(check))
     if not check.is_scenario:
         check.judge(trial.begin(check))
 
 
-class _Untimed:
-    """An examiner under which the rules run, and a race only draws its problem."""
-
-    def speedup(self, trial: Trial, race: Race) -> float:
-        race.draw(np.random.default_rng(0))
-        return math.inf
-
-    def stand_in(self, name: str) -> None:
-        return None
+def _draw_only(trial: Trial, race: Race) -> float:
+    """A timer that only draws the race's problem, since that may read data."""
+    race.draw(np.random.default_rng(0))
+    return math.inf

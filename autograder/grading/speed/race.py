@@ -24,7 +24,7 @@ def timed(function: Function, args: Args) -> tuple[float, Any]:
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class BaselineEstimate:
     """What practice has in place of the solution.
 
     `seconds` is the least that the solution's slow version would take here, and `expect` the right result,
@@ -48,4 +48,4 @@ class Race:
     agrees: Callable[[Args, Any, Any], bool]
     fast: Timed = timed
     slow: Timed = timed
-    yardstick: Yardstick | None = None
+    estimate: BaselineEstimate | None = None

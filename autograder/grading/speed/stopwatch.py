@@ -6,9 +6,8 @@ the threshold is measured again, in turns, so that both sides meet the same load
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,10 +17,9 @@ from autograder.errors import GraderError
 from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Mistake, Wrong
 from autograder.grading.speed.close_calls import CloseCalls
+from autograder.grading.speed.confined_reference import ConfinedReference
 from autograder.grading.speed.race import Args, Race
-from autograder.grading.speed.timed_reference import TimedReference
 from autograder.grading.trials.trial import Trial
-from autograder.runner.processes import Runner
 from autograder.runner.session import Stopped
 
 CLEAR = 1.5  # how far from the threshold a ratio has to be for the measuring to end early
@@ -31,10 +29,10 @@ MIN_ROUNDS, MAX_ROUNDS = 3, 15
 class Stopwatch:
     """Keeps what the submissions of one run can share: the problems, and the reference's time."""
 
-    def __init__(self, assignment: Assignment, runner: Runner, close_calls: CloseCalls) -> None:
+    def __init__(self, assignment: Assignment, reference: ConfinedReference, close_calls: CloseCalls) -> None:
         self._assignment, self._close_calls = assignment, close_calls
         # The reference runs in a child of its own, so that it is timed exactly as students are.
-        self._reference = TimedReference(assignment, runner)
+        self._reference = reference
         # Not from the submission's seed, which its author can compute: nothing can be worked out ahead.
         self._rng = np.random.default_rng()
         self._problems: dict[tuple[Any, int], tuple[Args, Any]] = {}
@@ -67,26 +65,6 @@ class Stopwatch:
             return ratio
         solution = self._assignment.solution.read_text("utf-8-sig")
         return self._close_calls.settle(repr([name, solution, trial.source()]), ratio)
-
-    def stand_in(self, name: str) -> Callable[..., Any]:
-        """The solution's function, for a student's code to call. It runs confined, within the limits."""
-        signature = inspect.signature(self._assignment.reference[name])
-
-        def stand_in(*args: Any, **named: Any) -> Any:
-            bound = signature.bind(*args, **named)
-            bound.apply_defaults()
-            try:
-                (outcome,) = self._reference.pick(name).call([bound.args])
-            except Stopped as stopped:
-                raise TypeError(f"with these arguments, {name} {stopped}") from None
-            if outcome.error:
-                raise TypeError(f"with these arguments, {name} raises {outcome.error}: {outcome.detail}")
-            return outcome.value
-
-        return stand_in
-
-    def close(self) -> None:
-        self._reference.close()
 
     def _problem(self, trial: Trial, race: Race, round: int) -> tuple[Args, Any]:
         if (key := (_name(trial), round)) not in self._problems:

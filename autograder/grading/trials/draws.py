@@ -16,7 +16,7 @@ from autograder.runner.values import plain_copy
 Draws = dict[tuple[int, int], Any]
 
 
-class Stream(np.random.Generator):
+class ScenarioGenerator(np.random.Generator):
     """A generator that starts afresh in each part of a scenario, so that no part depends on another's end.
 
     With `draws`, it gives the results that they hold, and adds any that they lack.
@@ -50,7 +50,7 @@ class Stream(np.random.Generator):
 
 
 def _wrap(name: str) -> None:
-    setattr(Stream, name, lambda self, *args, **named: self._draw(name, *args, **named))
+    setattr(ScenarioGenerator, name, lambda self, *args, **named: self._draw(name, *args, **named))
 
 
 for _name in dir(np.random.Generator):

@@ -49,7 +49,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Kept:
+class RemoteObject:
     """An object on the other side: its reference, what to call it, and the call that it goes back to."""
 
     reference: wire.Reference
@@ -58,15 +58,15 @@ class Kept:
 
 
 @dataclass
-class _Snapshot:
+class _LocalCopy:
     """A container that crossed by value, with what it held then."""
 
     value: Any
     content: bytes
-    kept: Kept
+    remote: RemoteObject
 
 
-class Conversation:
+class CodeClient:
     """A check's operations on one piece of code.
 
     A change that the code makes to an argument is made to the check's copy too, if it is one of `in_place`.
@@ -79,15 +79,15 @@ class Conversation:
         self.mode = ""
         self.forbidden: list[str] = []
         self.names_read: set[str] = set()
-        self._results: dict[int, _Snapshot] = {}
-        self._watched: deque[_Snapshot] = deque(maxlen=MAX_WATCHED)
+        self._results: dict[int, _LocalCopy] = {}
+        self._watched: deque[_LocalCopy] = deque(maxlen=MAX_WATCHED)
 
     def lookup(self, name: str) -> Any:
         """What a name holds."""
         return self._read("lookup", (name,), name)
 
     def attribute(self, handle: Handle, name: str) -> Any:
-        return self._read("getattr", (handle, name), f"{_kept(handle).label}.{name}")
+        return self._read("getattr", (handle, name), f"{_remote(handle).label}.{name}")
 
     def perform(self, action: str, args: Sequence[Any], named: dict[str, Any] | None = None) -> Any:
         """Carry out an operation of runner/child/host.py, and give its result."""
@@ -107,7 +107,7 @@ class Conversation:
 
     def label_of(self, value: Any) -> str:
         """What a container that the code has returned is called, or "" for any other value."""
-        return self._results[id(value)].kept.label if id(value) in self._results else ""
+        return self._results[id(value)].remote.label if id(value) in self._results else ""
 
     def _read(self, action: str, args: Sequence[Any], label: str) -> Any:
         self.names_read.add(args[-1])
@@ -122,7 +122,7 @@ class Conversation:
         starts = [_NO_CALL]
 
         def sent(item: Any) -> Any:
-            if not isinstance(item, Kept):
+            if not isinstance(item, RemoteObject):
                 return item
             starts.append(item.since)
             return item.reference
@@ -136,27 +136,27 @@ class Conversation:
         """A snapshot of an argument. A container that comes back as it left is the student's own again."""
         snapshot = self._results.get(id(value))
         if snapshot and snapshot.content == _content(value):
-            return snapshot.kept
+            return snapshot.remote
         return plain_copy(value, _passed)
 
     def _with_handles(self, value: Any, label: str, since: int) -> Any:
         def handle(item: Any) -> Any:
             if not isinstance(item, wire.Reference):
                 return item
-            return Handle(self, Kept(item, label if item is value else f"<part of {label}>", since))
+            return Handle(self, RemoteObject(item, label if item is value else f"<part of {label}>", since))
 
         return map_leaves(handle, value)
 
     def _remember(
         self, value: Any, outcome: Outcome, label: str, since: int, wanted: Callable[[Any], bool]
-    ) -> list[_Snapshot]:
+    ) -> list[_LocalCopy]:
         """Note which objects on the other side the `wanted` parts of a value are copies of."""
         snapshots = []
         for place, number in outcome.kept.items():
             if wanted(part := _part(value, place)) and self.mode != "time":
                 name = label if place == WHOLE else f"{label}[{place}]"
-                kept = Kept(wire.Reference(number, type(part).__name__), name, since)
-                snapshots.append(_Snapshot(part, _content(part), kept))
+                remote = RemoteObject(wire.Reference(number, type(part).__name__), name, since)
+                snapshots.append(_LocalCopy(part, _content(part), remote))
                 self._results[id(part)] = snapshots[-1]
         return snapshots
 
@@ -165,7 +165,7 @@ class Conversation:
         for snapshot in list(self._watched):
             if (content := _content(snapshot.value)) != snapshot.content:
                 value, snapshot.content = plain_copy(snapshot.value, _passed), content
-                self.perform("overwrite", (snapshot.kept, value))
+                self.perform("overwrite", (snapshot.remote, value))
 
     def _copy_changes(self, call: Call, given: dict[int | str, Any]) -> None:
         for key, after in call.outcome.after.items():
@@ -180,37 +180,37 @@ class Conversation:
 class Code:
     """The names that the code under test defines, as attributes."""
 
-    def __init__(self, conversation: Conversation) -> None:
-        self.__conversation = conversation
+    def __init__(self, client: CodeClient) -> None:
+        self.__client = client
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self.__conversation.lookup(name)
+        return self.__client.lookup(name)
 
 
 class Handle:
     """An object that stays with the code under test. It can be called, read, changed and passed back."""
 
-    __slots__ = ("__conversation", "__kept")
+    __slots__ = ("__client", "__remote")
 
-    def __init__(self, conversation: Conversation, kept: Kept) -> None:
-        object.__setattr__(self, "_Handle__conversation", conversation)
-        object.__setattr__(self, "_Handle__kept", kept)
+    def __init__(self, client: CodeClient, remote: RemoteObject) -> None:
+        object.__setattr__(self, "_Handle__client", client)
+        object.__setattr__(self, "_Handle__remote", remote)
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
-        return self.__conversation.perform("call", (self, *args), named)
+        return self.__client.perform("call", (self, *args), named)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):  # as when NumPy asks whether this is an array
             raise AttributeError(name)
-        return self.__conversation.attribute(self, name)
+        return self.__client.attribute(self, name)
 
     def __iter__(self) -> Iterator[Any]:
-        iterator = self.__conversation.perform("iter", (self,))
+        iterator = self.__client.perform("iter", (self,))
         while True:
             try:
-                yield self.__conversation.perform("next", (iterator,))
+                yield self.__client.perform("next", (iterator,))
             except Raised as raised:
                 if raised.outcome.error != "StopIteration":
                     raise
@@ -220,7 +220,7 @@ class Handle:
         return self
 
     def __hash__(self) -> int:
-        return hash(self.__kept.reference)
+        return hash(self.__remote.reference)
 
 
 class _NoLength(Raised, TypeError):
@@ -230,7 +230,7 @@ class _NoLength(Raised, TypeError):
 def _forward(action: str) -> None:
     def method(handle: Any, *args: Any) -> Any:
         try:
-            return handle._Handle__conversation.perform(action, (handle, *args))
+            return handle._Handle__client.perform(action, (handle, *args))
         except Raised as raised:
             if action == "len" and raised.outcome.error == "TypeError":
                 raise _NoLength(raised.outcome) from None
@@ -252,7 +252,7 @@ def result_name(call: Call) -> str:
 def snapshot_of(value: Any) -> Any:
     """A copy of a value that has references in place of its handles."""
     return plain_copy(
-        value, lambda item: _kept(item).reference if isinstance(item, Handle) else _opaque(item)
+        value, lambda item: _remote(item).reference if isinstance(item, Handle) else _opaque(item)
     )
 
 
@@ -260,19 +260,19 @@ def _opaque(item: Any) -> Any:
     return item if isinstance(item, wire.Opaque) else wire.Opaque(type(item).__name__)
 
 
-def _kept(handle: Any) -> Kept:
-    return handle._Handle__kept
+def _remote(handle: Any) -> RemoteObject:
+    return handle._Handle__remote
 
 
 def _passed(item: Any) -> Any:
     """What crosses for an argument that is no plain data."""
     if isinstance(item, Handle):
-        return _kept(item)
+        return _remote(item)
     if isinstance(item, np.random.Generator):
         return np.random.Generator(copy.deepcopy(item.bit_generator))
     if isinstance(item, PurePath):  # the code runs beside the assignment's files, wherever that is
         return Path(os.path.relpath(item)).as_posix() if item.is_absolute() else item.as_posix()
-    if isinstance(item, Kept) or (callable(item) and not isinstance(item, type)):
+    if isinstance(item, RemoteObject) or (callable(item) and not isinstance(item, type)):
         return item
     raise TypeError(
         f"a {type(item).__name__} cannot be passed to the student's code. Pass plain data or a function, "

@@ -18,7 +18,7 @@ from autograder.errors import GraderError
 from autograder.grading.checks import Check, Raised, Task
 from autograder.grading.loading.authored import describe_fault
 from autograder.grading.loading.data import Data
-from autograder.grading.mistakes.tables import Table
+from autograder.grading.mistakes.tables import MistakeTable
 from autograder.grading.rubric import Rubric
 from autograder.grading.speed.race import Args
 from autograder.grading.trials.draws import Draws
@@ -41,7 +41,7 @@ class AuthorError(GraderError):
     """The solution, or a check's own code, failed on some draw."""
 
 
-class _Overrun(BaseException):
+class _OutOfTime(BaseException):
     """No `except Exception` of an author's can swallow it."""
 
 
@@ -93,7 +93,7 @@ class DrawnKey:
     def draws(self, check: Check) -> Draws | None:
         return self._draws.setdefault(check.id, {}) if self is self.public else None
 
-    def tables(self, check: Check) -> Iterable[Table]:
+    def tables(self, check: Check) -> Iterable[MistakeTable]:
         return self.catalogue.tables(self.task, check)
 
     def cases(self) -> Sequence[Recording]:
@@ -129,7 +129,7 @@ class DrawnKey:
             cause = f"{raised.outcome.error}: {raised.outcome.detail}"
             called = describe_fault(raised, *self.catalogue.folders).rpartition(" (")[2].rstrip(")")
             raise AuthorError(f"{cause}{where}, on the solution, as called from {called}") from None
-        except _Overrun as overrun:
+        except _OutOfTime as overrun:
             where = describe_fault(overrun, *self.catalogue.folders).partition(": ")[2]
             raise AuthorError(f"the assignment's own code ran for more than {seconds:g} s{where}") from None
         except (Exception, SystemExit) as error:
@@ -144,8 +144,8 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
     if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield
         return
-    if signal.getsignal(signal.SIGVTALRM) is not _overrun:
-        signal.signal(signal.SIGVTALRM, _overrun)
+    if signal.getsignal(signal.SIGVTALRM) is not _out_of_time:
+        signal.signal(signal.SIGVTALRM, _out_of_time)
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
         yield
@@ -153,5 +153,5 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
-def _overrun(*_: object) -> None:
-    raise _Overrun
+def _out_of_time(*_: object) -> None:
+    raise _OutOfTime

@@ -14,7 +14,7 @@ SMALL, LARGE = 12, 48  # the sizes at which a scenario's loops are counted
 _LOOPS = {0: "no Python loop", 1: "one Python loop", 2: "two Python loops, one inside the other"}
 
 
-def counted(outcome: Outcome) -> Outcome:
+def require_counts(outcome: Outcome) -> Outcome:
     """The outcome, provided that its call returned and had its lines counted."""
     value_of(outcome)
     if not outcome.lines:

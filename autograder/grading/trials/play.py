@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from autograder.grading.checks import Mistake, Raised, Wrong
-from autograder.grading.trials.handles import Argument, Conversation, snapshot_of
+from autograder.grading.trials.handles import Argument, CodeClient, snapshot_of
 from autograder.grading.values.compare import describe
 
 if TYPE_CHECKING:
@@ -47,23 +47,23 @@ class Play:
     _count: int = 0
     _last_calls: tuple[int, int] = (0, 0)
 
-    def start_part(self, conversation: Conversation) -> None:
+    def start_part(self, client: CodeClient) -> None:
         self.part, self._count = self.part + 1, 0
         if self.part % 2 == 0:  # what an edge or a rule has called is no cause of what follows
-            self._last_calls = len(conversation.calls), len(conversation.calls)
+            self._last_calls = len(client.calls), len(client.calls)
 
-    def add(self, label: str, value: Any, conversation: Conversation, line: int) -> None:
-        place = self._next_place(conversation)
+    def add(self, label: str, value: Any, client: CodeClient, line: int) -> None:
+        place = self._next_place(client)
         self.values[place], self.lines[place] = (label, snapshot_of(value)), line
-        self.whole_results.add(conversation.label_of(value))
+        self.whole_results.add(client.label_of(value))
 
-    def stop(self, wrong: Wrong, conversation: Conversation) -> None:
-        self.failures[self._next_place(conversation)] = wrong
+    def stop(self, wrong: Wrong, client: CodeClient) -> None:
+        self.failures[self._next_place(client)] = wrong
 
-    def _next_place(self, conversation: Conversation) -> Place:
+    def _next_place(self, client: CodeClient) -> Place:
         self._count += 1
-        if len(conversation.calls) > self._last_calls[1]:
-            self._last_calls = self._last_calls[1], len(conversation.calls)
+        if len(client.calls) > self._last_calls[1]:
+            self._last_calls = self._last_calls[1], len(client.calls)
         self.calls[self.part, self._count] = self._last_calls
         return self.part, self._count
 
@@ -71,23 +71,23 @@ class Play:
 def play(trial: Trial) -> Play:
     """Run the scenario of the trial's check. On the solution, any exception passes through."""
     assert trial.check.scenario
-    played, conversation = trial.play, trial.conversation
+    played, client = trial.play, trial.client
     steps: Any = trial.check.scenario(trial)
     try:
         for step in steps:
             if not (isinstance(step, tuple) and len(step) == 2 and isinstance(step[0], str)):
                 steps.throw(TypeError('a check yields a label and a value, as in `yield "total", total`'))
-            played.add(step[0], step[1], conversation, line=steps.gi_frame.f_lineno)
+            played.add(step[0], step[1], client, line=steps.gi_frame.f_lineno)
     except Exception as error:
         if trial.in_place is None:
             raise
-        played.stop(as_wrong(error, conversation), conversation)
-    calls = [call for call in conversation.calls if call.action == "call"]
+        played.stop(as_wrong(error, client), client)
+    calls = [call for call in client.calls if call.action == "call"]
     played.in_place = {(call.name, key) for call in calls for key in call.outcome.after}
     return played
 
 
-def as_wrong(error: Exception, conversation: Conversation) -> Wrong:
+def as_wrong(error: Exception, client: CodeClient) -> Wrong:
     """Why a check that the solution gets through has stopped on other code. Any other fault is raised."""
     if isinstance(error, Raised) and error.outcome.error in ("NotImplementedError", "MemoryError"):
         raise error  # neither is a mistake at an edge
@@ -98,7 +98,7 @@ def as_wrong(error: Exception, conversation: Conversation) -> Wrong:
     if isinstance(error, AssertionError):
         return Wrong(Mistake("", str(error) or "Your result is wrong."))
     cause = f"has no key {error}" if isinstance(error, KeyError) else f"cannot be used ({error})"
-    calls = [call for call in conversation.calls if call.action == "call"]
+    calls = [call for call in client.calls if call.action == "call"]
     last = f" The last was {describe(calls[-1].outcome.value)}, from `{calls[-1].name}`." if calls else ""
     return Wrong(Mistake("wrong-return", f"A result of your code {cause}.{last}"))
 

@@ -11,13 +11,13 @@ import numpy as np
 from autograder.grading.checks import Mistake, Wrong
 from autograder.grading.mistakes.diagnosis import is_explained
 from autograder.grading.speed.race import Args, Race
-from autograder.grading.trials.handles import Code, Conversation, snapshot_of
+from autograder.grading.trials.handles import Code, CodeClient, snapshot_of
 from autograder.grading.trials.loops import (
     LARGE,
     SMALL,
     added_up,
-    counted,
     forbid_library_loop,
+    require_counts,
     require_depth,
 )
 from autograder.grading.trials.transcript import transcript
@@ -37,47 +37,47 @@ AUTOGRAD = Mistake("autograd", "Your gradient comes from autograd. The task is t
 _HINT = "Time each line with `%timeit`: one may build a very large array, or go through it entry by entry."
 
 
-def unchanged(conversation: Conversation, parameters: Collection[str]) -> None:
+def unchanged(client: CodeClient, parameters: Collection[str]) -> None:
     """Fail if a call has changed an argument that the solution leaves alone, or one of `parameters`."""
-    allowed = () if parameters else conversation.in_place or ()
-    for number, call in enumerate(conversation.calls):
+    allowed = () if parameters else client.in_place or ()
+    for number, call in enumerate(client.calls):
         if call.action == "call":
             changes = zip(call.outcome.after, call.outcome.changed, strict=False)
             names = [name for key, name in changes if (call.name, key) not in allowed]
             if names := [name for name in names if name in parameters or not parameters]:
-                evidence = transcript(conversation.calls, number, number + 1)
+                evidence = transcript(client.calls, number, number + 1)
                 raise Wrong(*mutations([Outcome(changed=names)]), evidence=evidence)
 
 
-def no_autograd(conversation: Conversation) -> None:
+def no_autograd(client: CodeClient) -> None:
     """Fail if PyTorch has differentiated something during a call."""
-    if any(call.outcome.autograd for call in conversation.calls):
+    if any(call.outcome.autograd for call in client.calls):
         raise Wrong(AUTOGRAD)
 
 
-def forbidden_calls(conversation: Conversation) -> Iterator[Wrong]:
+def forbidden_calls(client: CodeClient) -> Iterator[Wrong]:
     """A failure for each forbidden function that was called."""
-    lines = {name: line for call in conversation.calls[::-1] for name, line in call.outcome.forbidden.items()}
-    for name in conversation.forbidden:
+    lines = {name: line for call in client.calls[::-1] for name, line in call.outcome.forbidden.items()}
+    for name in client.forbidden:
         if name in lines:
             text = f"Your code calls `{name}`. The task is to do without it."
             yield Wrong(Mistake("forbidden-call", text), evidence=lines[name])
 
 
-def loops(conversation: Conversation, depth: int, run: Callable[[int], Any]) -> None:
+def loops(client: CodeClient, depth: int, run: Callable[[int], Any]) -> None:
     """Fail unless what `run(n)` calls has `depth` nested loops over n."""
-    calls = conversation.calls
+    calls = client.calls
 
     def count(size: int) -> Outcome:
-        start, conversation.mode = len(calls), "count"
+        start, client.mode = len(calls), "count"
         try:
             run(size)
         finally:
-            conversation.mode = ""
+            client.mode = ""
         outcomes = [call.outcome for call in calls[start:] if call.action == "call"]
         if not outcomes:
             raise ValueError("the function given to trial.loops calls nothing from trial.code")
-        return added_up([*outcomes[:-1], counted(outcomes[-1])])
+        return added_up([*outcomes[:-1], require_counts(outcomes[-1])])
 
     count(SMALL)  # a first call may import or set something up
     small, large = count(SMALL), count(LARGE)
@@ -115,9 +115,9 @@ def require_speedup(trial: Trial, race: Race, *, on: str, too_slow: str) -> None
 
 
 def _timed(use: Use, function: Function, args: Args) -> tuple[float, Any]:
-    conversation = Conversation(function, in_place=())
-    conversation.mode = "time"
-    code = Code(conversation)
+    client = CodeClient(function, in_place=())
+    client.mode = "time"
+    code = Code(client)
     start = function.clock()
     value = getattr(code, use)(*args) if isinstance(use, str) else use(code, *args)
     return max(function.clock() - start, 1e-9), snapshot_of(value)

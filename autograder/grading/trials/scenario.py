@@ -30,7 +30,7 @@ def judge_scenario(trial: Trial) -> None:
     ordinary = [place for place in failures if place[0] not in played.edges]
     place = (ordinary or list(failures))[0]
     first = failures[place]
-    calls = transcript(trial.conversation.calls, *played.calls.get(place, (0, 0)))
+    calls = transcript(trial.client.calls, *played.calls.get(place, (0, 0)))
     first.evidence = "\n\n".join(filter(None, [calls, first.evidence]))
     if ordinary and isinstance(first, Raised):
         raise first

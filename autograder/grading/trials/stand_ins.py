@@ -35,7 +35,7 @@ def with_stand_ins(
     names = [name for name in wanted if name in lost or name in graded]
     if not failed:
         return run()
-    if not (trial.examiner and trial.examiner.stand_in(failed[0])):
+    if trial.make_stand_in is None:
         return _without_solution(run, trial, failed)
 
     ways = [failed] if failed == names else [failed, names]
@@ -60,7 +60,7 @@ def with_stand_ins(
 
 def _is_defined(trial: Trial, name: str) -> bool:
     try:
-        trial.conversation.lookup(name)
+        trial.client.lookup(name)
     except Raised:
         return False
     return True
@@ -87,14 +87,14 @@ def _is_own_stub(wrong: Wrong, trial: Trial) -> bool:
 
 @contextmanager
 def _replaced(trial: Trial, names: Sequence[str]) -> Iterator[None]:
-    assert trial.examiner
+    assert trial.make_stand_in
     for name in names:
-        trial.conversation.perform("replace", (name, trial.examiner.stand_in(name)))
+        trial.client.perform("replace", (name, trial.make_stand_in(name)))
     try:
         yield
     finally:
         with suppress(Stopped):
-            trial.conversation.perform("restore", ())
+            trial.client.perform("restore", ())
 
 
 def _listed(names: Sequence[str]) -> str:

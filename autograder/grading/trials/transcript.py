@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.grading.trials.handles import Call, Kept, result_name
+from autograder.grading.trials.handles import Call, RemoteObject, result_name
 from autograder.grading.values.display import show
 
 MAX_CALLS = 14
@@ -30,7 +30,9 @@ def transcript(calls: Sequence[Call], start: int, end: int) -> str:
     """The calls from `start` up to `end`, after the earlier ones that made the objects which they use."""
     first = min([start, *(call.since for call in calls[start:end])])
     used = {
-        kept.label.partition(".")[0].partition("[")[0] for call in calls[first:end] for kept in _kept(call)
+        remote.label.partition(".")[0].partition("[")[0]
+        for call in calls[first:end]
+        for remote in _remote(call)
     }
     lines = [_statement(call, used) for call in calls[first:end] if call.action not in ("replace", "restore")]
     if len(lines) > MAX_CALLS:
@@ -40,8 +42,8 @@ def transcript(calls: Sequence[Call], start: int, end: int) -> str:
     return "\n".join(lines)[:MAX_CHARACTERS]
 
 
-def _kept(call: Call) -> list[Kept]:
-    return [arg for arg in (*call.args, *call.named.values()) if isinstance(arg, Kept)]
+def _remote(call: Call) -> list[RemoteObject]:
+    return [arg for arg in (*call.args, *call.named.values()) if isinstance(arg, RemoteObject)]
 
 
 def _statement(call: Call, used: set[str]) -> str:
@@ -66,7 +68,7 @@ def _call(head: str, args: Sequence[Any], named: dict[str, Any]) -> str:
 
 
 def _argument(value: Any, indent: int) -> str:
-    if isinstance(value, Kept):
+    if isinstance(value, RemoteObject):
         return value.label
     if isinstance(value, np.random.Generator):
         return "rng"

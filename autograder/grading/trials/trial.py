@@ -16,8 +16,8 @@ from autograder.grading.loading.data import Data, Value
 from autograder.grading.rubric import Rubric
 from autograder.grading.speed.race import Args, Race
 from autograder.grading.trials import rules
-from autograder.grading.trials.draws import Draws, Stream
-from autograder.grading.trials.handles import Argument, Code, Conversation
+from autograder.grading.trials.draws import Draws, ScenarioGenerator
+from autograder.grading.trials.handles import Argument, Code, CodeClient
 from autograder.grading.trials.play import Play, as_wrong
 from autograder.runner.child.calling import Outcome
 from autograder.runner.child.forbidden import locate
@@ -25,7 +25,7 @@ from autograder.runner.session import Function
 from autograder.runner.values import map_leaves
 
 if TYPE_CHECKING:
-    from autograder.grading.mistakes.tables import Table
+    from autograder.grading.mistakes.tables import MistakeTable
 
 
 class Recording(NamedTuple):
@@ -57,7 +57,7 @@ class Key(Protocol):
     def draws(self, check: Check) -> Draws | None:
         """The random numbers of that play, where they are kept."""
 
-    def tables(self, check: Check) -> Iterable[Table]:
+    def tables(self, check: Check) -> Iterable[MistakeTable]:
         """What it gives on the practice problems with one known mistake, then with two, then with three."""
 
     def cases(self) -> Sequence[Recording]:
@@ -70,18 +70,17 @@ class Key(Protocol):
         """The code that gives this key's answers, in this process. Practice has none."""
 
 
-class Examiner(Protocol):
-    """What only a whole grader, or practice's stand-in for one, can do for a trial."""
+# Measures how many times as fast as the race's baseline the trial's code is.
+Timer = Callable[["Trial", Race], float]
 
-    def speedup(self, trial: Trial, race: Race) -> float:
-        """How many times as fast as its baseline the student's code is."""
 
-    def stand_in(self, name: str) -> Callable[..., Any] | None:
-        """The solution's function of this name, for the student's code to call."""
+def untimed(trial: Trial, race: Race) -> float:
+    """A timer that measures nothing, and lets every race be won."""
+    return np.inf
 
 
 @dataclass
-class Memory:
+class History:
     """What the checks of one function share: its calls, and the edits that were found to explain it."""
 
     outcomes: dict[tuple[int, str], Outcome] = field(default_factory=dict)
@@ -98,10 +97,11 @@ class Trial:
 
     function: Function
     key: Key
-    examiner: Examiner | None = None
+    timer: Timer | None = None
+    make_stand_in: Callable[[str], Callable[..., Any]] | None = None
     check: Check = field(default_factory=lambda: Check("", "", print))
     in_place: Collection[Argument] | None = None
-    memory: Memory = field(default_factory=Memory)
+    history: History = field(default_factory=History)
     source: Callable[[], str] = str  # the text of the code and its helpers, without comments and spacing
 
     def begin(self, check: Check, in_place: Collection[Argument] | None = None) -> Trial:
@@ -111,7 +111,12 @@ class Trial:
     @property
     def public(self) -> Trial:
         """A trial of the same code on the practice problems."""
-        return replace(self, key=self.key.public, examiner=None)
+        return replace(self, key=self.key.public, timer=None, make_stand_in=None)
+
+    @property
+    def applies_rules(self) -> bool:
+        """Whether the rules are enforced: not on the solution, nor on code that is being diagnosed."""
+        return self.timer is not None
 
     @property
     def rubric(self) -> Rubric:
@@ -130,16 +135,16 @@ class Trial:
     @cached_property
     def code(self) -> Any:
         """The student's names, or the solution's: `trial.code.Stack()`."""
-        return Code(self.conversation)
+        return Code(self.client)
 
     @cached_property
-    def rng(self) -> Stream:
+    def rng(self) -> ScenarioGenerator:
         """A NumPy generator that gives the student's code and the solution the same numbers."""
-        return Stream(self.key.seed, self.check.id, self.key.draws(self.check))
+        return ScenarioGenerator(self.key.seed, self.check.id, self.key.draws(self.check))
 
     @cached_property
-    def conversation(self) -> Conversation:
-        return Conversation(self.function, self.in_place)
+    def client(self) -> CodeClient:
+        return CodeClient(self.function, self.in_place)
 
     @cached_property
     def play(self) -> Play:
@@ -155,7 +160,7 @@ class Trial:
         except Exception as error:
             if self.in_place is None:  # it is the solution
                 raise
-            self.play.stop(as_wrong(error, self.conversation), self.conversation)
+            self.play.stop(as_wrong(error, self.client), self.client)
         self._start_part()
 
     def error(self, function: Callable[..., Any], *args: Any, **named: Any) -> str | None:
@@ -177,41 +182,41 @@ class Trial:
     def unchanged(self, *parameters: str) -> None:
         """No call so far may have changed an argument in place, or one of those that are named."""
         self.play.watched.update(parameters)
-        self.play.is_watching_nothing |= not self.conversation.calls
+        self.play.is_watching_nothing |= not self.client.calls
         with self._rule():
-            if self.examiner:
-                rules.unchanged(self.conversation, parameters)
+            if self.applies_rules:
+                rules.unchanged(self.client, parameters)
 
     def no_autograd(self) -> None:
         """No call so far may have had PyTorch differentiate something."""
         with self._rule():
-            if self.examiner:
-                rules.no_autograd(self.conversation)
+            if self.applies_rules:
+                rules.no_autograd(self.client)
 
     def forbid(self, *names: str) -> None:
         """From here on, the student's code may not call these, such as "numpy.linalg.norm" or "sorted"."""
         for name in names:
             getattr(*locate(name))
-        self.play.forbidden_from = len(self.conversation.calls)
-        if self.examiner:
-            self.conversation.forbidden += names
+        self.play.forbidden_from = len(self.client.calls)
+        if self.applies_rules:
+            self.client.forbidden += names
 
     def loops(self, depth: int, run: Callable[[int], Any]) -> None:
         """What `run(n)` calls must have exactly this many Python loops over n, one inside the other."""
         self.play.forbidden_from = None  # it covers these calls
         with self._rule():
-            if self.examiner:
-                rules.loops(self.conversation, depth, run)
+            if self.applies_rules:
+                rules.loops(self.client, depth, run)
 
     def faster(self, fast: rules.Use, *, than: rules.Use, on: Callable[[np.random.Generator], Args]) -> None:
         """The student's `fast` must beat the solution's `than` by the rubric's factor, on `on(rng)`."""
         with self._rule():
-            if self.examiner:
+            if self.applies_rules:
                 rules.faster(self, fast, than, on)
 
     def speedup(self, race: Race) -> float:
         """How many times as fast as its baseline the student's code is."""
-        return self.examiner.speedup(self, race) if self.examiner else np.inf
+        return (self.timer or untimed)(self, race)
 
     # Problems
 
@@ -224,21 +229,21 @@ class Trial:
 
     def prepare(self, names: Sequence[str]) -> None:
         """Run several problems in one exchange, which is quicker than one at a time."""
-        if keys := [key for name in names if (key := (self.key.seed, name)) not in self.memory.outcomes]:
+        if keys := [key for name in names if (key := (self.key.seed, name)) not in self.history.outcomes]:
             outcomes = self.function.call([self.problem(name) for _, name in keys])
-            self.memory.outcomes.update(zip(keys, outcomes, strict=True))
+            self.history.outcomes.update(zip(keys, outcomes, strict=True))
 
     def outcome(self, name: str) -> Outcome:
         """All that the function did with a problem. Checks share the one call."""
-        if (self.key.seed, name) not in self.memory.outcomes:
+        if (self.key.seed, name) not in self.history.outcomes:
             self.prepare([name])
-        return self.memory.outcomes[self.key.seed, name]
+        return self.history.outcomes[self.key.seed, name]
 
     def counted(self, *names: str) -> list[Outcome]:
         """The outcomes of further calls on these problems, in which the executed lines are counted."""
-        if names not in self.memory.counted:
-            self.memory.counted[names] = self.function.call([self.problem(name) for name in names], "count")
-        return self.memory.counted[names]
+        if names not in self.history.counted:
+            self.history.counted[names] = self.function.call([self.problem(name) for name in names], "count")
+        return self.history.counted[names]
 
     def answer(self, name: str) -> Any:
         """What the function returns for a problem. An exception fails the check."""
@@ -279,5 +284,5 @@ class Trial:
         self._start_part()
 
     def _start_part(self) -> None:
-        self.play.start_part(self.conversation)
+        self.play.start_part(self.client)
         self.rng.start_part(self.play.part)

@@ -43,14 +43,14 @@ def describe(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"an array of shape {value.shape}"
     if is_table(value):
-        rows = counted(len(value), "row")
+        rows = count_of(len(value), "row")
         if value.ndim == 1:
             return f"a Series of {rows}"
-        return f"a DataFrame of {rows} and {counted(value.shape[1], 'column')}"
+        return f"a DataFrame of {rows} and {count_of(value.shape[1], 'column')}"
     if is_column(value):
-        return f"{'an Index' if is_pandas(value, 'Index') else 'an array'} of {counted(len(value), 'item')}"
+        return f"{'an Index' if is_pandas(value, 'Index') else 'an array'} of {count_of(len(value), 'item')}"
     if isinstance(value, list | tuple | dict | set | frozenset):
-        return f"a {type(value).__name__} of {counted(len(value), 'item')}"
+        return f"a {type(value).__name__} of {count_of(len(value), 'item')}"
     if is_number(value):
         return "True or False" if isinstance(value, bool | np.bool_) else "a single number"
     if is_missing(value):
@@ -59,7 +59,7 @@ def describe(value: Any) -> str:
     return next(known, f"a value of type {type(value).__name__}")
 
 
-def counted(count: int, noun: str) -> str:
+def count_of(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 

@@ -20,22 +20,22 @@ from autograder.grading.values.canonical import (
     numbers_of,
     stable_text,
 )
-from autograder.grading.values.compare import counted, describe
+from autograder.grading.values.compare import count_of, describe
 from autograder.grading.values.display import BY_HAND, show
-from autograder.grading.values.faults import (
-    Fault,
-    Path,
+from autograder.grading.values.frames import compare_tables
+from autograder.grading.values.mismatches import (
+    Mismatch,
+    ValuePath,
     both_values,
-    first_fault,
+    first_mismatch,
     how_many,
     item_path,
     not_plain,
-    shown_fault,
     unmatched,
+    with_values,
     wrong_keys,
     wrong_type,
 )
-from autograder.grading.values.frames import compare_tables
 from autograder.grading.values.tolerance import entry_errors, is_reordered
 from autograder.runner.values import plain_copy
 from autograder.runner.wire import Opaque, Reference
@@ -48,18 +48,18 @@ _SEQUENCES = list, tuple, np.ndarray
 def difference(label: str, returned: Any, expected: Any, tolerance: float) -> Wrong | None:
     """What is wrong with a returned value, or None if it counts as the expected one.
 
-    A fault of form, anywhere in the value, comes before a wrong value.
+    A mismatch of form, anywhere in the value, comes before a wrong value.
     """
     with np.errstate(all="ignore"):
-        fault = _compare(lambda: label, plain_copy(returned), plain_copy(expected), tolerance)
-        if fault is None:
+        mismatch = _compare(lambda: label, plain_copy(returned), plain_copy(expected), tolerance)
+        if mismatch is None:
             return None
-        text, evidence = fault.words()
-    id = "wrong-return" if fault.is_form else ""
-    return Wrong(Mistake(id, f"`{fault.path()}` {text}."), evidence=evidence)
+        text, evidence = mismatch.words()
+    id = "wrong-return" if mismatch.is_form else ""
+    return Wrong(Mistake(id, f"`{mismatch.path()}` {text}."), evidence=evidence)
 
 
-def _compare(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+def _compare(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
     if type(right) in (str, int, float) and type(found) is type(right) and found == right:
         return None
     if isinstance(found, Opaque | Reference):
@@ -75,7 +75,7 @@ def _compare(path: Path, found: Any, right: Any, tolerance: float) -> Fault | No
     return _scalars(path, found, right, tolerance)
 
 
-def _scalars(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+def _scalars(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
     if is_number(right) and isinstance(found, np.ndarray) and found.size == 1:
         return _scalars(path, plain_copy(found.flat[0]), right, tolerance)
     if is_missing(found) and is_missing(right):
@@ -95,8 +95,8 @@ def _scalars(path: Path, found: Any, right: Any, tolerance: float) -> Fault | No
         and type(found) is type(right)
         and max(len(found), len(right)) > SHORT_TEXT
     ):
-        return Fault(path, lambda: _long_texts(path(), found, right))
-    return shown_fault(path, "is wrong", found, right)
+        return Mismatch(path, lambda: _long_texts(path(), found, right))
+    return with_values(path, "is wrong", found, right)
 
 
 def _is_single(value: Any) -> bool:
@@ -117,7 +117,7 @@ def _long_texts(name: str, found: Any, right: Any) -> tuple[str, str]:
     return text, both_values(f"{name}[{start}:{end}]", found[start:end], right[start:end])
 
 
-def _grids(path: Path, found: np.ndarray, right: np.ndarray, tolerance: float) -> Fault | None:
+def _grids(path: ValuePath, found: np.ndarray, right: np.ndarray, tolerance: float) -> Mismatch | None:
     errors = entry_errors(found, right, tolerance)
     if not errors.any():
         return None
@@ -129,10 +129,10 @@ def _grids(path: Path, found: np.ndarray, right: np.ndarray, tolerance: float) -
         evidence = both_values(item_path(path, *worst)(), plain_copy(found[worst]), plain_copy(right[worst]))
         return "is wrong", f"{how_many(errors, 'entries')} The worst:\n{evidence}"
 
-    return Fault(path, words)
+    return Mismatch(path, words)
 
 
-def _sequences(path: Path, found: Any, right: Any, tolerance: float) -> Fault | None:
+def _sequences(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
     if not (isinstance(found, _SEQUENCES) or is_column(found)):
         return wrong_type(path, found, right)
     if not len(found) and not len(right) and 1 in (getattr(found, "ndim", 1), getattr(right, "ndim", 1)):
@@ -145,19 +145,19 @@ def _sequences(path: Path, found: Any, right: Any, tolerance: float) -> Fault | 
         seen = (
             describe(found) if isinstance(found, np.ndarray) else f"{describe(found)}, of shape {shapes[0]}"
         )
-        return shown_fault(path, f"is {seen}; it should have shape {shapes[1]}", found, right, is_form=True)
+        return with_values(path, f"is {seen}; it should have shape {shapes[1]}", found, right, is_form=True)
     if len(found) != len(right):
-        text = f"is {describe(found)}; it should have {counted(len(right), 'item')}"
-        return shown_fault(path, text, found, right, is_form=True)
+        text = f"is {describe(found)}; it should have {count_of(len(right), 'item')}"
+        return with_values(path, text, found, right, is_form=True)
 
     found, right = (cells(each) if is_column(each) else each for each in (found, right))
     if ours is not None and theirs is not None:
-        fault = _grids(path, theirs, ours, tolerance)
+        mismatch = _grids(path, theirs, ours, tolerance)
     else:
-        fault = first_fault(_items(path, found, right, tolerance))
-    if fault and isinstance(right, list) and is_reordered([found], [right], tolerance):
-        return shown_fault(path, "has the right items, in another order", found, right)
-    return fault
+        mismatch = first_mismatch(_items(path, found, right, tolerance))
+    if mismatch and isinstance(right, list) and is_reordered([found], [right], tolerance):
+        return with_values(path, "has the right items, in another order", found, right)
+    return mismatch
 
 
 def _has_one_scale(right: Any) -> bool:
@@ -173,18 +173,18 @@ def _shape(value: Any, numbers: np.ndarray | None) -> tuple[int, ...] | None:
     return value.shape if isinstance(value, np.ndarray) and value.dtype != object else None
 
 
-def _items(path: Path, found: Any, right: Any, tolerance: float) -> Iterator[Fault | None]:
+def _items(path: ValuePath, found: Any, right: Any, tolerance: float) -> Iterator[Mismatch | None]:
     for place, (theirs, ours) in enumerate(zip(entries(found), entries(right), strict=True)):
         yield _compare(item_path(path, place), theirs, ours, tolerance)
 
 
-def _dicts(path: Path, found: Any, right: dict[Any, Any], tolerance: float) -> Fault | None:
+def _dicts(path: ValuePath, found: Any, right: dict[Any, Any], tolerance: float) -> Mismatch | None:
     if not isinstance(found, dict):
         return wrong_type(path, found, right)
-    if fault := wrong_keys(path, list(found), list(right), "key"):
-        return fault
+    if mismatch := wrong_keys(path, list(found), list(right), "key"):
+        return mismatch
     by_text = {stable_text(key): item for key, item in found.items()}
-    return first_fault(
+    return first_mismatch(
         _compare(
             item_path(path, key), found[key] if key in found else by_text[stable_text(key)], item, tolerance
         )
@@ -192,11 +192,11 @@ def _dicts(path: Path, found: Any, right: dict[Any, Any], tolerance: float) -> F
     )
 
 
-def _sets(path: Path, found: Any, right: Any) -> Fault | None:
+def _sets(path: ValuePath, found: Any, right: Any) -> Mismatch | None:
     if not isinstance(found, set | frozenset):
         return wrong_type(path, found, right)
     missing, extra = unmatched(found, right)
     if not missing and not extra:
         return None
     text = f"{'lacks' if missing else 'should not hold'} {show(min(missing or extra, key=stable_text))}"
-    return not_plain(path, extra) or shown_fault(path, text, found, right)
+    return not_plain(path, extra) or with_values(path, text, found, right)

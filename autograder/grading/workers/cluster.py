@@ -1,11 +1,11 @@
-"""Grading on a Dask cluster: the side that hands out submissions. `outpost.py` is the workers' side."""
+"""Grading on a Dask cluster: the side that hands out submissions. `plugin.py` is the workers' side."""
 
 from __future__ import annotations
 
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -23,36 +23,35 @@ except ImportError:
         "a scheduler needs Dask: install this package with its `cluster` extra (see docs/cluster.md)"
     ) from None
 
-from autograder.grading.workers.dask_plugins import Outpost, Recall, edition, grade
+from autograder.grading.workers.dask_plugins import CleanupPlugin, GradingPlugin, code_digest, grade
 from autograder.grading.workers.job import Job
 
 PATIENCE = "distributed.scheduler.no-workers-timeout"
 # Submissions under way for each thread: enough to hide the round trip through the scheduler.
 DEPTH = 4
+POLL_SECONDS = 0.5
 
 
 @contextmanager
-def cluster(
-    address: str, job: Job, unconfined: bool
-) -> Iterator[tuple[Callable[[Path], Future[Any]], Callable[[], int]]]:
-    """The way to hand the cluster a submission, and how many to keep under way just now."""
+def cluster(address: str, job: Job, unconfined: bool) -> Iterator[ClusterWorkers]:
+    """Connect to a scheduler, wait for a worker, and install the job on all of them for the block."""
     with _connect(address) as client:
-        run = _Run(client, address, job)
-        while not run.look():
-            if run.failure:
-                raise run.failure
-            time.sleep(0.5)
-        _check_editions(client)
+        workers = ClusterWorkers(client, address, job)
+        while not workers.count_threads():
+            if workers.failure:
+                raise workers.failure
+            time.sleep(POLL_SECONDS)
+        _require_same_code(client)
         # The scheduler gives a plugin to each worker that joins or restarts, before any task.
-        client.register_plugin(Recall(client.id))
-        client.register_plugin(Outpost(client.id, job, unconfined))
-        threading.Thread(target=run.watch, daemon=True).start()
+        client.register_plugin(CleanupPlugin(client.id))
+        client.register_plugin(GradingPlugin(client.id, job, unconfined))
+        threading.Thread(target=workers.watch, daemon=True).start()
         try:
-            yield run.submit, lambda: DEPTH * max(run.threads, 1)
+            yield workers
         finally:
-            run.over.set()
-        if not run.failure:
-            client.unregister_worker_plugin(client.id)  # unlike Recall, this waits for the removal
+            workers.finished.set()
+        if not workers.failure:
+            client.unregister_worker_plugin(client.id)  # unlike CleanupPlugin, this waits for the removal
 
 
 def _connect(address: str) -> Client:
@@ -75,19 +74,19 @@ def _connect(address: str) -> Client:
         raise GraderError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def _check_editions(client: Client) -> None:
-    ours = edition()
+def _require_same_code(client: Client) -> None:
+    ours = code_digest()
     advice = f"Install the same version as here ({ours}) on the scheduler and every worker, and restart them"
     try:
-        editions = {"the scheduler": client.run_on_scheduler(edition), **client.run(edition)}
+        digests = {"the scheduler": client.run_on_scheduler(code_digest), **client.run(code_digest)}
     except Exception as error:
         raise GraderError(f"the cluster cannot load the autograder ({error}). {advice}") from None
-    for place, theirs in editions.items():
+    for place, theirs in digests.items():
         if theirs != ours:
             raise GraderError(f"{place} has version {theirs} of the autograder. {advice}")
 
 
-class _Run:
+class ClusterWorkers:
     """Follows the cluster's size, and gives up where Dask would wait for ever."""
 
     def __init__(self, client: Client, address: str, job: Job) -> None:
@@ -98,7 +97,7 @@ class _Run:
         self._pending: set[Future[Any]] = set()
         self.threads = 0
         self.failure: GraderError | None = None
-        self.over = threading.Event()
+        self.finished = threading.Event()
 
     def submit(self, path: Path) -> Future[Any]:
         future: Future[Any] = Future()
@@ -112,7 +111,11 @@ class _Run:
             self._settle(future, error=error)
         return future
 
-    def look(self) -> int:
+    def window(self) -> int:
+        """How many submissions to keep under way, for the cluster's size just now."""
+        return DEPTH * max(self.threads, 1)
+
+    def count_threads(self) -> int:
         try:
             self.threads = sum(self._client.nthreads().values())
         except Exception:
@@ -128,8 +131,8 @@ class _Run:
         return self.threads
 
     def watch(self) -> None:
-        while not self.failure and not self.over.wait(0.5):
-            self.look()
+        while not self.failure and not self.finished.wait(POLL_SECONDS):
+            self.count_threads()
         for future in self._pending.copy():
             self._settle(future, error=self.failure or self._lost())
 
@@ -145,7 +148,10 @@ class _Run:
     def _settle(self, future: Future[Any], value: Any = None, error: BaseException | None = None) -> None:
         with suppress(KeyError):  # of two threads with an answer, the first to get here gives it
             self._pending.remove(future)
-            future.set_exception(error) if error else future.set_result(value)
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(value)
 
     def _lost(self) -> GraderError:
         return GraderError(f"the connection to the scheduler at {self._address} was lost")

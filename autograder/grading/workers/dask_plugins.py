@@ -22,7 +22,7 @@ from autograder.results import Result
 
 
 @cache
-def edition() -> str:
+def code_digest() -> str:
     """A digest of the code that decides a grade, since two checkouts can differ under one version number."""
     package = Path(__file__).resolve().parents[2]
     stages = "authoring", "grading", "intake", "linear", "ordinary", "runner"
@@ -32,39 +32,41 @@ def edition() -> str:
 
 def grade(name: str, submission: Any) -> tuple[Result, Any]:
     worker = get_worker()
-    outpost = worker.plugins.get(name)
+    plugin = worker.plugins.get(name)
     # Dask only logs a plugin's failure on a worker that joins late, and still sends it tasks.
-    if outpost is None or not outpost.ready:
+    if plugin is None or not plugin.ready:
         raise GraderError(f"worker {worker.address} could not set the assignment up: its log says why")
-    result, made = outpost.grade(submission)
+    result, output = plugin.grade(submission)
     if result.status == "grader-error":
         result = replace(result, error=f"on worker {worker.address}: {result.error}")
-    return result, made
+    return result, output
 
 
-class Outpost(WorkerPlugin):
+class GradingPlugin(WorkerPlugin):
     """Carries the files to a worker, and keeps a grader there for each thread that is at work."""
 
     ready = False
 
     def __init__(self, name: str, job: Job, unconfined: bool) -> None:
-        self.name, self._unconfined, self._edition = name, unconfined, edition()
+        self.name, self._unconfined, self._digest = name, unconfined, code_digest()
         self._job, self._files = job.pack()
 
     def setup(self, worker: Worker) -> None:
         self._idle: list[JobWorker] = []
-        self._lock, self._stay = threading.Lock(), ExitStack()
-        if edition() != self._edition:
-            raise GraderError(f"this worker has version {edition()} of the autograder, not {self._edition}")
+        self._lock, self._resources = threading.Lock(), ExitStack()
+        if code_digest() != self._digest:
+            raise GraderError(
+                f"this worker has version {code_digest()} of the autograder, not {self._digest}"
+            )
         # Only this user may open it, and Dask clears the folder of a worker that was killed.
-        root = Path(self._stay.enter_context(tempfile.TemporaryDirectory(dir=worker.local_directory)))
+        root = Path(self._resources.enter_context(tempfile.TemporaryDirectory(dir=worker.local_directory)))
         for name, data in self._files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(data)
         self._job, self._private = self._job.unpack(root), [str(root)]
         # Graders set and restore these for the whole process. Held here, no thread undoes another's.
-        self._stay.enter_context(threadpool_limits(1))
-        self._stay.enter_context(warnings.catch_warnings(action="ignore"))
+        self._resources.enter_context(threadpool_limits(1))
+        self._resources.enter_context(warnings.catch_warnings(action="ignore"))
         self.ready = True
 
     def grade(self, submission: Any) -> tuple[Result, Any]:
@@ -74,16 +76,19 @@ class Outpost(WorkerPlugin):
             return grader.grade(submission)
         finally:
             with self._lock:
-                self._idle.append(grader) if self.ready else grader.close()
+                if self.ready:
+                    self._idle.append(grader)
+                else:
+                    grader.close()
 
     def teardown(self, worker: Worker) -> None:
-        with self._lock, self._stay:
+        with self._lock, self._resources:
             self.ready = False
             while self._idle:
                 self._idle.pop().close()
 
 
-class Recall(SchedulerPlugin):
+class CleanupPlugin(SchedulerPlugin):
     """Takes the solutions off the cluster when their client goes, even if it was killed."""
 
     def __init__(self, client: str) -> None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from autograder.grading.assignment import Assignment
-from autograder.grading.grader import Finish, Grader, grader_error
+from autograder.grading.grader import Grader, grader_error
 from autograder.grading.loading.packing import grading_files
 from autograder.grading.loading.tasks import load_tasks
 from autograder.intake.files import Upload, read_upload
+from autograder.intake.submission import Submission
 from autograder.results import Result
 
 
@@ -44,21 +45,21 @@ class CheckJob:
     """Grades by an assignment's checks. `close_calls` is a folder in which workers share speed verdicts."""
 
     assignment: Assignment
-    finish: Finish | None = None
+    render: Callable[[Assignment, Submission, Result], Any] | None = None
     close_calls: Path | None = None
 
     def read(self, path: Path) -> Upload:
         return read_upload(path)
 
     def worker(self, unconfined: bool, private: Sequence[str]) -> Worker:
-        return Grader(self.assignment, unconfined, private, self.close_calls, finish=self.finish)
+        return _CheckWorker(self, Grader(self.assignment, unconfined, private, close_calls=self.close_calls))
 
     def failure(self, path: Path, error: BaseException) -> Result:
-        return grader_error(self.assignment, Upload(str(path)), error)
+        return grader_error(self.assignment, str(path), error)
 
     def pack(self) -> tuple[Job, dict[str, bytes]]:
         # Checks hold functions, so a worker loads its own. The rubric travels as it is in force.
-        light = CheckJob(replace(self.assignment, tasks=()), self.finish)
+        light = CheckJob(replace(self.assignment, tasks=()), render=self.render)
         return light, grading_files(self.assignment, unnamed=True)
 
     def unpack(self, root: Path) -> Job:
@@ -72,3 +73,22 @@ class CheckJob:
             dataset_folders=(root / "datasets",),  # never this worker's kit, whose copy may differ
         )
         return replace(self, assignment=assignment)
+
+
+class _CheckWorker:
+    """Grades a submission, and renders the job's output from it."""
+
+    def __init__(self, job: CheckJob, grader: Grader) -> None:
+        self._job, self._grader = job, grader
+
+    def grade(self, upload: Upload) -> tuple[Result, Any]:
+        result, submission = self._grader.grade(upload)
+        if submission is None or self._job.render is None:
+            return result, None
+        try:
+            return result, self._job.render(self._job.assignment, submission, result)
+        except Exception as error:
+            return grader_error(self._job.assignment, upload.path, error), None
+
+    def close(self) -> None:
+        self._grader.close()

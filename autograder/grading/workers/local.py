@@ -51,14 +51,14 @@ def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None = 
             return None, error
 
     try:
-        with local_workers(count, attempt) as (submit, _):
-            running = deque(map(submit, range(min(AHEAD, len(items)))))
+        with local_workers(count, attempt) as workers:
+            running = deque(map(workers.submit, range(min(AHEAD, len(items)))))
             for index in range(len(items)):
                 value, error = running.popleft().result()
                 if error:
                     raise error
                 if index + AHEAD < len(items):
-                    running.append(submit(index + AHEAD))
+                    running.append(workers.submit(index + AHEAD))
                 yield value
     except WorkerDied:
         raise GraderError("a worker was killed; is the machine out of memory?") from None
@@ -67,7 +67,7 @@ def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None = 
 @contextmanager
 def local_workers(
     count: int, work: Callable[[Any], Any], close: Callable[[], None] = lambda: None
-) -> Iterator[tuple[Callable[[Any], Future[Any]], Callable[[], int]]]:
+) -> Iterator[LocalWorkers]:
     """Start workers that call `work` on each item, and at last `close`.
 
     Gives the way to hand them an item, and how many to keep under way.
@@ -89,7 +89,7 @@ def local_workers(
                 process.start()
             processes.append(process)
             pipes.append(ours)
-        yield _Results(tasks, pipes).submit, lambda: 2 * count
+        yield LocalWorkers(tasks, pipes)
         for _ in processes:
             tasks.put(None)
     except BaseException:
@@ -103,7 +103,7 @@ def local_workers(
         tasks.close()
 
 
-class _Results:
+class LocalWorkers:
     """Hands out submissions, and settles their futures from a thread that reads the workers' pipes."""
 
     def __init__(self, tasks: Any, pipes: list[Connection]) -> None:
@@ -121,6 +121,10 @@ class _Results:
             future = self._pending[number] = Future()
         self._tasks.put((number, item))
         return future
+
+    def window(self) -> int:
+        """How many items to keep under way: one at work in each worker, and one waiting for it."""
+        return 2 * len(self._pipes)
 
     def _collect(self) -> None:
         try:

@@ -17,34 +17,34 @@ from autograder.grading.values.display import assignments, show
 from autograder.runner.values import map_leaves
 from autograder.runner.wire import Opaque, Reference
 
-# A value's place. It is written out only for the one fault that is reported.
-Path = Callable[[], str]
+# A value's place. It is written out only for the one mismatch that is reported.
+ValuePath = Callable[[], str]
 
 
 @dataclass(frozen=True)
-class Fault:
+class Mismatch:
     """`words` gives what completes "`path` ...", and the evidence."""
 
-    path: Path
+    path: ValuePath
     words: Callable[[], tuple[str, str]]
     is_form: bool = False
 
 
 # Compares what was found at a path with the right value, within a tolerance.
-Compare = Callable[[Path, Any, Any, float], Fault | None]
+Compare = Callable[[ValuePath, Any, Any, float], Mismatch | None]
 
 
-def first_fault(faults: Iterable[Fault | None]) -> Fault | None:
-    """The first fault of form, or else the first of all."""
+def first_mismatch(mismatches: Iterable[Mismatch | None]) -> Mismatch | None:
+    """The first mismatch of form, or else the first of all."""
     first = None
-    for fault in filter(None, faults):
-        if fault.is_form:
-            return fault
-        first = first or fault
+    for mismatch in filter(None, mismatches):
+        if mismatch.is_form:
+            return mismatch
+        first = first or mismatch
     return first
 
 
-def item_path(path: Path, *keys: Any) -> Path:
+def item_path(path: ValuePath, *keys: Any) -> ValuePath:
     return lambda: f"{path()}[{', '.join(map(show, keys))}]"
 
 
@@ -62,15 +62,15 @@ def how_many(errors: np.ndarray, things: str) -> str:
     return f"{wrong} of {total} {things} {'differs' if wrong == 1 else 'differ'}."
 
 
-def shown_fault(path: Path, text: str, found: Any, right: Any, *, is_form: bool = False) -> Fault:
-    return Fault(path, lambda: (text, both_values(path(), found, right)), is_form)
+def with_values(path: ValuePath, text: str, found: Any, right: Any, *, is_form: bool = False) -> Mismatch:
+    return Mismatch(path, lambda: (text, both_values(path(), found, right)), is_form)
 
 
-def wrong_type(path: Path, found: Any, right: Any) -> Fault:
+def wrong_type(path: ValuePath, found: Any, right: Any) -> Mismatch:
     seen, wanted = describe(found), describe(right)
     if isinstance(found, Reference) and found.kind == type(right).__name__:
         seen += " that holds more than plain data"
-    return shown_fault(path, f"is {seen}; it should be {wanted}", found, right, is_form=True)
+    return with_values(path, f"is {seen}; it should be {wanted}", found, right, is_form=True)
 
 
 def unmatched(found: Iterable[Any], right: Iterable[Any]) -> tuple[list[Any], list[Any]]:
@@ -81,21 +81,21 @@ def unmatched(found: Iterable[Any], right: Iterable[Any]) -> tuple[list[Any], li
     return [key for text, key in ours if counts[text] < 0], [key for text, key in theirs if counts[text] > 0]
 
 
-def not_plain(path: Path, keys: list[Any]) -> Fault | None:
-    """The fault of keys among which is something other than plain data."""
+def not_plain(path: ValuePath, keys: list[Any]) -> Mismatch | None:
+    """The mismatch of keys among which is something other than plain data."""
     parts: list[Any] = []
     map_leaves(parts.append, keys)
     part = next((part for part in parts if isinstance(part, Opaque | Reference)), None)
     if part is None:
         return None
-    return Fault(path, lambda: (f"should not hold {describe(part)}", ""), is_form=True)
+    return Mismatch(path, lambda: (f"should not hold {describe(part)}", ""), is_form=True)
 
 
-def wrong_keys(path: Path, found: list[Any], right: list[Any], noun: str) -> Fault | None:
+def wrong_keys(path: ValuePath, found: list[Any], right: list[Any], noun: str) -> Mismatch | None:
     """A key or a column that is missing, or should not be there."""
     missing, extra = unmatched(found, right)
     if not missing and not extra:
         return None
     text = f"has no {noun} {show(missing[0])}" if missing else f"should not have the {noun} {show(extra[0])}"
-    fault = Fault(path, lambda: (text, both_values(f"{noun}s", found, right)), is_form=True)
-    return not_plain(path, extra) or fault
+    mismatch = Mismatch(path, lambda: (text, both_values(f"{noun}s", found, right)), is_form=True)
+    return not_plain(path, extra) or mismatch

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from typing import Any
+
 from autograder.grading.assignment import Assignment
 from autograder.intake.files import Upload
 from autograder.intake.workspace import build_workspace
 from autograder.runner.processes import Runner
 from autograder.runner.sandbox.verify import open_runner
-from autograder.runner.session import Session
+from autograder.runner.session import Session, Stopped
 
 
-class TimedReference:
+class ConfinedReference:
     """Starts with the first `pick`. `runner` is the one that runs the students' code."""
 
     def __init__(self, assignment: Assignment, runner: Runner) -> None:
@@ -25,6 +29,23 @@ class TimedReference:
             self._start(source)
         self._session.load(self._assignment.template.owners.get(name, name), [("reference", 1, source)])
         return self._session
+
+    def make_stand_in(self, name: str) -> Callable[..., Any]:
+        """The solution's function, for a student's code to call. It runs confined, within the limits."""
+        signature = inspect.signature(self._assignment.reference[name])
+
+        def stand_in(*args: Any, **named: Any) -> Any:
+            bound = signature.bind(*args, **named)
+            bound.apply_defaults()
+            try:
+                (outcome,) = self.pick(name).call([bound.args])
+            except Stopped as stopped:
+                raise TypeError(f"with these arguments, {name} {stopped}") from None
+            if outcome.error:
+                raise TypeError(f"with these arguments, {name} raises {outcome.error}: {outcome.detail}")
+            return outcome.value
+
+        return stand_in
 
     def close(self) -> None:
         try:
