@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 from typing import Any, Literal
 
 FORMAT = 1
@@ -89,7 +90,7 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Result:
-    """One submission. Unless it is `graded` it has no checks, and `error` gives the cause."""
+    """The outcome of grading one submission. Unless it is `graded` it has no checks, and `error` says why."""
 
     path: str
     status: Literal["graded", "unreadable", "grader-error"]
@@ -101,11 +102,17 @@ class Result:
 
     @property
     def score(self) -> float | None:
+        """The points, or None if there is no score."""
         return total(check.score for check in self.checks) if self.status == "graded" else None
 
     @property
     def mistakes(self) -> list[str]:
+        """The ids of the named mistakes, each once."""
         return list(dict.fromkeys(mistake for check in self.checks for mistake in check.mistakes))
+
+    def brief(self) -> Result:
+        """The result without tracebacks, pictures and remarks on passed checks, to hold a class in memory."""
+        return replace(self, checks=tuple(map(_brief, self.checks)))
 
     def to_dict(self) -> dict[str, Any]:
         checks = [check.to_dict() for check in self.checks]
@@ -118,6 +125,17 @@ class Result:
         checks = tuple(map(CheckResult.from_dict, record["checks"]))
         record = record | {"checks": checks, "notes": tuple(record["notes"])}
         return cls(**{name: record[name] for name in cls.__dataclass_fields__})
+
+
+def _brief(check: CheckResult) -> CheckResult:
+    message = "" if check.status == "passed" else check.diagnosis
+    return _shared(replace(check, message=message, picture=None))
+
+
+@lru_cache(10_000)
+def _shared(check: CheckResult) -> CheckResult:
+    """The first of all equal results. A large class has few distinct ones."""
+    return check
 
 
 def total(points: Iterable[float]) -> float:

@@ -6,7 +6,7 @@ import glob
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -29,6 +29,7 @@ CONFIG_FILE = "nbgrader_config.py"
 CLOSE_CALLS = ".close-calls"  # speed-ups that were near the threshold
 LOCK_FILE = ".autograder.lock"
 RESULT_FILE = "result.json"
+_MAX_LISTED = 500  # values in one query; an old SQLite takes 999
 
 # Folders of ours, Jupyter's and Git's, which some layouts put where a student's would be.
 _NO_STUDENT = re.compile(rf"\.(replaced|collecting-.*|ipynb_checkpoints|git|.*{re.escape(DRAFT_SUFFIX)})")
@@ -54,11 +55,12 @@ def ordinary_assignments(directory: CourseDirectory, pattern: str = "*") -> list
 
 
 def all_assignments(directory: CourseDirectory, pattern: str = "*") -> list[str]:
+    """The names of the assignments that can be graded: those with a rubric, then the ordinary ones."""
     return [*our_assignments(Path(directory.root), pattern), *ordinary_assignments(directory, pattern)]
 
 
 def load_config() -> NbGrader:
-    """nbgrader with its settings for the working directory."""
+    """Load nbgrader's settings for the working directory, and return the application that holds them."""
     app = NbGrader(raise_config_file_errors=True)
     try:
         app.load_config_file()
@@ -69,7 +71,7 @@ def load_config() -> NbGrader:
 
 @dataclass(frozen=True)
 class Course:
-    """One assignment of an nbgrader course, wherever the course's configuration puts things."""
+    """One assignment's place in an nbgrader course: its folders, its gradebook and its lock."""
 
     directory: CourseDirectory
     assignment: str
@@ -95,11 +97,12 @@ class Course:
 
     @property
     def has_rubric(self) -> bool:
+        """Whether our checks grade the assignment. Otherwise it is an ordinary one."""
         return (self.root / self.assignment / RUBRIC).is_file()
 
     @property
     def secret_paths(self) -> list[Path]:
-        """The private paths, and all that holds a solution, a hidden test or a password."""
+        """The paths that an ordinary notebook must not read: grades, solutions, hidden tests and settings."""
         source = self.root / self.directory.source_directory
         paths = [source, *(self.root / name for name in (CONFIG_FILE, ".git", *our_assignments(self.root)))]
         exchange = self.config.get("Exchange", {}).get("root")
@@ -130,6 +133,7 @@ class Course:
         return self.root / "ungraded" / self.assignment / f"{student}.json"
 
     def folder(self, step: str, student: str = ".") -> Path:
+        """A student's folder for the assignment in one of nbgrader's steps, such as `submitted`."""
         return Path(self.directory.format_path(step, student, self.assignment))
 
     @property
@@ -143,7 +147,10 @@ class Course:
         return json.loads(self.derived_list.read_bytes()) if self.derived_list.is_file() else {}
 
     def students(self, pattern: str = "*", step: str = "") -> list[str]:
-        """Who has a folder in submitted/, or in that of another step. `pattern` is an id, or else a glob."""
+        """The ids of those who have a folder in submitted/, or in `step`, and match `pattern`.
+
+        The pattern is an id, or else a glob.
+        """
         mark = "\0"
         layout = str(self.folder(step or self.directory.submitted_directory, mark))
         name = re.compile(re.escape(layout).replace(mark, "(.*)"), re.DOTALL)
@@ -155,6 +162,7 @@ class Course:
 
     @contextmanager
     def gradebook(self) -> Iterator[api.Gradebook]:
+        """Open the gradebook. A failure of the database becomes a GraderError."""
         try:
             with api.Gradebook(self.directory.db_url, self.directory.course_id) as gradebook:
                 yield gradebook
@@ -171,8 +179,13 @@ class Course:
         except api.MissingEntry:
             raise UsageError(f"{self.assignment} is not in the gradebook: run `autograder init .`") from None
 
-    def cell_rows(self, gradebook: api.Gradebook, table: Any, *columns: Any) -> Iterator[Any]:
-        """Columns of all grades or comments, each after its student, its notebook and its cell."""
+    def cell_rows(
+        self, gradebook: api.Gradebook, table: Any, *columns: Any, of: Collection[str] | None = None
+    ) -> Iterator[Any]:
+        """Rows of (student, notebook, cell, *columns) for grades or comments, at least those `of` these.
+
+        It is one query, where nbgrader's own totals cost a scan of the table apiece.
+        """
         submission, notebook = api.SubmittedAssignment, api.SubmittedNotebook
         query = (
             gradebook.db.query(submission.student_id, api.Notebook.name, api.BaseCell.name, *columns)
@@ -184,6 +197,8 @@ class Course:
             .filter(submission.assignment_id == self.entry(gradebook).id)
             .order_by(api.Notebook.name, api.BaseCell.name)
         )
+        if of is not None and len(of) <= _MAX_LISTED:
+            query = query.filter(submission.student_id.in_(list(of)))
         return iter(query.yield_per(5000))
 
     @contextmanager

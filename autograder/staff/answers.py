@@ -17,7 +17,11 @@ from autograder.staff.order import word_buckets
 
 
 class Summary(NamedTuple):
-    """Equal answers have one `digest`. nbgrader flags every mark at each regrade, so its flags are `idle`."""
+    """What is needed to group and order one answer.
+
+    Equal answers have one `digest`. The flags of a grade that nbgrader made are `idle`: it sets them at each
+    regrade.
+    """
 
     digest: str
     words: bytes
@@ -28,7 +32,7 @@ _KEPT: dict[Path, tuple[object, dict[str, Summary]]] = {}
 
 
 def summary(paper: Questions, student: str, question: Question) -> Summary | None:
-    """That of the answer in the student's autograded folder as it is now, if it has one."""
+    """The summary of a student's answer as their autograded folder has it now, if it has one."""
     folder = paper.scheme.course.autograded(student)
     file = folder / f"{question.notebook}.ipynb"
     version = paper.scheme.digests, _version(file), _version(folder / RESULT_FILE)
@@ -45,6 +49,7 @@ def summary(paper: Questions, student: str, question: Question) -> Summary | Non
 
 
 def summarise(question: Question, work: Sequence[Cell], record: Record) -> Summary:
+    """Make the summary of these cells."""
     texts = [
         " ".join(cell.source.replace("&#10;", " ").split()) if cell.kind == "markdown" else cell.source
         for cell in work

@@ -24,6 +24,7 @@ _POLICY = (
 
 
 def routes(base_url: str) -> list[tuple[Any, ...]]:
+    """The staff pages' addresses, each with its handler."""
     base = url_path_join(base_url, PREFIX)
     return [
         (rf"{base}/static/(.*)", AuthenticatedFileHandler, {"path": str(Path(__file__).with_name("static"))}),

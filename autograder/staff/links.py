@@ -30,4 +30,5 @@ class _ToViewer(web.RequestHandler):
 
 
 def link_route(base_url: str) -> tuple[Any, ...]:
+    """The rule that sends a followed link to the viewer."""
     return _FollowedLink(rf"{url_path_join(base_url, 'files')}/.+\.html"), _ToViewer

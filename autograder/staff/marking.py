@@ -28,6 +28,8 @@ Json = dict[str, Any]
 
 
 class Marking:
+    """Answers the marking page's requests for one assignment."""
+
     def __init__(self, course: Course) -> None:
         self.scheme = load_scheme(course)
         self.paper, self._course = Questions(self.scheme), course
@@ -77,6 +79,7 @@ class Marking:
         }
 
     def answer(self, question: Question, id: str) -> Json:
+        """One student's work on a question, as HTML, with its digest and their documents."""
         student, _ = self.owner(id)
         work = self.paper.work(question, self.paper.cells(student, question.notebook))
         if not (record := self.scheme.read_record(student)):
@@ -108,6 +111,7 @@ class Marking:
         return _remarks(marks) | {"marks": shown}
 
     def give(self, question: Question, request: MarkRequest) -> Json:
+        """Store a mark on equal answers. Raises Conflict if what the marker saw has changed."""
         with self._marks(question, seen_points=request.points) as marks:
             entries = [each._replace(mark=self._shown(question, each)) for each in marks.read(request.ids)]
             if len(entries) != len(set(request.ids)):
@@ -122,6 +126,7 @@ class Marking:
         return _remarks(marks)
 
     def change_remark(self, question: Question, request: RemarkRequest) -> Json:
+        """Add, edit or delete a remark."""
         with self._marks(question, seen_points=request.points) as marks:
             marks.change_remark(request.before, request.after)
             marks.commit()
@@ -144,6 +149,7 @@ class Marking:
             return dict(query.filter(notebook.notebook_id == first.id).all())
 
     def _shown(self, question: Question, entry: StudentMark) -> Mark:
+        """The mark as the page shows it, without a flag that nbgrader set on unchanged work."""
         found = entry.mark.review and summary(self.paper, entry.student, question)
         return replace(entry.mark, review=False) if found and found.idle else entry.mark
 

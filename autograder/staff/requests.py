@@ -13,7 +13,10 @@ MAX_TEXT = 10_000
 
 @dataclass(frozen=True)
 class MarkRequest:
-    """`ids` are equal answers, whose digest is `answer`. Without `before`, any other mark is replaced."""
+    """A request to give one mark to equal answers.
+
+    `ids` are equal answers, whose digest is `answer`. Without `before`, any other mark is replaced.
+    """
 
     ids: list[str]
     answer: str
@@ -39,7 +42,10 @@ class MarkRequest:
 
 @dataclass(frozen=True)
 class RemarkRequest:
-    """A new remark has no `before`, and a deleted one no `after`."""
+    """A request to add, edit or delete a remark.
+
+    A new remark has no `before`, and a deleted one no `after`.
+    """
 
     points: float
     before: Remark | None

@@ -30,7 +30,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 class Site:
-    """The course is the one that nbgrader's settings name, as in the formgrader."""
+    """Serves the staff pages of the course that nbgrader's settings name, as the formgrader does."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()  # loading a configuration or an assignment imports code
@@ -38,7 +38,7 @@ class Site:
         self._rankings: dict[str, Ranking] = {}
 
     def page(self, name: str, query: Query, base: str, xsrf: str) -> str:
-        """A page. Each reads the course anew, and the requests that follow it use what it has read."""
+        """The HTML of a page. Each reads the course anew, and the requests that follow it use that."""
         assignment = query.get("assignment", "")
 
         def link(page: str, **more: str) -> str:
@@ -93,6 +93,7 @@ class Site:
         )
 
     def read(self, name: str, query: Query) -> dict[str, Any]:
+        """Answer a request for data."""
         marking = self._marking(query.get("assignment", ""))
         question = marking.question(query.get("key", ""))
         match name:
@@ -105,10 +106,11 @@ class Site:
         raise UsageError(f"{name} cannot be read")
 
     def document(self, name: str, query: Query) -> bytes:
+        """The bytes of a student's file."""
         return self._marking(query.get("assignment", "")).document(query.get("id", ""), name)
 
     def write(self, name: str, query: Query, body: object) -> dict[str, Any]:
-        """Returns the remarks as they are now, or else the `conflict` that prevented the change."""
+        """Carry out a change. Returns the remarks as they are now, or the `conflict` that prevented it."""
         marking = self._marking(query.get("assignment", ""))
         question = marking.question(query.get("key", ""))
         try:

@@ -103,7 +103,7 @@ def grade(course, student, score=8, essay=0, message="", penalty=None):
     shown = tiny.notebook({"double": f"return {score}"}, {"essay": "An answer."})
     with course.gradebook() as gradebook, closing(AutogradedFolders(course, 0o644)) as store:
         policy = LatePolicy(course, gradebook)
-        entry = NewGrade(student, record, store.marked_record(student), policy.timestamp(student))
+        entry = NewGrade(student, record, store.marked_record(student), policy.arrival(student).timestamp)
         store.stage(student, record, arrival | {"work.ipynb": json.dumps(shown).encode()})
         store.publish([student], lambda: GradeWriter(gradebook, scheme, policy).record([entry]))
         if penalty:

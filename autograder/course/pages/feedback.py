@@ -13,7 +13,7 @@ from nbgrader.preprocessors import ClearMarkScheme
 
 from autograder.course.store.marks import Mark, Marks, Remark
 from autograder.course.store.questions import Question, Questions
-from autograder.course.store.standings import Class, cell_rows
+from autograder.course.store.standings import Class
 from autograder.errors import Unreadable
 from autograder.intake.notebook import Cell
 from autograder.ordinary.template import grade_id
@@ -23,7 +23,7 @@ from autograder.results import FORGEABLE, Result
 
 
 class FeedbackPages:
-    """The class's marks and comments as they stood at one time."""
+    """Makes feedback pages, from the class's marks and comments as they stood at one time."""
 
     def __init__(self, group: Class) -> None:
         self._group, self._scheme, self._course = group, group.scheme, group.scheme.course
@@ -32,14 +32,19 @@ class FeedbackPages:
         begin, end = map(re.escape, (step.begin_mark_scheme_delimeter, step.end_mark_scheme_delimeter))
         self._mark_scheme = re.compile(rf"^[^\n]*{begin}.*?{end}[^\n]*", re.M | re.S)
         self._marks: dict[str, dict[str, Mark]] = defaultdict(dict)
+        self.comments: dict[str, dict[str, str]] = defaultdict(dict)
         self._remarks: dict[str, dict[int, Remark]] = {}
         with self._course.gradebook() as gradebook:
-            self.comments = cell_rows(group.scheme, gradebook, api.Comment, api.Comment.comment)
+            rows = self._course.cell_rows(gradebook, api.Comment, api.Comment.comment, of=group.standings)
+            for student, notebook, cell, text in rows:
+                if text:
+                    self.comments[student][self._scheme.key(notebook, cell)] = text
             for key, question in self._paper.questions.items() if group.current else ():
                 marks = Marks(self._course, gradebook, question)
                 self._remarks[key] = marks.remarks
                 for entry in marks.read():
-                    self._marks[entry.student][key] = entry.mark
+                    if entry.mark.remarks or entry.mark.comment:
+                        self._marks[entry.student][key] = entry.mark
 
     def shown(self, student: str) -> object:
         """What a student's pages show beyond their autograded folder."""
@@ -48,6 +53,7 @@ class FeedbackPages:
         return rows, self.comments[student], float(standing.penalty), standing.seconds_late, standing.label
 
     def html(self, student: str, notebook: str, *, named: bool = True) -> str:
+        """The page of one of a student's notebooks."""
         if not (record := self._scheme.read_record(student)):
             raise Unreadable("its result cannot be read")
         standing, several = self._group.standings[student], len(self._scheme.notebooks) > 1
@@ -91,7 +97,7 @@ class FeedbackPages:
         )
 
     def _is_shown(self, cell: Cell) -> bool:
-        """A lesson's own cells would bury the student's work. An ordinary notebook is shown whole."""
+        """Whether the page shows a cell. A lesson's own cells would bury the student's work."""
         return not self._has_rubric or bool(cell.nbgrader.get("solution")) or self._paper.is_own(cell)
 
     def _parts(
@@ -102,6 +108,7 @@ class FeedbackPages:
         questions: Sequence[Question],
         rows: dict[str, ScoreRow],
     ) -> Iterator[Section]:
+        """The cells that are shown, each with the row that it answers."""
         asked = {each.answer or each.cell: each for each in questions}
         folder = self._course.autograded(student)
         for cell in filter(self._is_shown, cells):
@@ -111,8 +118,8 @@ class FeedbackPages:
                 row = rows[question.key]
                 yield Section(html, starts=row, prompt=self._prompts.get(question.key, ""), ends=row)
             else:
-                (comment,) = self.comments[student].get(self._scheme.key(notebook, grade_id(cell)), [None])
-                yield Section(html, comment=comment or "")
+                key = self._scheme.key(notebook, grade_id(cell))
+                yield Section(html, comment=self.comments[student].get(key, ""))
 
     @cached_property
     def _prompts(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from autograder.outputs.report import to_html
 
 
 def write_report(course: Course, out: Path) -> None:
-    """Feedback pages that are out of date are made again. Those that were never made are not linked."""
+    """Write report.html. It links to the feedback pages that exist, after bringing those up to date."""
     with course.locked():
         group = read_class(course)
         made = [
@@ -32,6 +32,7 @@ def write_report(course: Course, out: Path) -> None:
 
 
 def report_html(group: Class, links: Mapping[str, str], *, is_file: bool = False) -> str:
+    """The class page, with these links for the students' names."""
     absent = [person.name or id for id, person in group.people.items() if id not in group.standings]
     standings = list(group.standings.values())
     return to_html(group.scheme.name, standings, group.max_points, links, absent, is_file=is_file)

@@ -8,8 +8,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from nbgrader import converters
@@ -25,15 +24,15 @@ from autograder.course.seam.ordinary import OrdinaryGrading
 from autograder.course.seam.settings import Autograder
 from autograder.course.store.folders import AutogradedFolders
 from autograder.course.store.gradebook import GradeWriter, NewGrade, ScoreChange
-from autograder.course.store.lateness import LatePolicy
-from autograder.course.store.records import STOCK, Record, read_arrival
+from autograder.course.store.lateness import Arrival, LatePolicy
+from autograder.course.store.records import STOCK, Record
 from autograder.course.store.scheme import CheckedScheme, OrdinaryScheme, Scheme, load_assignment
 from autograder.course.store.standings import Class, read_class
 from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.grading.pool import Options, run_job
 from autograder.outputs import terminal
 from autograder.outputs.text import printable
-from autograder.results import FORGEABLE, CheckResult, Result
+from autograder.results import FORGEABLE, Result
 
 # A commit waits for the disk, so it serves several students; an interruption loses no more than these.
 BATCH_STUDENTS = 50
@@ -42,63 +41,68 @@ HASHING_THREADS = 2
 
 
 @dataclass(frozen=True)
-class _Arrival:
-    """A submission as it was just before grading: its digest, its ARRIVAL_FILES and its time."""
+class _Submitted:
+    """A submission as it was just before grading."""
 
     digest: str
-    files: dict[str, bytes]
-    timestamp: datetime | None
+    arrival: Arrival
 
 
 class Autograde(Converter, converters.Autograde):
+    """Stands in for nbgrader's converter of that name."""
+
     def start(self) -> None:
         require_config(self)
         super().start()
 
     def served(self) -> list[str]:
-        """With --no-execute nothing runs, so nbgrader itself can score an ordinary assignment."""
+        """The assignments that we grade. With --no-execute nothing runs, so ordinary ones are nbgrader's."""
         if Execute(parent=self).enabled:
             return super().served()
         return our_assignments(Path(self.coursedir.root), self.coursedir.assignment_id)
 
     def convert_ours(self, course: Course) -> None:
+        """Grade whoever has no current grade, and store the results in batches."""
         scheme, grading, options = self._prepare(course)
         group = read_class(course, set(self.chosen(course)), scheme)
         results: dict[str, Result] = {}
-        with course.gradebook() as gradebook, closing(AutogradedFolders(course, self.mode)) as store:
+        with course.gradebook() as gradebook, closing(AutogradedFolders(course, self.mode)) as folders:
             policy = LatePolicy(course, gradebook)
             writer = GradeWriter(gradebook, scheme, policy)
-            arrivals = {}
-            waiting = self._waiting(group, store)
-            for student in waiting:
-                self.run_hook("pre", course, student)
-            with ThreadPoolExecutor(HASHING_THREADS) as threads:
-                hashed = [threads.submit(scheme.submission_digest, student) for student in waiting]
-            for student, digest in zip(waiting, hashed, strict=True):
-                try:
-                    if student not in group.people and not self.create_student:
-                        raise Unreadable("the gradebook has no such student, and create_student is off")
-                    folder = course.submitted(student)
-                    arrivals[student] = _Arrival(
-                        digest.result(), read_arrival(folder), policy.timestamp(student)
-                    )
-                except (Unreadable, OSError) as error:
-                    results[student] = Result(student, "unreadable", scheme.max_score, error=str(error))
-            with closing(_grade(scheme, grading, options, store, arrivals)) as outcomes:
-                for batch in _stage(scheme, outcomes, store, arrivals, results):
-                    students = [entry.student for entry in batch]
-                    for change in store.publish(students, partial(writer.record, batch)):
-                        self._tell(change)
+            submitted = self._read(self._waiting(group, folders), group, policy, results)
+            with closing(_grade(scheme, grading, options, folders, submitted)) as outcomes:
+                for batch in _stage(scheme, outcomes, folders, submitted, results):
+                    students = [grade.student for grade in batch]
+                    for change in folders.publish(students, partial(writer.record, batch)):
+                        self._log_change(change)
                         self.run_hook("post", course, change.student)
         self._summarise(scheme, results)
 
-    def _waiting(self, group: Class, store: AutogradedFolders) -> list[str]:
+    def _read(
+        self, students: list[str], group: Class, policy: LatePolicy, results: dict[str, Result]
+    ) -> dict[str, _Submitted]:
+        """Note the state of these students' submissions. Those that cannot be read go into `results`."""
+        scheme, submitted = group.scheme, {}
+        for student in students:
+            self.run_hook("pre", scheme.course, student)
+        with ThreadPoolExecutor(HASHING_THREADS) as threads:
+            digests = [threads.submit(scheme.submission_digest, student) for student in students]
+        for student, digest in zip(students, digests, strict=True):
+            try:
+                if student not in group.people and not self.create_student:
+                    raise Unreadable("the gradebook has no such student, and create_student is off")
+                submitted[student] = _Submitted(digest.result(), policy.arrival(student))
+            except (Unreadable, OSError) as error:
+                results[student] = Result(student, "unreadable", scheme.max_score, error=str(error))
+        return submitted
+
+    def _waiting(self, group: Class, folders: AutogradedFolders) -> list[str]:
         """The students to grade: those whose grade is not current, or with --force all."""
         if self.force:
             for student in group.standings:
-                store.force(student)
+                folders.force(student)
             return list(group.standings)
-        current = {student for student in group.current if not store.is_forced(student)}
+        current = {student for student in group.current if not folders.is_forced(student)}
         current -= {student for student in current if group.standings[student].held}  # a setting may be new
         if current:
             self.log.info("%s: %d already graded", group.scheme.name, len(current))
@@ -113,6 +117,7 @@ class Autograde(Converter, converters.Autograde):
         return [student for student in group.standings if student not in current]
 
     def _prepare(self, course: Course) -> tuple[Scheme, Grading, Options]:
+        """Load the assignment, and bring the gradebook's cells up to date."""
         settings = Autograder.read(self)
         if not course.has_rubric:
             with course.gradebook() as gradebook:
@@ -130,7 +135,7 @@ class Autograde(Converter, converters.Autograde):
         source = course.root / course.directory.source_directory
         return scheme, CheckedGrading(scheme), settings.options([*course.private_paths, source])
 
-    def _tell(self, change: ScoreChange) -> None:
+    def _log_change(self, change: ScoreChange) -> None:
         student = printable(change.student)
         if change.seconds_late:
             self.log.warning("%s is %.0f seconds late", student, change.seconds_late)
@@ -142,6 +147,7 @@ class Autograde(Converter, converters.Autograde):
             )
 
     def _summarise(self, scheme: Scheme, results: dict[str, Result]) -> None:
+        """Print the scores, and raise GraderError if anybody was not graded."""
         ordered = [results[student] for student in sorted(results)]
         failed = [result for result in ordered if result.status != "graded"]
         if ordered and self.log.isEnabledFor(logging.INFO):
@@ -159,13 +165,13 @@ def _grade(
     scheme: Scheme,
     grading: Grading,
     options: Options,
-    store: AutogradedFolders,
-    arrivals: Mapping[str, _Arrival],
+    folders: AutogradedFolders,
+    submitted: Mapping[str, _Submitted],
 ) -> Generator[tuple[str, Graded]]:
     """Each student's outcome. Code runs only where the stored verdicts cannot be used again."""
     students = []
-    for student, arrival in arrivals.items():
-        if not store.is_forced(student) and (graded := grading.rescore(student, arrival.digest)):
+    for student, submission in submitted.items():
+        if not folders.is_forced(student) and (graded := grading.rescore(student, submission.digest)):
             yield student, graded
         else:
             students.append(student)
@@ -184,43 +190,32 @@ def _grade(
 def _stage(
     scheme: Scheme,
     outcomes: Iterable[tuple[str, Graded]],
-    store: AutogradedFolders,
-    arrivals: Mapping[str, _Arrival],
+    folders: AutogradedFolders,
+    submitted: Mapping[str, _Submitted],
     results: dict[str, Result],
 ) -> Iterator[list[NewGrade]]:
     """Write the outcomes out of sight, adding to `results`, and yield batches for the gradebook."""
     batch: list[NewGrade] = []
     since = time.monotonic()
-    for student, graded in terminal.progress(outcomes, len(arrivals)):
-        arrival, result = arrivals[student], graded.result
+    for student, graded in terminal.progress(outcomes, len(submitted)):
+        arrival, result = submitted[student].arrival, graded.result
         record = Record(
             result=result,
             assignment=scheme.digests,
-            submission=arrival.digest,
+            submission=submitted[student].digest,
             work=graded.work,
             documents=graded.documents,
             dated=bool(arrival.files),
             rules=graded.rules,
         )
         if result.status == "graded":
-            store.stage(student, record, {**graded.files, **arrival.files})
-            batch.append(NewGrade(student, record, store.marked_record(student), arrival.timestamp))
+            folders.stage(student, record, {**graded.files, **arrival.files})
+            batch.append(NewGrade(student, record, folders.marked_record(student), arrival.timestamp))
         else:
-            store.refuse(student, record)
-        results[student] = result if len(arrivals) == 1 else _brief(result)
+            folders.refuse(student, record)
+        results[student] = result if len(submitted) == 1 else result.brief()
         if len(batch) >= BATCH_STUDENTS or (batch and time.monotonic() > since + BATCH_SECONDS):
             yield batch
             batch, since = [], time.monotonic()
     if batch:
         yield batch
-
-
-def _brief(result: Result) -> Result:
-    """What the table needs. A large class shares a few dozen distinct verdicts."""
-    checks = tuple(_shared(replace(check, message="", picture=None, suspects=())) for check in result.checks)
-    return replace(result, checks=checks, notes=())
-
-
-@cache
-def _shared(check: CheckResult) -> CheckResult:
-    return check

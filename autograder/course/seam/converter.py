@@ -22,10 +22,11 @@ class Converter(BaseConverter):
     """Hands each assignment that it serves to `convert_ours`, and every other to nbgrader's own code."""
 
     def served(self) -> list[str]:
-        """Those of the assignments that were asked for."""
+        """The names of the assignments that were asked for, and that this converter handles itself."""
         return all_assignments(self.coursedir, self.coursedir.assignment_id)
 
     def convert_ours(self, course: Course) -> None:
+        """Do the command's work on one assignment, with the course locked."""
         raise NotImplementedError
 
     def has_input(self, course: Course) -> bool:
@@ -33,6 +34,7 @@ class Converter(BaseConverter):
         return bool(course.students(self.coursedir.student_id))
 
     def start(self) -> None:
+        """Convert our assignments, then let nbgrader convert the others."""
         directory, root = self.coursedir, Path(self.coursedir.root)
         with reported(self.log):
             names = self.served()
@@ -60,6 +62,7 @@ class Converter(BaseConverter):
                 raise UsageError(f"nothing to do: there is no {folder}/{directory.notebook_id}.ipynb")
 
     def init_notebooks(self) -> None:
+        """Find the notebooks for nbgrader's own code, leaving out ours."""
         super().init_notebooks()
         found: dict[str, list[str]] = self.assignments
         self.assignments: dict[str, list[str]] = {
@@ -77,6 +80,7 @@ class Converter(BaseConverter):
         return [student for student in course.students(self.coursedir.student_id) if student not in excluded]
 
     def run_hook(self, when: Literal["pre", "post"], course: Course, student: str) -> None:
+        """Run the course's `pre_convert_hook` or `post_convert_hook`, if it has one."""
         if getattr(self, f"{when}_convert_hook"):
             folder = Path(self._format_source(course.assignment, student))
             self.notebooks = sorted(map(str, folder.glob("*.ipynb")))

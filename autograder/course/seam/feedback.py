@@ -62,6 +62,8 @@ def current_pages(
 
 
 class GenerateFeedback(Converter, converters.GenerateFeedback):
+    """Stands in for nbgrader's converter of that name."""
+
     def convert_ours(self, course: Course) -> None:
         students = self.chosen(course)
         group = read_class(course, set(students))
@@ -114,7 +116,10 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
         return pages
 
     def _renderer(self, course: Course, group: Class, shown: FeedbackPages) -> tuple[str, Render]:
-        """The pages' suffix and what makes one. A course's own steps or template may hide something."""
+        """The pages' suffix, and the function that makes one.
+
+        A course with its own steps or template keeps nbgrader's page, since they may hide something.
+        """
         settings = self.config.HTMLExporter
         is_plain = self.exporter_class is HTMLExporter and "preprocessors" not in self.config.GenerateFeedback
         stock = Path(nbgrader.__file__).parent
@@ -138,7 +143,7 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
         return exporter.file_extension, render
 
     def _write(self, course: Course, student: str, pages: Sequence[Path], render: Render) -> None:
-        """As in nbgrader, the autograded folder's other files go beside the pages."""
+        """Write a student's pages, with the autograded folder's other files beside them, as nbgrader does."""
         source, folder = course.autograded(student), course.feedback(student)
         files = read_arrival(source)
         files |= {page.name: render(student, page.stem).encode(errors="replace") for page in pages}
@@ -162,6 +167,7 @@ def _notebook(course: Course, student: str, page: Path) -> Path:
 
 
 def _stamp(course: Course, student: str, pages: Sequence[Path], shown: FeedbackPages) -> bytes:
+    """A digest of the pages and of all that they show."""
     folder = course.autograded(student)
     files = [*pages, *(_notebook(course, student, page) for page in pages), folder / RESULT_FILE]
     digests = [file_digest(file) for file in files if file.is_file()]
@@ -192,8 +198,8 @@ class _InsertGrades:
             key = scheme.key(name, metadata.get("grade_id", ""))
             if key in grades:
                 metadata.update(score=_shown(grades[key].score), points=float(scheme.points[key]))
-            if key in comments:
-                (metadata["comment"],) = comments[key]
+            if metadata.get("solution") or metadata.get("task"):
+                metadata["comment"] = comments.get(key)
         keys, penalty = scheme.keys_of(name), self._group.penalties[student][name]
         resources["nbgrader"].update(
             score=_shown(max(0, total([*(grades[key].score for key in keys), -penalty]))),

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from nbgrader.apps.api import NbGraderAPI
 
@@ -17,6 +18,10 @@ from autograder.outputs.text import printable
 from autograder.results import total
 
 Row = dict[str, Any]
+T = TypeVar("T")
+
+# What the outermost call of the API has read so far, since nbgrader's methods call each other many times.
+_memo: ContextVar[dict[object, Any] | None] = ContextVar("memo", default=None)
 
 
 def install() -> None:
@@ -36,42 +41,46 @@ def install() -> None:
 
 
 def get_submitted_students(course: Course, original: Callable[[], set[str]]) -> set[str]:
+    """Everyone with a folder in submitted/, whatever their id."""
     return set(course.students())
 
 
 def get_submitted_timestamp(
     course: Course, original: Callable[[], object], student_id: str
 ) -> datetime | None:
+    """When the submission came, or None if that is unknown or in doubt."""
     try:
-        with course.gradebook() as gradebook:
-            return LatePolicy(course, gradebook).timestamp(student_id)
+        return _once(_late_policy, course).arrival(student_id).timestamp
     except (Unreadable, UsageError):
         return None
 
 
 def get_autograded_students(course: Course, original: Callable[[], set[str]]) -> set[str]:
+    """The students whose grade is current."""
     return _current(course)
 
 
 def get_submissions(course: Course, original: Callable[[], list[Row]]) -> list[Row]:
-    """nbgrader lists a grade whose submission is gone as if it were current."""
+    """nbgrader's list, without the grades whose submission is gone."""
     submitted = set(course.students()) | (set() if course.has_rubric else _current(course))
     return [row for row in original() if row["student"] in submitted]
 
 
 def get_assignment(course: Course, original: Callable[[], Row | None], released: object = None) -> Row | None:
+    """nbgrader's row, with the averages of the current grades."""
     row = original()
     return row and row | _averages(course)
 
 
 def get_notebooks(course: Course, original: Callable[[], list[Row]]) -> list[Row]:
+    """nbgrader's rows, with the averages of the current grades."""
     return [row | _averages(course, row["name"]) for row in original()]
 
 
 def _averages(course: Course, notebook: str = "") -> Row:
     """The class's average scores, of the current grades alone: the others may be on another scale."""
     try:
-        group = read_class(course)
+        group = _once(read_class, course)
     except UsageError:
         return dict.fromkeys(("average_score", "average_code_score", "average_written_score"), 0.0)
     current = group.current
@@ -115,9 +124,9 @@ def _without_stale_scores(api: NbGraderAPI, students: list[Row]) -> list[Row]:
 
 
 def _current(course: Course) -> set[str]:
-    """While the assignment cannot be loaded, nobody's grade is known to be current."""
+    """The students whose grade is current, who are none while the assignment cannot be loaded."""
     try:
-        return set(read_class(course).current)
+        return set(_once(read_class, course).current)
     except UsageError as error:
         course.directory.log.error("%s", printable(str(error)))
         return set()
@@ -129,9 +138,32 @@ def _for_assignments(ours: Callable[..., Any]) -> Callable[..., Any]:
     def method(
         api: NbGraderAPI, original: Callable[..., Any], assignment_id: str, *args: Any, **named: Any
     ) -> Any:
-        if assignment_id not in all_assignments(api.coursedir):
-            return original(assignment_id, *args, **named)
         course = Course(api.coursedir, assignment_id, api.config)
-        return ours(course, lambda: original(assignment_id, *args, **named), *args, **named)
+        token = _memo.set({}) if _memo.get() is None else None
+        try:
+            if not _once(_can_be_graded, course):
+                return original(assignment_id, *args, **named)
+            return ours(course, lambda: original(assignment_id, *args, **named), *args, **named)
+        finally:
+            if token:
+                _memo.reset(token)
 
     return method
+
+
+def _once(read: Callable[[Course], T], course: Course) -> T:
+    """`read(course)`, worked out once in each call of the API."""
+    memo = _memo.get()
+    assert memo is not None
+    if (read, course.assignment) not in memo:
+        memo[read, course.assignment] = read(course)
+    return memo[read, course.assignment]
+
+
+def _can_be_graded(course: Course) -> bool:
+    return course.assignment in all_assignments(course.directory)
+
+
+def _late_policy(course: Course) -> LatePolicy:
+    with course.gradebook() as gradebook:
+        return LatePolicy(course, gradebook)

@@ -40,6 +40,8 @@ _GRADED_CONTENT = re.compile(rb'BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)|"(solu
 
 
 class GenerateAssignment(Converter, converters.GenerateAssignment):
+    """Stands in for nbgrader's converter of that name."""
+
     def start(self) -> None:
         # As in nbgrader's own, source/ has no folder for each student.
         student, self.coursedir.student_id = self.coursedir.student_id, "."
@@ -67,7 +69,7 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
         return True
 
     def convert_ours(self, course: Course) -> None:
-        """Nothing takes the place of an old file until every new one is written and the gradebook agrees."""
+        """Write source/ and release/, replacing nothing until all is written and the gradebook agrees."""
         source = course.folder(course.directory.source_directory)
         release = course.folder(course.directory.release_directory)
         assignment, digests = load_assignment(course)
@@ -130,6 +132,7 @@ def released_notebook(course: Course, assignment: Assignment) -> Any:
 
 
 def _source_files(assignment: Assignment) -> dict[str, bytes]:
+    """The files of source/: the student's, in a form that nbgrader alone refuses to release."""
     files = assignment_files(assignment)
     notebook = _with_language(json.loads(files[assignment.notebook.name]), LANGUAGE)
     return files | {assignment.notebook.name: json.dumps(notebook, indent=1).encode()}

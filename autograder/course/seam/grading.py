@@ -1,4 +1,4 @@
-"""What one run of `autograde` needs from an assignment's kind: a job, and what to store of each outcome."""
+"""How `autograde` grades one kind of assignment, and that way for assignments with a rubric."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ class Graded:
 
 
 class Grading(Protocol):
+    """The steps of `autograde` that differ between assignments with a rubric and ordinary ones."""
+
     def job(self, students: Sequence[str]) -> Job:
         """The job that grades these students. Raises UsageError if no grade by it could be trusted."""
 
@@ -48,6 +50,8 @@ class Grading(Protocol):
 
 @dataclass(frozen=True)
 class CheckedGrading:
+    """Grades by the assignment's checks."""
+
     scheme: CheckedScheme
 
     def job(self, students: Sequence[str]) -> Job:

@@ -20,12 +20,15 @@ GUARD_FILE = "nbgrader_config.json"
 
 
 class GuardedExporter(NotebookExporter):
+    """An exporter that refuses to start unless our plugin is installed."""
+
     def __init__(self, parent: BaseConverter, **options: Any) -> None:
         require_config(parent)
         super().__init__(parent=parent, **options)
 
 
 def write_guard(folder: Path) -> None:
+    """Name that exporter in the course's nbgrader_config.json, unless the course has its own."""
     file = folder / GUARD_FILE
     settings = json.loads(file.read_bytes()) if file.is_file() else {}
     if "exporter_class" not in settings.setdefault("Autograde", {}):
@@ -34,11 +37,12 @@ def write_guard(folder: Path) -> None:
 
 
 def mark_loaded(c: Config) -> None:
-    """The mark is lost with all other settings if a later line of the file fails."""
+    """Note in the settings that the plugin is installed. The note is lost if a later line fails."""
     c.AutograderPlugin.loaded = True
 
 
 def require_config(converter: BaseConverter) -> None:
+    """Stop the converter if the course has the guard and its settings did not load."""
     if converter.exporter_class is GuardedExporter and not converter.config.AutograderPlugin.get("loaded"):
         message = (
             "nobody was graded: nbgrader_config.py has an error or lacks the lines of `autograder init`. "

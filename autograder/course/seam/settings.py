@@ -15,6 +15,8 @@ from autograder.runner.kernels.access import Access
 
 
 class Autograder(Configurable):
+    """The kit's own settings in nbgrader_config.py."""
+
     jobs = Integer(None, allow_none=True, min=1, help="Submissions at once; one a core.").tag(config=True)
     scheduler = Unicode(None, allow_none=True, help="The address of a Dask scheduler.").tag(config=True)
     unconfined = Bool(False, help="Run students' code without confinement.").tag(config=True)
@@ -27,6 +29,7 @@ class Autograder(Configurable):
 
     @classmethod
     def read(cls, parent: Configurable) -> Autograder:
+        """Read the settings. An unknown name or a bad value is a UsageError."""
         known = cls.class_trait_names(config=True)
         if unknown := set(parent.config.get(cls.__name__, ())) - set(known):
             raise UsageError(
@@ -38,6 +41,7 @@ class Autograder(Configurable):
             raise UsageError(str(error)) from None
 
     def options(self, private: list[Path]) -> Options:
+        """The settings for the pool of workers, whose children must not read `private`."""
         return Options(jobs=self.jobs, scheduler=self.scheduler, unconfined=self.unconfined, private=private)
 
     def access(self, course: Course) -> Access:

@@ -31,7 +31,7 @@ document.addEventListener("focusout", ({ target }) => {
 
 
 def install(handlers: Any, pages: Any) -> None:
-    """`handlers` is the module of the formgrader's API, and `pages` that of its pages."""
+    """Patch the formgrader. `handlers` is the module of its API, and `pages` that of its pages."""
     replace_method(pages.SubmissionHandler, "write", _write_page)
     replace_method(handlers.GradeCollectionHandler, "get", _get)
     replace_method(handlers.GradeHandler, "put", _put)
@@ -43,6 +43,8 @@ def _write_page(handler: Any, original: Callable[[Any], None], html: Any) -> Non
 
 
 def _get(handler: Any, original: Callable[[], None]) -> None:
+    """Send the grades, each with what the page is going to show."""
+
     def with_shown(rows: list[Row]) -> list[Row]:
         work = _work(handler, rows[0]) if rows else {}
         return [_showing(row, {"points": row["max_score"], "answer": work.get(row["name"])}) for row in rows]
@@ -51,6 +53,7 @@ def _get(handler: Any, original: Callable[[], None]) -> None:
 
 
 def _put(handler: Any, original: Callable[[str], None], grade_id: str) -> None:
+    """Store a grade, then correct it for whatever has changed since the page was loaded."""
     grade = handler.gradebook.db.get(api.Grade, grade_id)
     mark, extra, flagged = (
         (grade.manual_score, grade.extra_credit, grade.needs_manual_grade) if grade else [None] * 3
@@ -85,6 +88,7 @@ def _put(handler: Any, original: Callable[[str], None], grade_id: str) -> None:
 
 
 def _showing(row: Row, shown: Row) -> Row:
+    """The row with a note of what the page shows of it."""
     return row | {"shown": shown | {"mark": row["manual_score"], "extra": row["extra_credit"]}}
 
 

@@ -1,4 +1,4 @@
-"""Makes the gradebook's cells those of the assignment, also after grading has begun, and loses no mark."""
+"""Brings the gradebook's cells in line with a changed assignment, without losing a mark."""
 
 from __future__ import annotations
 
@@ -65,6 +65,7 @@ def synchronise_ordinary(
 
 
 def _tracked(notebook: Any) -> dict[str, Any]:
+    """The cells that nbgrader tracks, by their ids."""
     kinds = utils.is_grade, utils.is_solution, utils.is_locked, utils.is_task
     cells = [cell for cell in notebook.cells if any(is_kind(cell) for is_kind in kinds)]
     return {cell.metadata.nbgrader.grade_id: cell for cell in cells}
@@ -153,6 +154,7 @@ class _Editor:
             )
 
     def _drop(self, cell: Any) -> None:
+        """Delete a cell, and keep its students' rows in a note."""
         for table in _TABLES[type(cell)]:
             kept = {}
             for row in self._rows(cell, table):
@@ -169,6 +171,7 @@ class _Editor:
         self._session.delete(cell)
 
     def _add(self, kind: Any, name: str, source: Any) -> Any:
+        """Add a cell, with the rows that were kept when one of that name was dropped."""
         cell = kind(id=api.new_uuid(), name=name, notebook_id=self._entry.id)
         notes = {table: self._notes.pop(self._note_name(table, name)) for table in _TABLES[kind]}
         if api.Grade in notes:
@@ -193,6 +196,7 @@ class _Editor:
         return self._session.query(table).filter_by(cell_id=cell.id).all()
 
     def _submission(self, row: Any) -> str:
+        """The digest of the submission that a row's mark is for."""
         return self._graded_from(self._students[row.notebook_id])
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The autograded folders. A folder is in its place only while the gradebook agrees with it."""
+"""Writes the autograded folders, so that each is in its place only while the gradebook agrees with it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class AutogradedFolders:
-    """Folders are written out of sight, and swapped in around the gradebook's commit."""
+    """Stages students' autograded folders out of sight, and swaps them in around the gradebook's commit."""
 
     def __init__(self, course: Course, mode: int = 0o444) -> None:
         self._course, self._mode = course, mode
@@ -36,6 +36,7 @@ class AutogradedFolders:
             make_folder(self._forced / student, self._shared)
 
     def is_forced(self, student: str) -> bool:
+        """Whether a forced regrade of this student has yet to be done."""
         return (self._forced / student).exists()
 
     def marked_record(self, student: str) -> Record | None:
@@ -44,7 +45,7 @@ class AutogradedFolders:
         return current or read_record(self._old / student / RESULT_FILE)
 
     def marked_submission(self, student: str) -> str:
-        """The digest of that work."""
+        """The digest of the submission that markers last saw."""
         record = self.marked_record(student)
         return record.submission if record else ""
 
@@ -92,6 +93,7 @@ class AutogradedFolders:
         _remove(self._forced / student)
 
     def close(self) -> None:
+        """Remove what was staged and never published."""
         _remove(self._new)
         for folder in self._old, self._forced, self._work:
             with suppress(OSError):

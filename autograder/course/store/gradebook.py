@@ -43,7 +43,10 @@ class NewGrade:
 
 @dataclass(frozen=True)
 class ScoreChange:
-    """A student's points, marks and penalty included. `review` names the marks whose answer changed."""
+    """A student's points before and after a grading, with marks and penalty.
+
+    `review` names the marks whose answer has changed.
+    """
 
     student: str
     before: float | None
@@ -68,7 +71,10 @@ def lock_assignment(connection: Any, id: str) -> None:
 
 
 class GradeWriter:
-    """One assignment's rows. nbgrader's own calls would commit, and so wait for the disk, for each cell."""
+    """Writes one assignment's automatic scores into the gradebook.
+
+    nbgrader's own calls would commit, and so wait for the disk, for each cell.
+    """
 
     def __init__(self, gradebook: api.Gradebook, scheme: Scheme, policy: LatePolicy) -> None:
         self._engine, self._scheme, self._policy = gradebook.engine, scheme, policy
@@ -90,7 +96,7 @@ class GradeWriter:
         gradebook.db.rollback()
 
     def record(self, entries: Sequence[NewGrade]) -> list[ScoreChange]:
-        """All of them in one transaction. Of what a person entered, nothing is written."""
+        """Store these grades in one transaction. Marks, comments and extensions are left alone."""
         with self._engine.begin() as connection:
             lock_assignment(connection, self._assignment_id)
 
@@ -117,6 +123,7 @@ class GradeWriter:
         return changes
 
     def _enter(self, entry: NewGrade, batch: _Batch) -> ScoreChange:
+        """Add one student's rows to the batch, and return how their points have moved."""
         batch.put(_STUDENTS, (entry.student,))
         key = entry.student, self._assignment_id
         submission = batch.get(_SUBMISSIONS, key)
@@ -183,12 +190,14 @@ class _Batch:
         self.changed: dict[Any, list[Row]] = defaultdict(list)
 
     def know(self, table: Any, rows: list[Row]) -> None:
+        """Note the rows that a table has already."""
         self._known[table] = {tuple(row[column] for column in self._KEYS[table]): row for row in rows}
 
     def get(self, table: Any, key: tuple[str, ...]) -> Row:
         return self._known[table].get(key, {})
 
     def put(self, table: Any, key: tuple[str, ...], id: str = "", **values: Any) -> str:
+        """Queue the insert or update of a row, and return its id."""
         if old := self.get(table, key):
             if any(old[column] != value for column, value in values.items()):
                 self.changed[table].append({"row": old["id"], **values})
@@ -199,5 +208,6 @@ class _Batch:
 
 
 def _points(grade: Row) -> float:
+    """What a row of grades is worth: the mark or else the automatic score, with extra credit."""
     score = grade.get("auto_score") if grade.get("manual_score") is None else grade["manual_score"]
     return 0 if score is None else score + (grade.get("extra_credit") or 0)

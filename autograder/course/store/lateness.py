@@ -1,4 +1,4 @@
-"""When a submission came, how late that is, and what it costs. All of it is worked out afresh when asked."""
+"""Works out when a submission came, how late that is, and what it costs."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from traitlets.config import Config
 
 from autograder.course.layout import Course
 from autograder.course.store.notes import Notes
-from autograder.course.store.records import TIMESTAMP_FILE, read_arrival, read_receipt
+from autograder.course.store.records import TIMESTAMP_FILE, parse_receipt, read_arrival, read_receipt
 from autograder.course.store.times import EXAMPLE, TimeError, parse_time
 from autograder.errors import Unreadable, UsageError
 
@@ -37,6 +37,15 @@ class Lateness:
     penalty: float | None = None
 
 
+@dataclass(frozen=True)
+class Arrival:
+    """How a submission came: its ARRIVAL_FILES, its time in UTC, and how late an LMS says that it is."""
+
+    files: Mapping[str, bytes]
+    timestamp: datetime | None
+    reported_seconds: float
+
+
 class LatePolicy:
     """An assignment's due date and the course's late-penalty plugin, with what an LMS said of lateness."""
 
@@ -49,34 +58,34 @@ class LatePolicy:
 
     @property
     def penalises(self) -> bool:
+        """Whether lateness can cost points in this course."""
         return self._plugin is not None
 
-    def reported(self, student: str) -> float:
-        """The seconds by which the LMS calls the student's present upload late."""
-        receipt = read_receipt(self._course.submitted(student))
-        if student in self._reported:
-            upload, seconds = self._reported[student]
-            if upload == receipt.get("digest"):
-                return seconds
-        return BARELY_LATE if receipt.get("late") else 0
-
-    def timestamp(self, student: str) -> datetime | None:
-        """When the submission came, by its own files or the LMS. If that is in doubt, it is `Unreadable`."""
-        stamp = read_arrival(self._course.submitted(student)).get(TIMESTAMP_FILE, b"")
-        if text := stamp.decode("utf-8-sig", "replace").strip():
+    def arrival(self, student: str) -> Arrival:
+        """How and when a submission came. Raises Unreadable if its time is in doubt."""
+        files = read_arrival(self._course.submitted(student))
+        seconds = self._reported_seconds(student, parse_receipt(files))
+        if text := files.get(TIMESTAMP_FILE, b"").decode("utf-8-sig", "replace").strip():
             try:
-                return parse_time(text, self._zones)
+                return Arrival(files, parse_time(text, self._zones), seconds)
             except TimeError as error:
                 raise Unreadable(f"{TIMESTAMP_FILE} holds {error}") from None
-        seconds = self.reported(student)
         if seconds and self._due:
-            return self._due + timedelta(seconds=seconds)
+            return Arrival(files, self._due + timedelta(seconds=seconds), seconds)
         if seconds and self.penalises:
             raise Unreadable(
                 "the LMS calls it late, and the late penalty needs a due date: "
                 f'run `nbgrader db assignment add {self._course.assignment} --duedate "{EXAMPLE}"` with yours'
             )
-        return None
+        return Arrival(files, None, seconds)
+
+    def _reported_seconds(self, student: str, receipt: Mapping[str, object]) -> float:
+        """The seconds by which the LMS calls the student's present upload late."""
+        if student in self._reported:
+            upload, seconds = self._reported[student]
+            if upload == receipt.get("digest"):
+                return seconds
+        return BARELY_LATE if receipt.get("late") else 0
 
     def apply(
         self,

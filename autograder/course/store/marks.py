@@ -36,7 +36,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Remark:
-    """`points` are added to an automatic score, or where there is none to the full points."""
+    """A reusable comment with its points.
+
+    They are added to an automatic score, or where there is none to the full points.
+    """
 
     id: int
     text: str
@@ -44,7 +47,10 @@ class Remark:
 
 
 class StudentMark(NamedTuple):
-    """One student's row. `id` is that of their notebook in the gradebook, and does not give them away."""
+    """One student's mark on a question.
+
+    `id` is that of their notebook in the gradebook, which does not give their name away.
+    """
 
     id: str
     student: str
@@ -53,7 +59,7 @@ class StudentMark(NamedTuple):
 
 
 class Conflict(Exception):
-    """What a marker saw has changed since. If that is the mark, `theirs` is the new one."""
+    """Raised when what a marker saw has changed since. If that is the mark, `theirs` is the new one."""
 
     def __init__(self, message: str, theirs: Mark | None = None) -> None:
         super().__init__(message)
@@ -61,7 +67,10 @@ class Conflict(Exception):
 
 
 class Marks:
-    """One transaction. To write, ask for it `locked`, and end with `commit`."""
+    """Reads and writes the marks on one question, in one transaction.
+
+    To write, ask for it `locked`, and end with `commit`.
+    """
 
     def __init__(
         self, course: Course, gradebook: api.Gradebook, question: Question, *, locked: bool = False
@@ -88,7 +97,7 @@ class Marks:
         }
 
     def read(self, ids: Collection[str] | None = None) -> list[StudentMark]:
-        """Everybody's entries, or those with these ids."""
+        """Everybody's marks, or those of the notebooks with these ids."""
         grade, comment, notebook = api.Grade, api.Comment, api.SubmittedNotebook
         columns = grade.auto_score, grade.manual_score, grade.needs_manual_grade, comment.manual_comment
         query = (
@@ -119,6 +128,7 @@ class Marks:
         return entries
 
     def score(self, mark: Mark, automatic: float | None) -> float | None:
+        """The points that a mark gives, or None if the answer is not marked."""
         if not mark.marked or mark.score is not None:
             return mark.score
         start = self.points if automatic is None else automatic
@@ -161,6 +171,7 @@ class Marks:
         self._session.commit()
 
     def _write(self, entry: StudentMark, mark: Mark) -> None:
+        """Store a mark as nbgrader's score and comment, with a note of the remarks behind them."""
         waits = mark.review or (not mark.marked and entry.automatic is None)
         text = "\n\n".join(filter(None, [*(self.remarks[id].text for id in mark.remarks), mark.comment]))
         self._update(

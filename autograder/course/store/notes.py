@@ -25,6 +25,7 @@ class Notes:
         self._session, self._assignment_id = session, assignment_id
 
     def get(self, name: str) -> dict[str, Any]:
+        """A note, which is empty if there is none of that name."""
         if not inspect(self._session.connection()).has_table(_NOTES.name):
             return {}
         query = select(_NOTES.c.value).filter_by(assignment_id=self._assignment_id, name=name)
@@ -47,6 +48,7 @@ class Notes:
             self._session.execute(_NOTES.insert().values(**key, value=json.dumps(value)))
 
     def pop(self, name: str) -> dict[str, Any]:
+        """Remove a note, and return it."""
         if value := self.get(name):
             self.put(name, {})
         return value

@@ -27,7 +27,10 @@ _HEADING = re.compile(r"^#{1,6} +(.+)$", re.M)
 
 @dataclass(frozen=True)
 class Question:
-    """A written answer, a function or a test. `cell` has its points, and `answer` its comment, if any has."""
+    """Something that earns points: a written answer, a function or a test.
+
+    `cell` is the id of the cell with its points, and `answer` of the one with its comment, if any.
+    """
 
     key: str
     notebook: str
@@ -40,7 +43,7 @@ class Question:
 
 
 class Questions:
-    """An assignment as it was handed out."""
+    """An assignment's questions, and the student's and the instructor's work on each."""
 
     def __init__(self, scheme: Scheme) -> None:
         self.scheme, course = scheme, scheme.course
@@ -65,10 +68,10 @@ class Questions:
 
     def work(self, question: Question, cells: Sequence[Cell]) -> list[Cell]:
         """The cells that a marker needs for one question."""
-        ids = list(map(grade_id, cells))
-        if (question.answer or question.cell) not in ids:
+        wanted = question.answer or question.cell
+        at = next((number for number, cell in enumerate(cells) if grade_id(cell) == wanted), None)
+        if at is None:
             return []
-        at = ids.index(question.answer or question.cell)
         if question.answer is None:  # a test, and the answers since the one before
             above = itertools.dropwhile(lambda cell: not _is_answer(cell), reversed(cells[:at]))
             answers = itertools.takewhile(lambda cell: _is_answer(cell) or not _is_graded(cell), above)
@@ -100,6 +103,7 @@ class Questions:
         return models
 
     def _questions(self, notebook: str) -> Iterator[Question]:
+        """The questions of one notebook, in its order, each with a title of its own."""
         scheme, cells = self.scheme, self._handouts[notebook]
         places = {grade_id(cell): at for at, cell in enumerate(cells)}
         prefix, found = scheme.key(notebook, ""), []

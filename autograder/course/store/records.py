@@ -46,7 +46,7 @@ class Record:
 
     @property
     def held(self) -> set[str]:
-        """The cells whose automatic score awaits a person's look."""
+        """The cells whose lost points may be the grader's fault, and so await a marker."""
         return {check.function for check in self.result.checks if HELD in check.mistakes}
 
     def to_bytes(self) -> bytes:
@@ -65,7 +65,7 @@ class Record:
 
 
 def read_record(file: Path) -> Record | None:
-    """The record in a file. One that is missing or damaged is none, so that its student is graded again."""
+    """Read a record. A missing or damaged one gives None, so that its student is graded again."""
     try:
         document = json.loads(file.read_bytes())
         made_from = document.get("made_from", {"assignment": {}, "submission": ""})
@@ -85,7 +85,7 @@ def read_record(file: Path) -> Record | None:
 
 
 def read_arrival(folder: Path) -> dict[str, bytes]:
-    """Those of the ARRIVAL_FILES that a folder holds."""
+    """Read those of the ARRIVAL_FILES that a folder holds."""
     files = {}
     for name in ARRIVAL_FILES:
         try:
@@ -99,9 +99,17 @@ def read_arrival(folder: Path) -> dict[str, bytes]:
 
 
 def read_receipt(folder: Path) -> dict[str, object]:
-    """What `autograder collect` recorded, or nothing if the submission came another way."""
+    """What `autograder collect` recorded in a folder, or nothing if the submission came another way."""
     try:
-        receipt = json.loads(read_arrival(folder).get(RECEIPT_FILE, b"{}"))
-    except (Unreadable, ValueError, RecursionError):
+        return parse_receipt(read_arrival(folder))
+    except Unreadable:
+        return {}
+
+
+def parse_receipt(files: Mapping[str, bytes]) -> dict[str, object]:
+    """The receipt among a submission's ARRIVAL_FILES. A damaged one is empty."""
+    try:
+        receipt = json.loads(files.get(RECEIPT_FILE, b"{}"))
+    except (ValueError, RecursionError):
         return {}
     return receipt if isinstance(receipt, dict) else {}

@@ -1,4 +1,4 @@
-"""What a course needs to know of an assignment, whether our checks grade it or its own assert cells."""
+"""The marking scheme: what a course needs to know of an assignment, with a rubric or without."""
 
 from __future__ import annotations
 
@@ -41,13 +41,15 @@ class Scheme:
 
     @property
     def max_score(self) -> float:
-        """The automatic points."""
+        """The most points that automatic grading can give."""
         return total(points for key, points in self.points.items() if key not in self.written)
 
     def key(self, notebook: str, cell: str) -> str:
+        """What a cell is called in results and in `points`."""
         return cell_key(notebook, cell, len(self.notebooks))
 
     def keys_of(self, notebook: str) -> list[str]:
+        """The keys of one notebook's graded cells."""
         return [key for key in self.points if key.startswith(self.key(notebook, ""))]
 
     def answer_key(self, notebook: str, cell: str) -> str:
@@ -62,6 +64,7 @@ class Scheme:
         return scores
 
     def submission_digest(self, student: str) -> str:
+        """A digest of the student's submission as it is now."""
         return submission_digest(self.course.submitted(student))
 
     def read_record(self, student: str) -> Record | None:
@@ -71,7 +74,7 @@ class Scheme:
 
 @dataclass(frozen=True)
 class CheckedScheme(Scheme):
-    """An assignment with a rubric."""
+    """The scheme of an assignment with a rubric."""
 
     assignment: Assignment
 
@@ -93,7 +96,10 @@ class CheckedScheme(Scheme):
 
 @dataclass(frozen=True)
 class OrdinaryScheme(Scheme):
-    """An assignment that nbgrader generated. `files` are those of source/, but for the notebooks."""
+    """The scheme of an assignment that nbgrader generated.
+
+    `files` are those of source/, but for the notebooks.
+    """
 
     templates: tuple[NotebookTemplate, ...]
     files: Mapping[str, Path]
@@ -151,13 +157,13 @@ class OrdinaryScheme(Scheme):
 
 
 def load_assignment(course: Course) -> tuple[Assignment, dict[str, str]]:
-    """The assignment and its digests. Those come first, so that an edit meanwhile makes grades stale."""
+    """Load an assignment and its digests. They are taken first, so an edit meanwhile makes grades stale."""
     digests = assignment_digests(course.root, course.assignment)
     return Assignment.load(course.root, course.assignment), digests
 
 
 def load_for_reading(course: Course) -> tuple[Assignment, dict[str, str]]:
-    """As `load_assignment`. Grades whose checks are unchanged can be read even if those no longer load."""
+    """Load an assignment in order to show its grades, which works even if its checks no longer load."""
     try:
         return load_assignment(course)
     except UsageError:
@@ -168,6 +174,7 @@ def load_for_reading(course: Course) -> tuple[Assignment, dict[str, str]]:
 
 
 def load_scheme(course: Course) -> Scheme:
+    """Load the scheme of an assignment of either kind."""
     if course.has_rubric:
         return CheckedScheme.of(course, *load_for_reading(course))
     with course.gradebook() as gradebook:

@@ -1,36 +1,42 @@
-"""Says of each student's stored grade whether it is current. Every command and page asks `read_class`."""
+"""Decides whether each stored grade is current. Every command and page asks `read_class`."""
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from nbgrader import api
 from sqlalchemy import case
 
 from autograder.course.layout import CONFIG_FILE, Course
-from autograder.course.store.lateness import Lateness, LatePolicy
-from autograder.course.store.records import STOCK, Record, read_arrival, read_record
+from autograder.course.store.lateness import Arrival, Lateness, LatePolicy
+from autograder.course.store.records import STOCK, Record, read_record
 from autograder.course.store.scheme import Scheme, load_scheme
 from autograder.errors import Unreadable
 from autograder.outputs.standing import Standing
 from autograder.outputs.text import printable
-from autograder.results import Result, total
+from autograder.results import total
 
 
 @dataclass(frozen=True)
 class Person:
+    """A student's details in the gradebook."""
+
     name: str
     email: str | None
     lms_user_id: str | None
 
 
 class Grade(NamedTuple):
-    """One cell of one student's, in the gradebook. With a mark, `flagged` says that the answer changed."""
+    """A student's score in one cell, as the gradebook has it.
+
+    With a mark, `flagged` says that the answer has changed since.
+    """
 
     score: float
     automatic: float | None
@@ -40,7 +46,10 @@ class Grade(NamedTuple):
 
 @dataclass(frozen=True)
 class Class:
-    """`people` is everyone in the gradebook; `standings` has those who submitted this assignment."""
+    """The state of one assignment for a whole class.
+
+    `people` is everyone in the gradebook; `standings` has those who submitted this assignment.
+    """
 
     scheme: Scheme
     people: dict[str, Person]
@@ -78,19 +87,12 @@ def read_class(
     students: Collection[str] | None = None,
     scheme: Scheme | None = None,
 ) -> Class:
-    """Where everyone stands, or these students. A late penalty that has moved is stored again."""
+    """Read where everyone stands, or these students. A late penalty that has moved is stored again."""
     scheme = scheme or load_scheme(course)
     with course.gradebook() as gradebook:
-        people = {
-            student.id: Person(
-                name=" ".join(filter(None, (student.first_name, student.last_name))),
-                email=student.email,
-                lms_user_id=student.lms_user_id,
-            )
-            for student in gradebook.students
-        }
+        people = _people(gradebook)
         _flag_excess_marks(course, gradebook)
-        reader = _Reader(scheme, gradebook)
+        reader = _Reader(scheme, gradebook, students)
         standings = {
             student: reader.standing(student, people[student].name if student in people else "")
             for student in sorted({*course.students(), *reader.rows})
@@ -100,14 +102,13 @@ def read_class(
     return Class(scheme, people, standings, reader.grades, reader.penalties)
 
 
-def cell_rows(
-    scheme: Scheme, gradebook: api.Gradebook, table: Any, *columns: Any
-) -> dict[str, dict[str, Any]]:
-    """Each student's grades or comments by key, in one query: nbgrader's own totals cost a scan apiece."""
-    rows: dict[str, dict[str, Any]] = defaultdict(dict)
-    for student, notebook, cell, *values in scheme.course.cell_rows(gradebook, table, *columns):
-        rows[student][scheme.key(notebook, cell)] = Grade(*values) if table is api.Grade else values
-    return rows
+def _people(gradebook: api.Gradebook) -> dict[str, Person]:
+    student = api.Student
+    columns = student.id, student.first_name, student.last_name, student.email, student.lms_user_id
+    return {
+        id: Person(" ".join(filter(None, (first, last))), email, lms_user_id)
+        for id, first, last, email, lms_user_id in gradebook.db.query(*columns).order_by(*columns[2:0:-1])
+    }
 
 
 def _flag_excess_marks(course: Course, gradebook: api.Gradebook) -> None:
@@ -120,10 +121,38 @@ def _flag_excess_marks(course: Course, gradebook: api.Gradebook) -> None:
             grade.needs_manual_grade = True
 
 
+def _notebook_rows(gradebook: api.Gradebook, entry: api.Assignment) -> dict[str, list[_Row]]:
+    """Each student's notebooks of one assignment."""
+    submission, notebook = api.SubmittedAssignment, api.SubmittedNotebook
+    names = {each.id: each.name for each in entry.notebooks}
+    query = gradebook.db.query(
+        submission.student_id,
+        submission.timestamp,
+        submission.extension,
+        notebook.assignment_id,
+        notebook.id,
+        notebook.notebook_id,
+        notebook.late_submission_penalty,
+        notebook.flagged,
+    )
+    rows: dict[str, list[_Row]] = {}
+    for found in query.join(submission.notebooks).filter(submission.assignment_id == entry.id):
+        row = _Row(
+            submission_id=found.assignment_id,
+            notebook_id=found.id,
+            name=names[found.notebook_id],
+            lateness=Lateness(found.timestamp, penalty=found.late_submission_penalty),
+            extension=found.extension,
+            flagged=bool(found.flagged),
+        )
+        rows.setdefault(found.student_id, []).append(row)
+    return rows
+
+
 class _Reader:
     """Compares each stored grade with what it was made from."""
 
-    def __init__(self, scheme: Scheme, gradebook: api.Gradebook) -> None:
+    def __init__(self, scheme: Scheme, gradebook: api.Gradebook, students: Collection[str] | None) -> None:
         self._scheme, self._course = scheme, scheme.course
         self._policy = LatePolicy(scheme.course, gradebook)
         self._moved: list[tuple[str, _Row, Lateness]] = []
@@ -134,59 +163,61 @@ class _Reader:
             for notebook in entry.notebooks
             for cell in [*notebook.grade_cells, *notebook.task_cells]
         }
+        self.rows = _notebook_rows(gradebook, entry)
+        self.penalties: dict[str, dict[str, float]] = {}
+        self.grades: dict[str, dict[str, Grade]] = defaultdict(dict)
         grade = api.Grade
         columns = grade.score, grade.auto_score, grade.manual_score, grade.needs_manual_grade
-        self.grades = cell_rows(scheme, gradebook, grade, *columns)
-        names = {notebook.id: notebook.name for notebook in entry.notebooks}
-        self.penalties: dict[str, dict[str, float]] = {}
-        query = gradebook.db.query(api.SubmittedAssignment, api.SubmittedNotebook)
-        query = query.join(api.SubmittedAssignment.notebooks)
-        self.rows: dict[str, list[_Row]] = {}
-        for submission, notebook in query.filter(api.SubmittedAssignment.assignment_id == entry.id):
-            row = _Row(
-                submission_id=submission.id,
-                notebook_id=notebook.id,
-                name=names[notebook.notebook_id],
-                lateness=Lateness(submission.timestamp, penalty=notebook.late_submission_penalty),
-                extension=submission.extension,
-                flagged=bool(notebook.flagged),
-            )
-            self.rows.setdefault(submission.student_id, []).append(row)
+        for student, notebook, cell, *values in self._course.cell_rows(
+            gradebook, grade, *columns, of=students
+        ):
+            self.grades[student][sys.intern(scheme.key(notebook, cell))] = Grade(*values)
 
     def standing(self, student: str, name: str) -> Standing:
+        """The student's current grade, or why there is none."""
         gone = not self._course.submitted(student).is_dir()
         flagged = any(row.flagged for row in self.rows.get(student, ()))
         standing = Standing(student, name, flagged=flagged, gone=gone)
         try:
             record = read_record(self._course.ungraded(student)) or self._scheme.read_record(student)
             # nbgrader's own grades outlive their folders.
-            is_stock = record is not None and record.engine == STOCK
-            if gone and not is_stock:
+            if gone and not (record and record.engine == STOCK):
                 raise _NotCurrent(
                     f"The submission is gone from {self._course.directory.submitted_directory}/."
                 )
-            timestamp = self._timestamp(student)
+            arrival = self._arrival(student)
             record = self._require_current(student, record, gone)
-            rows, grades = self.rows[student], self.grades[student]
-            if not read_arrival(self._course.submitted(student)):
-                timestamp = rows[0].lateness.timestamp  # which only a script can have set
-            latenesses = [self._lateness(student, row, timestamp, is_stock) for row in rows]
+            seconds_late = self._apply_penalties(student, record, arrival)
         except _NotCurrent as problem:
             return replace(standing, problem=str(problem))
         except (Unreadable, OSError) as error:
             return replace(standing, problem=f"Unreadable: {error}")
+        return self._with_points(replace(standing, seconds_late=seconds_late), record)
+
+    def _apply_penalties(self, student: str, record: Record, arrival: Arrival) -> float:
+        """Work out the penalty of each of the student's notebooks, and return the seconds late."""
+        rows = self.rows[student]
+        # Without a file that gives a time, one in the gradebook was set by a script, and stands.
+        timestamp = arrival.timestamp if arrival.files else rows[0].lateness.timestamp
+        latenesses = [self._lateness(student, row, timestamp, record.engine == STOCK) for row in rows]
+        self.penalties[student] = {}
         for row, late in zip(rows, latenesses, strict=True):
-            self.penalties.setdefault(student, {})[row.name] = late.penalty or 0
+            self.penalties[student][row.name] = late.penalty or 0
             if (late.timestamp, late.penalty or 0) != (row.lateness.timestamp, row.lateness.penalty or 0):
                 self._moved.append((student, row, late))
-        penalty = total(self.penalties[student].values())
+        return latenesses[0].seconds if timestamp else arrival.reported_seconds
+
+    def _with_points(self, standing: Standing, record: Record) -> Standing:
+        """Add a current grade's points, and the cells that await a marker."""
+        grades, penalty = self.grades[standing.student], total(self.penalties[standing.student].values())
         # nbgrader flags every mark at each regrade, whether or not the answer has changed.
-        flags = [] if is_stock else [cell for cell, grade in grades.items() if grade.flagged]
+        flags = [] if record.engine == STOCK else [cell for cell, grade in grades.items() if grade.flagged]
         changed = [cell for cell in flags if grades[cell].mark is not None]
         unmarked = [cell for cell, grade in grades.items() if grade.mark is None and grade.automatic is None]
+        held = record.held.intersection(flags)
         return replace(
             standing,
-            result=_without_evidence(record.result),
+            result=record.result.brief(),
             engine=record.engine,
             points=max(0, total([*(grade.score for grade in grades.values()), -penalty])),
             penalty=penalty,
@@ -195,10 +226,9 @@ class _Reader:
                 for cell, grade in grades.items()
                 if grade.mark is not None and cell not in self._scheme.written
             ),
-            awaiting=tuple(sorted({*changed, *unmarked, *record.held.intersection(flags)})),
+            awaiting=tuple(sorted({*changed, *unmarked, *held})),
             changed=tuple(changed),
-            held=tuple(sorted(record.held.intersection(flags).difference(changed))),
-            seconds_late=latenesses[0].seconds if timestamp else self._policy.reported(student),
+            held=tuple(sorted(held.difference(changed))),
         )
 
     def store_lateness(self, gradebook: api.Gradebook) -> None:
@@ -226,14 +256,16 @@ class _Reader:
             )
         return lateness
 
-    def _timestamp(self, student: str) -> datetime | None:
+    def _arrival(self, student: str) -> Arrival:
         try:
-            return self._policy.timestamp(student)
+            return self._policy.arrival(student)
         except Unreadable as error:
             raise _NotCurrent(f"Its time is in doubt: {error}") from None
 
     def _require_current(self, student: str, record: Record | None, gone: bool) -> Record:
-        """The record, if the files and the gradebook are as its grading left them."""
+        """Return the record if the files and the gradebook are as its grading left them, or raise
+        _NotCurrent.
+        """
         scheme, course, remedy = self._scheme, self._course, self._remedy
         if record is None:
             raise _NotCurrent(f"Not graded yet: {remedy}")
@@ -256,9 +288,3 @@ class _Reader:
         if not self._same_points or stored != scheme.automatic_scores(record):
             raise _NotCurrent(f"The gradebook has other points than its grading gave: {remedy}")
         return record
-
-
-def _without_evidence(result: Result) -> Result:
-    """A class's pictures and tracebacks would outweigh all the rest."""
-    checks = tuple(replace(check, message=check.diagnosis, picture=None) for check in result.checks)
-    return replace(result, checks=checks)

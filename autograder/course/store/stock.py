@@ -23,6 +23,8 @@ from autograder.results import FORGEABLE, CheckResult, Result, total
 
 
 class StockGrades:
+    """The records of an ordinary assignment, also for grades that nbgrader made before it joined the kit."""
+
     def __init__(
         self, course: Course, templates: Sequence[NotebookTemplate], digests: Mapping[str, str]
     ) -> None:
@@ -33,13 +35,16 @@ class StockGrades:
         return read_record(self._course.autograded(student) / RESULT_FILE) or self._adopt(student)
 
     def store_all(self) -> None:
-        """Write those records, so that a later change to the assignment is noticed."""
+        """Write a record for each of nbgrader's own grades, so that a later change is noticed."""
         for student in self._course.students(step=self._course.directory.autograded_directory):
             file = self._course.autograded(student) / RESULT_FILE
             if not file.exists() and (record := self._adopt(student)):
                 write_whole(file, record.to_bytes())
 
     def _adopt(self, student: str) -> Record | None:
+        """Make a record from the gradebook's scores and nbgrader's autograded folder, if the student has
+        both.
+        """
         course, scores = self._course, self._scores.get(student)
         submitted, autograded = course.submitted(student), course.autograded(student)
         if scores is None or (submitted.is_dir() and not autograded.is_dir()):
@@ -56,10 +61,8 @@ class StockGrades:
                 digests["cells"] = CHANGED
             answers = cell_digests(graded, template)
             for slot in template.slots.values():
-                key, score = (
-                    cell_key(template.name, slot.id, len(self._templates)),
-                    scores.get((template.name, slot.id)),
-                )
+                key = cell_key(template.name, slot.id, len(self._templates))
+                score = scores.get((template.name, slot.id))
                 if slot.points is not None and score is None:
                     work[key] = answers.get(slot.id, digest(None))
                 elif slot.points is not None and score is not None and (slot.is_test or score):

@@ -35,7 +35,7 @@ _SETTINGS = {"accept_half_penalty": False, "tolerance.loss": 1e-5, "tolerance.gr
 
 
 def course_replacements(root: Path) -> Replacements:
-    """What brings every assignment's built-in checks up to date."""
+    """The files that bring every assignment's built-in checks up to date."""
     found = (find_replacements(root / name, KIT) for name in our_assignments(root))
     return {file: ours for replacements in found for file, ours in replacements.items()}
 
@@ -75,7 +75,7 @@ def _listed_tasks(record: Record) -> list[Task]:
 
 
 class RecordUpgrade:
-    """Gives an old record the digests that its inputs have now, where they can be shown to be the same."""
+    """Reads records of version 0.1.0, and gives them the digests of the inputs that have not changed."""
 
     def __init__(self, course: Course, assignment: Assignment, digests: Mapping[str, str]) -> None:
         self._course, self._assignment, self._digests = course, assignment, digests
@@ -146,6 +146,7 @@ class RecordUpgrade:
         )
 
     def _same_submission(self, student: str, record: Record) -> bool:
+        """Whether the submission is still the one that the autograded notebook shows."""
         submitted, autograded = self._course.submitted(student), self._course.autograded(student)
         if read_arrival(submitted) != read_arrival(autograded):
             return False
