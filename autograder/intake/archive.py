@@ -1,4 +1,4 @@
-"""Reads a zip that nobody vouches for: bounded in time and memory, with tame names and no links."""
+"""Reads an untrusted zip: in bounded time and memory, with safe names and no links."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ class Allowance:
     _bytes_spent: int = 0
 
     def spend(self, members: int = 0, size: int = 0) -> None:
+        """Count these members and bytes. Raises Unreadable if they would pass a limit."""
         if self._members_spent + members > self.members:
             raise Unreadable(f"it holds more than the limit of {self.members:,} files")
         if self._bytes_spent + size > self.megabytes << 20:
@@ -43,7 +44,10 @@ class Allowance:
 
 
 class _Bounded(io.BufferedReader):
-    """`zipfile` reads the whole index in one call, before its members can be counted."""
+    """A file that refuses a very long read.
+
+    `zipfile` reads the whole index in one call, before its members can be counted.
+    """
 
     allowance: Allowance
 
@@ -55,7 +59,10 @@ class _Bounded(io.BufferedReader):
 
 @contextmanager
 def open_archive(path: Path, allowance: Allowance, names: str = "cp437") -> Iterator[zipfile.ZipFile]:
-    """`names` is the encoding of the names that are not flagged as UTF-8."""
+    """Open a zip, and charge its members to the allowance.
+
+    `names` is the encoding of the names that are not flagged as UTF-8.
+    """
     with _Bounded(io.FileIO(path)) as file:
         file.allowance = allowance
         with _reading("it is not a whole zip file"):
@@ -65,19 +72,20 @@ def open_archive(path: Path, allowance: Allowance, names: str = "cp437") -> Iter
 
 
 def files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """The members, without folders and the droppings of macOS and Windows."""
-    dropping = re.compile(r"(^|[/\\])(__MACOSX[/\\]|\._|\.DS_Store$|Thumbs\.db$)|[/\\]$")
-    return [member for member in archive.infolist() if not dropping.search(member.filename)]
+    """The members, without folders and the metadata files of macOS and Windows."""
+    ignored = re.compile(r"(^|[/\\])(__MACOSX[/\\]|\._|\.DS_Store$|Thumbs\.db$)|[/\\]$")
+    return [member for member in archive.infolist() if not ignored.search(member.filename)]
 
 
 def member_parts(member: zipfile.ZipInfo) -> tuple[str, ...]:
+    """The parts of a member's path. Raises Unreadable unless it is a plain file with a safe name."""
     if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG):
         raise Unreadable("it is a link or a device, not a file")
     return split_path(member.filename)
 
 
 def split_path(name: str) -> tuple[str, ...]:
-    """A relative path that stays in its folder, whichever system it was written on."""
+    """The parts of a path from any system. Raises Unreadable if it leaves its folder or is too long."""
     parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
     if not parts or ".." in parts or re.match(r"[/\\]|[A-Za-z]:[/\\]", name):
         raise Unreadable("its name leads outside its folder")
@@ -87,7 +95,10 @@ def split_path(name: str) -> tuple[str, ...]:
 
 
 def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: Path) -> str:
-    """Writes a new file, and returns its SHA-256. A full disk stays an OSError: it is not the zip's fault."""
+    """Write a member to a new file, and return its SHA-256.
+
+    A full disk stays an OSError: it is not the zip's fault.
+    """
     digest = hashlib.sha256()
     with file.open("xb") as target:
         for chunk in _chunks(archive, member):
@@ -97,6 +108,7 @@ def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: Path) -> st
 
 
 def read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """A member's bytes. Raises Unreadable if it is damaged or encrypted."""
     return b"".join(_chunks(archive, member))
 
 
@@ -111,6 +123,7 @@ def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes
 
 @contextmanager
 def _reading(failure: str) -> Iterator[None]:
+    """Turn the errors of a damaged zip into Unreadable, with the message `failure`."""
     try:
         yield
     except _DAMAGE as error:

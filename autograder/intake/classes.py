@@ -33,8 +33,8 @@ def mark_stubs(found: Sequence[LocatedStatement], stubs: Mapping[str, Statement]
     return marked
 
 
-def binding_methods(statement: Statement, owners: Mapping[str, str]) -> Statement:
-    """The statement, where a class also binds the graded methods that are written in it."""
+def with_graded_methods(statement: Statement, owners: Mapping[str, str]) -> Statement:
+    """The statement, with the graded methods of a class added to the names that it binds."""
     if statement.kind is not ast.ClassDef:
         return statement
     methods = {name for name in statement.parameters if owners.get(name) in statement.binds}

@@ -54,17 +54,20 @@ class LocatedStatement(NamedTuple):
 
     @property
     def is_prose(self) -> bool:
+        """Whether it was read from a text cell."""
         return self.cells[0].kind != "code"
 
     @property
     def rank(self) -> tuple[bool, ...]:
-        """How good a claim it has to be the definition of its name."""
+        """A sort key for the definitions of one name: the greatest is most likely the answer."""
         statement = self.statement
         is_def = statement.kind in (ast.FunctionDef, ast.ClassDef)
         return not statement.stub, not statement.error, not self.is_prose, is_def
 
 
 class _Piece(NamedTuple):
+    """The code of one cell. An exported script is cut into several."""
+
     cell: Cell
     place: str
     code: str
@@ -85,22 +88,27 @@ def find_statements(
         if code in ours and not any(statement.stub for statement in ours[code]):
             yield from (LocatedStatement(statement, (cell,), place, code) for statement in ours[code])
             first += 1
-            continue
-        text, lines = _join([piece.code for piece in pieces[first : first + MAX_PIECES]])
-        count = len(lines)
-        starts = tuple((pieces[first + number].place, line) for number, line in enumerate(lines))
-        used = tuple(piece.cell for piece in pieces[first : first + count])
-        place = " + ".join(piece.place for piece in pieces[first : first + count])
-        whole = parse(text)
-        statements = tuple(salvage(text)) if whole is None else whole
-        if whole is None and cell.kind != "code":  # "max = 0" among sentences is no assignment
+        else:
+            text, lines = _join([piece.code for piece in pieces[first : first + MAX_PIECES]])
+            yield from _parse_joined(pieces[first : first + len(lines)], text, lines)
+            first += len(lines)
+
+
+def _parse_joined(pieces: Sequence[_Piece], text: str, lines: Sequence[int]) -> Iterator[LocatedStatement]:
+    """The statements of `text`, which is made of these pieces. Each starts at its entry in `lines`."""
+    cells = tuple(piece.cell for piece in pieces)
+    places = [piece.place for piece in pieces]
+    statements = parse(text)
+    salvaged = statements is None
+    if statements is None:
+        statements = tuple(salvage(text))
+        if cells[0].kind != "code":  # "max = 0" among sentences is no assignment
             statements = tuple(s for s in statements if s.kind in (*DEFINITIONS, *IMPORTS) and not s.error)
-        shown = cell.source if count == 1 and cell.kind == "code" else text
-        yield from (
-            LocatedStatement(statement, used, place, shown, salvaged=whole is None, starts=starts)
-            for statement in statements
-        )
-        first += count
+    if len(cells) == 1 and cells[0].kind == "code":
+        text = cells[0].source
+    place, starts = " + ".join(places), tuple(zip(places, lines, strict=True))
+    for statement in statements:
+        yield LocatedStatement(statement, cells, place, text, salvaged=salvaged, starts=starts)
 
 
 def written_files(cells: Sequence[Cell]) -> dict[str, str]:
@@ -115,9 +123,11 @@ def written_files(cells: Sequence[Cell]) -> dict[str, str]:
 
 
 def _pieces(cells: Sequence[Cell]) -> Iterator[_Piece]:
+    """The code in these cells. Raises Unreadable past MAX_CHARACTERS."""
     size = 0
     for cell in cells:
-        for label, code in split_export(cell.source) if cell.kind == "code" else [("", _code_in_text(cell))]:
+        parts = split_export(cell.source) if cell.kind == "code" else [("", _code_in_text(cell))]
+        for label, code in parts:
             size += len(code)
             if size > MAX_CHARACTERS:
                 raise Unreadable(f"it has more than the limit of {MAX_CHARACTERS:,} characters of code")
@@ -128,16 +138,18 @@ def _join(codes: Sequence[str]) -> tuple[str, list[int]]:
     """The first cell with those that continue a function or class of it, and the line where each starts."""
     whole, count = codes[0], 1
     text, starts = whole, [1]
-    for number, more in enumerate(codes[1:] if "def " in text or "class " in text else (), 2):
+    if "def " not in text and "class " not in text:
+        return text, starts
+    for number, more in enumerate(codes[1:], 2):
         # A cut after a line's indentation leaves that behind in the first cell.
         cut_in_line = bool(_OPEN_LINE.search(text[-100:])) and not _INDENTED.match(more)
         if not _may_continue(text, more, cut_in_line=cut_in_line):
             break
-        before = _sound(text)
+        before = _parse_definitions(text)
         ways = [text + more] if cut_in_line else [f"{text}\n{more}", text + more]
-        text = next((way for way in ways if _sound(way)), ways[0])
+        text = next((way for way in ways if _parse_definitions(way)), ways[0])
         starts.append(text.count("\n") - more.count("\n") + 1)
-        if after := _sound(text):
+        if after := _parse_definitions(text):
             if before and before[-1] in after:  # the function is as it was
                 break
             whole, count = text, number
@@ -150,7 +162,7 @@ def _may_continue(text: str, more: str, *, cut_in_line: bool) -> bool:
     is_method = is_indented and bool(_NEW_METHOD.match(more))
     if _CHECK_CELL.match(more) or (_NEW_FUNCTION.match(more) and not is_method):
         return False
-    before = _sound(text)
+    before = _parse_definitions(text)
     if not before:
         return before is None
     last = before[-1]
@@ -169,8 +181,8 @@ def _depth(code: str) -> int:
     return len(line[1]) if line else 0
 
 
-def _sound(text: str) -> tuple[Statement, ...] | None:
-    """The statements of a text, unless one of its functions does not parse."""
+def _parse_definitions(text: str) -> tuple[Statement, ...] | None:
+    """The statements of a text, or None if one of its functions or classes does not parse."""
     statements = parse(text)
     if statements is None:
         statements = tuple(salvage(text))
@@ -178,5 +190,6 @@ def _sound(text: str) -> tuple[Statement, ...] | None:
 
 
 def _code_in_text(cell: Cell) -> str:
+    """The content of a text cell that looks like code, without its fences, or else ""."""
     is_code = len(cell.source) < MAX_PROSE_CHARACTERS and _BEGINS_AS_CODE.match(cell.source)
     return _FENCE.sub("", cell.source) if is_code else ""

@@ -13,19 +13,20 @@ from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
 
 
 class Dependencies:
-    """An index of statements by the names that each may bind or change."""
+    """An index of statements by the names that each may bind or change. "*" stands for any name."""
 
     def __init__(self, statements: Sequence[Statement]) -> None:
         self._statements = statements
         modules = {name for each in statements if each.kind in IMPORTS for name in each.binds}
-        setters = {name: each.sets_globals for each in statements if each.sets_globals for name in each.binds}
+        assigns = {name: each.sets_globals for each in statements if each.sets_globals for name in each.binds}
         self._numbers: dict[str, list[int]] = defaultdict(list)
         for number, statement in enumerate(statements):
             names = set(statement.binds)
             if statement.kind not in (*DEFINITIONS, *IMPORTS):
                 # np.random.seed(0) and plt.plot(...) change nothing that a function could need.
                 names |= statement.changes - modules if statement.may_be_slow else statement.changes
-                names.update(*(setters[name] for name in statement.reads if name in setters))
+                for function in assigns.keys() & statement.reads:  # calling one sets its `global` names
+                    names |= assigns[function]
                 if statement.source.startswith(("get_ipython(", "exec(")):
                     names.add("*")
             for name in names:

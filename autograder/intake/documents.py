@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from autograder.errors import Unreadable
-from autograder.intake.answers import NOT_FOUND, Layout, arrange
-from autograder.intake.classes import binding_methods, mark_stubs
+from autograder.intake.answers import Layout, arrange
+from autograder.intake.classes import mark_stubs, with_graded_methods
 from autograder.intake.code import LocatedStatement, find_statements, written_files
 from autograder.intake.dependencies import Dependencies
 from autograder.intake.files import Upload, is_script
-from autograder.intake.notebook import Cell, read_notebook, read_script, without_whitespace
+from autograder.intake.notebook import Cell, read_notebook, read_script
 from autograder.intake.program import Program, order_steps
 from autograder.intake.statements import DEFINITIONS, IMPORTS
 from autograder.intake.syntax import parse_tree
@@ -30,7 +31,11 @@ COMMON_PARAMETERS = 2
 
 @dataclass(frozen=True)
 class Document:
-    """`definitions` has the last real definition of each graded function, or else its stub."""
+    """One notebook or script, with the work in it and the evidence that it is this assignment.
+
+    `found` are all its statements. `definitions` has the last real definition of each graded function, or
+    else its stub.
+    """
 
     name: str
     upload: Upload
@@ -52,19 +57,14 @@ class Document:
         return {name for name, found in self.functions.items() if found.statement.kind not in IMPORTS}
 
     @property
-    def answers(self) -> dict[str, str]:
-        """The written answers that were found."""
-        return {id: text for id, text in self.layout.texts.items() if text != without_whitespace(NOT_FOUND)}
-
-    @property
     def work(self) -> set[str]:
         """The functions and questions that it answers."""
-        return {*self.functions, *self.answers}
+        return {*self.functions, *self.layout.found}
 
     @property
-    def share(self) -> int:
+    def coverage(self) -> int:
         """How many of the assignment's functions and questions it holds, answered or not."""
-        return len(self.definitions) + len(self.layout.asked | self.answers.keys())
+        return len(self.definitions) + len(self.layout.asked | self.layout.found.keys())
 
     @cached_property
     def foreign(self) -> bool:
@@ -77,22 +77,23 @@ class Document:
         """Whether it is plainly this assignment, and not other work that has one of the names."""
         if self._answer_ids:
             return not self.foreign
-        if self.answers or len(self.layout.same) >= LESSON_CELLS:
+        if self.layout.found or len(self.layout.same) >= LESSON_CELLS:
             return True
-        if self.counterpart:
+        if self.lookalike:
             return False
-        if any(map(self._is_telling, self.fitting)):
+        if any(map(self._is_distinctive, self.matching_signatures)):
             return True
-        likeness = 0
+        alike = 0
         for name, found in self.definitions.items():
             statement, wanted = found.statement, self.template.parameters.get(name, ())
             if statement.kind is ast.ClassDef and name not in self.template.classes:
                 return True
-            likeness += statement.kind in DEFINITIONS and len(statement.parameters) == len(wanted)
-        return likeness > 1
+            if statement.kind in DEFINITIONS and len(statement.parameters) == len(wanted):
+                alike += 1
+        return alike > 1
 
     @cached_property
-    def fitting(self) -> list[str]:
+    def matching_signatures(self) -> list[str]:
         """The graded names that have most of their stub's parameters, or for a class its methods."""
         names = []
         for name, found in self.definitions.items():
@@ -107,17 +108,17 @@ class Document:
 
     @cached_property
     def namesakes(self) -> list[str]:
-        """The classes that have a graded name, but are made from other parameters than the stub."""
+        """The classes that have a graded name, but whose constructors take other parameters than the stub."""
         names = []
         for name, stub in self.template.classes.items():
-            made_from = self.definitions[name].statement.constructor if name in self.definitions else ()
-            is_telling = min(len(made_from), len(stub.constructor)) > COMMON_PARAMETERS
-            if is_telling and 2 * len({*made_from} & {*stub.constructor}) < len(stub.constructor):
+            theirs = self.definitions[name].statement.constructor if name in self.definitions else ()
+            ours = stub.constructor
+            if min(len(theirs), len(ours)) > COMMON_PARAMETERS and 2 * len({*theirs} & {*ours}) < len(ours):
                 names.append(name)
         return names
 
     @cached_property
-    def counterpart(self) -> str:
+    def lookalike(self) -> str:
         """A function that stands where one of ours would, as `cross_loss` would for `hinge_loss`.
 
         It has that one's parameters, no graded function uses it, and the file has none of ours with them.
@@ -139,22 +140,26 @@ class Document:
         return ""
 
     @cached_property
-    def meaning(self) -> dict[str, str]:
-        """The work, helpers included, without what two copies may differ in: comments and spacing."""
+    def normalised_work(self) -> dict[str, str]:
+        """Each function with its helpers, and each written answer, without comments and spacing."""
         statements = [step.statement for step in self._ordered[0] if step.statement.kind not in IMPORTS]
         names = Dependencies(statements)
         code = {}
         for name in self.functions:
             behind = [statements[number] for number in sorted(names.needed_by([name]))]
-            code[name] = "\n".join(each.source if each.error else _tree(each.source) for each in behind)
-        return code | self.answers
+            code[name] = "\n".join(
+                each.source if each.error else _syntax_dump(each.source) for each in behind
+            )
+        return code | self.layout.found
 
     @cached_property
     def written(self) -> dict[str, str]:
+        """The files that its `%%writefile` cells write, by name."""
         return written_files(self.cells)
 
     @cached_property
     def program(self) -> Program:
+        """Its code in running order, with the files that the code needs."""
         steps, checks = self._ordered
         names = Dependencies([step.statement for step in steps])
         in_use = names.in_use(self.template.functions, among=range(len(steps)))
@@ -178,7 +183,7 @@ class Document:
             namesakes=self.namesakes,
         )
 
-    def _is_telling(self, function: str) -> bool:
+    def _is_distinctive(self, function: str) -> bool:
         """Whether having this function says which assignment a file is. Any lab has a `predict(W, X)`."""
         return (
             len(_words(function)) > 1
@@ -190,6 +195,7 @@ class Document:
 
     @property
     def _subject(self) -> str:
+        """The name of the handout's notebook, such as "svm"."""
         return PurePosixPath(self.template.name).stem.lower()
 
     @cached_property
@@ -198,6 +204,7 @@ class Document:
 
     @cached_property
     def _ordered(self) -> tuple[list[LocatedStatement], dict[str, list[int]]]:
+        """The `steps` and `checks` of its program."""
         try:
             return order_steps(self.found, self.template)
         except Unreadable as error:
@@ -205,26 +212,29 @@ class Document:
 
 
 def read_document(name: str, data: bytes, upload: Upload, template: Template) -> Document:
-    cells = (read_script if is_script(name) else read_notebook)(name, data)
+    """Read the notebook or script `name` of an upload, whose bytes are `data`."""
+    cells = read_script(name, data) if is_script(name) else read_notebook(name, data)
     unasked = [cell for cell in cells if cell.kind == "code" or not template.questions.keys() & cell.ids]
     try:
         found = mark_stubs(list(find_statements(unasked, template.statements)), template.classes)
     except Unreadable as error:
         raise Unreadable(f"{name}: {error}") from None
-    found = [item._replace(statement=binding_methods(item.statement, template.owners)) for item in found]
+    found = [item._replace(statement=with_graded_methods(item.statement, template.owners)) for item in found]
     definitions = last_definitions(found, template.functions)
-    notes: list[str] = []
     code = {cell.place for definition in definitions.values() for cell in definition.cells}
-    layout = arrange(cells, template, code, upload.others, notes)
+    layout = arrange(cells, template, code, upload.others)
+    notes = list(layout.notes)
     if not is_script(name):
-        checks = [
-            n for n, cell in enumerate(template.cells) if cell.kind == "code" and cell.nbgrader.get("grade")
+        lost = [
+            cell.ids[0]
+            for number, cell in enumerate(template.cells)
+            if cell.kind == "code" and cell.nbgrader.get("grade") and number not in layout.same
         ]
-        if lost := [template.cells[number].ids[0] for number in checks if number not in layout.same]:
+        if lost:
             notes.append(f"The check cells of {', '.join(lost)} were deleted or changed; ours were put back.")
         if not any(cell.nbgrader for cell in cells):
             notes.append("The notebook has lost its nbgrader metadata; its cells were recognised by content.")
-    if data.startswith(b"\xef\xbb\xbf"):
+    if data.startswith(codecs.BOM_UTF8):
         notes.insert(0, "The file begins with a byte-order mark, which was ignored.")
     return Document(
         name=name,
@@ -256,7 +266,8 @@ def _words(name: str) -> set[str]:
     return {word.lower() for word in re.split(r"_|(?<=[a-z]{2})(?=[A-Z][a-z])", name) if word}
 
 
-def _tree(source: str) -> str:
+def _syntax_dump(source: str) -> str:
+    """The syntax tree of some code as text, or the code itself if it does not parse."""
     try:
         return ast.dump(parse_tree(source))
     except (SyntaxError, RecursionError):

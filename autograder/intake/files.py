@@ -53,11 +53,12 @@ class _Entry(NamedTuple):
 
 
 def is_notebook(name: str) -> bool:
-    """Browsers and mail programs append .json or .txt."""
+    """Whether a file is a notebook. Browsers and mail programs append .json or .txt to its name."""
     return name.lower().endswith((".ipynb", ".ipynb.json", ".ipynb.txt"))
 
 
 def is_script(name: str) -> bool:
+    """Whether a file is a Python script or module."""
     return name.lower().endswith(".py")
 
 
@@ -70,7 +71,7 @@ def is_passed_over(parts: Sequence[str]) -> bool:
 
 
 def data_within_limits(sizes: Sequence[int]) -> list[int]:
-    """Of data files with these sizes, the indices of those that are read."""
+    """The indices of the data files that are read, given their sizes: the smallest that fit."""
     chosen, total = [], 0
     for index in sorted(range(len(sizes)), key=sizes.__getitem__)[:MAX_DATA_FILES]:
         total += sizes[index]
@@ -94,11 +95,13 @@ def read_upload(path: Path, with_data: bool = True) -> Upload:
 
 
 def _read_folder(root: Path, with_data: bool) -> Upload:
+    """Read a folder, and the zips in it that have not been unpacked."""
     entries = list(_walk(root))
     upload = _read(root, entries, MAX_BYTES, with_data)
     packed = [entry.name for entry in entries if entry.read and entry.name.lower().endswith(".zip")]
+    packed = [name for name in packed if not (root / (name[:-4] + UNZIPPED)).is_dir()]
     zips: list[Upload] = []
-    for name in [name for name in packed if not (root / (name[:-4] + UNZIPPED)).is_dir()][:MAX_ZIPS]:
+    for name in packed[:MAX_ZIPS]:
         spent = sum(len(data) for each in [upload, *zips] for data in each.files.values())
         try:
             zips.append(replace(_read_zip(root / name, MAX_BYTES - spent, with_data), path=name))
@@ -124,12 +127,14 @@ def _read_zip(path: Path, room: int, with_data: bool) -> Upload:
 
 
 def _read(path: Path, entries: Sequence[_Entry], room: int, with_data: bool) -> Upload:
+    """Read these entries. Their notebooks and scripts may have `room` bytes in all."""
     code = {entry.name: entry for entry in entries if is_notebook(entry.name) or is_script(entry.name)}
     _check_size(sum(entry.size for entry in code.values()), room)
     files = {name: entry.read() for name, entry in code.items() if entry.read}
     others = [entry for entry in entries if entry.name not in files]
     data = {}
-    for index in data_within_limits([entry.size for entry in others]) if with_data else ():
+    chosen = data_within_limits([entry.size for entry in others]) if with_data else []
+    for index in chosen:
         name, _, read = others[index]
         try:
             if read:
@@ -148,6 +153,7 @@ def _check_size(size: int, room: int) -> None:
 
 
 def _walk(root: Path) -> Iterator[_Entry]:
+    """The files below a folder, level by level. No link is followed."""
     count = 0
     folders: list[tuple[str, tuple[str, ...]]] = [(str(root), ())]
     for folder, above in folders:

@@ -18,7 +18,10 @@ _SURROGATES = re.compile("[\ud800-\udfff\0]")
 
 @dataclass(frozen=True)
 class Cell:
-    """`place` is how messages refer to it, and `saved` is the cell as it was in the file."""
+    """One cell of a notebook, or the whole of a script.
+
+    `place` is how messages refer to it, and `saved` is the cell as it was in the file.
+    """
 
     place: str
     kind: str
@@ -27,17 +30,27 @@ class Cell:
 
     @cached_property
     def nbgrader(self) -> dict[str, Any]:
+        """Its nbgrader metadata, which is empty if it is missing or malformed."""
         metadata = self.saved.get("metadata")
         found = metadata.get("nbgrader") if isinstance(metadata, dict) else None
         return found if isinstance(found, dict) else {}
 
+    @cached_property
+    def compact(self) -> str:
+        """Its text without white space."""
+        return without_whitespace(self.source)
+
     @property
     def ids(self) -> list[str]:
+        """Its nbgrader id and its Jupyter id, as far as it has them."""
         return [id for id in (self.nbgrader.get("grade_id"), self.saved.get("id")) if isinstance(id, str)]
 
 
 def text_of(value: object) -> str:
-    """Notebook text, which is saved either whole or as a list of lines."""
+    """A notebook's string or list of lines as clean text, or "" if the value is neither.
+
+    Lone surrogates and NULs are replaced, and all lines end in a line feed.
+    """
     try:
         text = value if isinstance(value, str) else "".join(value)  # type: ignore[arg-type]
     except TypeError:
@@ -53,6 +66,7 @@ def without_whitespace(text: str) -> str:
 
 
 def read_notebook(name: str, data: bytes) -> list[Cell]:
+    """The cells of a notebook of format 3 or 4. Raises Unreadable for any other file."""
     if data.startswith((b"%PDF", b"PK\3\4")):
         raise Unreadable(f"{name} is a {'PDF' if data.startswith(b'%') else 'zip archive'}, not a notebook")
     if len(data) > MAX_VALUES and sum(map(data.count, (b",", b"[", b"{"))) > MAX_VALUES:
@@ -93,5 +107,8 @@ def _from_format_3(cell: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_script(name: str, data: bytes) -> list[Cell]:
-    """Letters in another encoding can only be in comments or strings, where they do no harm."""
+    """A script as one code cell, read as UTF-8.
+
+    Letters in another encoding can only be in comments or strings, where they do no harm.
+    """
     return [Cell(text_of(name)[-60:], "code", text_of(data.decode("utf-8-sig", "replace")))]

@@ -15,13 +15,14 @@ from functools import cached_property
 from autograder.errors import Unreadable
 from autograder.intake.code import LocatedStatement
 from autograder.intake.dependencies import Dependencies
-from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement
+from autograder.intake.statements import DEFINITIONS, IMPORTS
 from autograder.intake.syntax import without_spacing
 from autograder.intake.template import Template
 from autograder.intake.workspace import Workspace, is_runnable_notebook
 
 MAX_STEPS = 10_000
 MAX_CHECKS = 4
+MAX_VERSIONS = 20  # of one definition, that another is compared with
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Program:
 def order_steps(
     found: Sequence[LocatedStatement], template: Template
 ) -> tuple[list[LocatedStatement], dict[str, list[int]]]:
-    """A program's `steps` and `checks`. What the student's Python may never have run goes last."""
+    """Work out a program's `steps` and `checks`. What the student's Python may never have run goes last."""
     if len(found) > MAX_STEPS:
         raise Unreadable(f"it has more than the limit of {MAX_STEPS:,} top-level statements")
     steps: list[LocatedStatement] = []
@@ -96,7 +97,7 @@ def order_steps(
         if statement.checks in template.functions:
             checks[statement.checks].append(len(steps))
         elif statement.compact in imported:
-            pass
+            pass  # it would change nothing
         elif (item.salvaged and statement.binds & bound) or _is_main_block(item):
             postponed.append(item)
         else:
@@ -120,7 +121,7 @@ def order_steps(
     return [*steps, *postponed], {name: each[-MAX_CHECKS:] for name, each in checks.items()}
 
 
-def repairs(steps: Sequence[LocatedStatement]) -> Iterator[str]:
+def repair_notes(steps: Sequence[LocatedStatement]) -> Iterator[str]:
     """Notes on the cells that had to be mended."""
     for step in steps:
         if len(step.cells) > 1:
@@ -132,62 +133,73 @@ def repairs(steps: Sequence[LocatedStatement]) -> Iterator[str]:
 
 
 def _worth_running(found: Sequence[LocatedStatement], template: Template) -> list[LocatedStatement]:
-    """All of the student's code, with what it names of the lesson and of code that became text."""
+    """All of the student's code, with what it needs of the lesson and of code that became text."""
     graded = set(template.functions)
-    own = [item for item in found if item.statement.compact not in template.lesson]
-    sound = [item for item in own if not item.statement.stub and item.statement.may_bind_function]
-    attempted = {name for item in sound for name in item.statement.binds}
-    in_code = {
+    attempts = [
+        item
+        for item in found
+        if item.statement.compact not in template.lesson
+        and item.statement.may_bind_function
+        and not item.statement.stub
+    ]
+    attempted = {name for item in attempts for name in item.statement.binds}
+    in_code_cells = {
         name
-        for item in sound
+        for item in attempts
         if not item.is_prose and not item.statement.error
         for name in item.statement.binds
     }
-    definitions: dict[frozenset[str], list[str]] = defaultdict(list)
-    for item in sound:
-        # The first half of a class still earns its methods' points, where the whole does not parse.
-        if not (item.statement.error and item.statement.kind is ast.ClassDef):
-            definitions[item.statement.binds].append(item.statement.source)
 
-    found = [item for item in found if not _is_first_half(item.statement, definitions[item.statement.binds])]
-
-    # The handout's own imports stand in for a deleted first cell.
-    candidates, optional = list(template.imports), set(range(len(template.imports)))
+    candidates = list(template.imports)  # these stand in for a deleted first cell
+    required: set[int] = set()  # the numbers of those that run even if nothing needs them
     bound: set[str] = set()
-    for item in found:
+    for item in _without_first_halves(found, attempts):
         statement = item.statement
         if statement.checks in graded:
-            pass
+            required.add(len(candidates))
         elif statement.compact in template.lesson:
             # Of a name that both use, the student's code means the student's.
             if statement.kind not in IMPORTS and (statement.binds | statement.changes) & bound:
                 continue
-            optional.add(len(candidates))
         elif statement.stub and statement.binds & graded & attempted:
             continue
         elif item.is_prose:
-            if any(name in in_code or hasattr(builtins, name) for name in statement.binds):
+            if any(name in in_code_cells or hasattr(builtins, name) for name in statement.binds):
                 continue
-            optional.add(len(candidates))
         else:
+            required.add(len(candidates))
             bound |= statement.binds
         candidates.append(item)
 
-    names = Dependencies([item.statement for item in candidates])
-    required = set(range(len(candidates))) - optional
-    in_use = names.in_use(graded, among=(n for n in required if not candidates[n].statement.checks))
-    kept = required | names.needed_by(graded) | {n for n in in_use if candidates[n].statement.kind in IMPORTS}
-    return [candidates[number] for number in sorted(kept)]
+    statements = [item.statement for item in candidates]
+    dependencies = Dependencies(statements)
+    in_use = dependencies.in_use(graded, among=(n for n in required if not statements[n].checks))
+    imports = {number for number in in_use if statements[number].kind in IMPORTS}
+    return [candidates[number] for number in sorted(required | dependencies.needed_by(graded) | imports)]
 
 
-def _is_first_half(statement: Statement, versions: Sequence[str]) -> bool:
-    """The first half of a split cell, pasted once more further down, is no new answer."""
-    may_go_on = statement.kind is ast.ClassDef or not statement.complete
-    return may_go_on and any(other.startswith(statement.source + "\n") for other in versions[:20])
+def _without_first_halves(
+    found: Sequence[LocatedStatement], attempts: Sequence[LocatedStatement]
+) -> Iterator[LocatedStatement]:
+    """Leave out each statement that is only the start of one of the `attempts`.
+
+    The first half of a split cell, pasted once more further down, is no new answer.
+    """
+    versions: dict[frozenset[str], list[str]] = defaultdict(list)
+    for statement in (item.statement for item in attempts):
+        # The first half of a class still earns its methods' points, where the whole does not parse.
+        if not (statement.error and statement.kind is ast.ClassDef):
+            versions[statement.binds].append(statement.source)
+    for item in found:
+        statement = item.statement
+        may_go_on = statement.kind is ast.ClassDef or not statement.complete
+        others = versions[statement.binds][:MAX_VERSIONS] if may_go_on else []
+        if not any(other.startswith(statement.source + "\n") for other in others):
+            yield item
 
 
 def _is_main_block(item: LocatedStatement) -> bool:
-    """A script's `if __name__ == "__main__"`, which importing the script would not run."""
+    """Whether it is a script's `if __name__ == "__main__"`, which an import would not run."""
     statement = item.statement
     in_script = not item.cells[0].saved
     return in_script and statement.kind is ast.If and statement.compact.startswith("if__name__==")

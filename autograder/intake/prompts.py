@@ -1,11 +1,11 @@
-"""Recognises the cells of an earlier edition of the handout, so that they are not taken for answers."""
+"""Recognises the cells of an earlier version of the handout, so that they are not taken for answers."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 
-from autograder.intake.notebook import Cell, without_whitespace
+from autograder.intake.notebook import Cell
 from autograder.intake.template import Template
 
 ANSWER_WORDS = 5
@@ -25,7 +25,7 @@ def may_hold_answer(cell: Cell, prompt: Cell) -> bool:
 
 def _retired(cells: Sequence[Cell], numbers: Sequence[int | None], template: Template) -> set[str]:
     """The places of the questions and functions that the assignment no longer has, with their prompts."""
-    openings = {_opening(template.cells[number - 1]) for number in template.questions.values()}
+    first_words = {_first_word(template.cells[number - 1]) for number in template.questions.values()}
     retired: set[str] = set()
     unknown: list[Cell] = []  # since the last cell that the instructor made
     for cell, known in zip(cells, numbers, strict=True):
@@ -33,7 +33,7 @@ def _retired(cells: Sequence[Cell], numbers: Sequence[int | None], template: Tem
             unknown = []
         elif cell.nbgrader.get("grade_id") and (cell.nbgrader.get("solution") or cell.nbgrader.get("grade")):
             texts = [number for number, each in enumerate(unknown) if each.kind == "markdown"]
-            prompts = [number for number in texts if _opening(unknown[number]) in openings]
+            prompts = [number for number in texts if _first_word(unknown[number]) in first_words]
             start = (prompts or texts or [len(unknown)])[-1]
             retired.update(each.place for each in [*unknown[start:], cell])
             unknown = []
@@ -51,12 +51,14 @@ def _reworded(cells: Sequence[Cell], numbers: Sequence[int | None], template: Te
         if cell.kind != "markdown" or cell.source in template.sources:
             continue
         if number in prompts:
-            if _opening(cell) == _opening(prompts[number]) and not _only_added_to(cell, prompts[number]):
+            if _first_word(cell) == _first_word(prompts[number]) and not _only_added_to(
+                cell, prompts[number]
+            ):
                 reworded[cell.place] = number
         elif number is None:
             # With its id lost, it is known by the answer's cell below it, or by its words.
             for candidate, prompt in missing.items():
-                above_answer = following == candidate + 1 and _opening(cell) == _opening(prompt)
+                above_answer = following == candidate + 1 and _first_word(cell) == _first_word(prompt)
                 if (above_answer or _is_alike(cell, prompt)) and not _only_added_to(cell, prompt):
                     reworded[cell.place] = candidate
                     del missing[candidate]
@@ -65,26 +67,23 @@ def _reworded(cells: Sequence[Cell], numbers: Sequence[int | None], template: Te
 
 
 def _number(cell: Cell, template: Template) -> int | None:
-    """Which of the handout's cells this is, by its text or its id."""
-    number = template.by_text.get(template.sources.get(cell.source) or without_whitespace(cell.source))
-    return (
-        next((template.by_id[id] for id in cell.ids if id in template.by_id), None)
-        if number is None
-        else number
-    )
+    """Which of the handout's cells this is, by its text or else by its id."""
+    number = template.number_by_text(cell)
+    return template.number_by_id(cell) if number is None else number
 
 
-def _opening(cell: Cell) -> str:
-    """Its first word, such as "**Question"."""
+def _first_word(cell: Cell) -> str:
+    """A cell's first word, such as "**Question"."""
     return "".join(cell.source.split(maxsplit=1)[:1])
 
 
 def _only_added_to(cell: Cell, prompt: Cell) -> bool:
     """Whether all of the prompt is still there, in order, as when a student types into its cell."""
-    letters = iter(without_whitespace(cell.source))
-    return all(letter in letters for letter in without_whitespace(prompt.source))
+    letters = iter(cell.compact)
+    return all(letter in letters for letter in prompt.compact)
 
 
 def _is_alike(cell: Cell, prompt: Cell) -> bool:
+    """Whether two cells share more than half of their words."""
     theirs, ours = (set(re.findall(r"\w+", each.source.lower())) for each in (cell, prompt))
     return 2 * len(theirs & ours) > len(theirs | ours)

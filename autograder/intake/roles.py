@@ -28,11 +28,10 @@ def with_roles(cells: Sequence[Cell], functions: Sequence[str], statements: Stat
     """The cells, with metadata on each stub, check and written answer. `release` reports any that lack."""
     roles: dict[int, Cell] = {}
     for name in functions:
-        for id, flags, numbers in (
-            (f"{name}_code", _STUB, defining_cells(cells, name, statements)),
-            (name, _CHECK, checking_cells(cells, name, statements)),
+        for id, flag, flags, numbers in (
+            (f"{name}_code", "solution", _STUB, defining_cells(cells, name, statements)),
+            (name, "grade", _CHECK, checking_cells(cells, name, statements)),
         ):
-            flag = next(iter(flags))
             marked = [n for n in numbers if _id(cells[n]) == id and cells[n].nbgrader.get(flag)]
             if marked:
                 roles.setdefault(marked[0], cells[marked[0]])
@@ -79,6 +78,7 @@ def _with_role(cell: Cell, id: str, flags: Mapping[str, Any]) -> Cell:
 
 
 def _with_metadata(cell: Cell, nbgrader: dict[str, Any] | None) -> Cell:
+    """The cell with this nbgrader metadata in place of its own, or with none."""
     metadata = dict(cell.saved.get("metadata", {}))
     if metadata.pop("nbgrader", None):  # these were the locks of the cell that it was copied from
         metadata = {key: value for key, value in metadata.items() if key not in ("editable", "deletable")}

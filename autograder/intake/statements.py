@@ -16,7 +16,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from autograder.errors import Unreadable
-from autograder.intake.syntax import is_ignored, parse_tree, readings, without_spacing
+from autograder.intake.syntax import is_ignored, parse_tree, translations, without_spacing
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -66,6 +66,7 @@ class Statement:
 
     @cached_property
     def compact(self) -> str:
+        """Its source without spacing, by which two copies of it are recognised."""
         return without_spacing(self.source)
 
     @cached_property
@@ -99,7 +100,10 @@ class Statement:
 
 @contextmanager
 def time_limit() -> Iterator[None]:
-    """Mending broken code parses it many times over, and that happens in the grader's own process."""
+    """Make `parse` raise Unreadable once the block has computed for MAX_SECONDS.
+
+    Mending broken code parses it many times over, and that happens in the grader's own process.
+    """
     token = _deadline.set(time.thread_time() + MAX_SECONDS)
     try:
         yield
@@ -115,7 +119,7 @@ def parse(source: str, *, ipython: bool = True) -> tuple[Statement, ...] | None:
 
 
 def _parse(source: str, ipython: bool) -> tuple[Statement, ...] | None:
-    for text in readings(source, ipython=ipython):
+    for text in translations(source, ipython=ipython):
         try:
             tree = parse_tree(text)
             data = text.encode()
@@ -156,9 +160,10 @@ def salvage(source: str, *, ipython: bool = True) -> Iterator[Statement]:
 
 
 def _broken(text: str, start: int) -> Statement:
+    """A `def` or `class` that does not parse, with its error. It begins after line `start` of its cell."""
     problem = f"line {start + 1}: it cannot be parsed"
     try:
-        parse_tree([*readings(text, ipython=True)][-1])
+        parse_tree([*translations(text, ipython=True)][-1])
     except SyntaxError as error:
         quote = (error.text or "").strip()[:200]
         problem = f"line {start + (error.lineno or 1)}: {quote}\n{type(error).__name__}: {error.msg}"
@@ -169,18 +174,12 @@ def _broken(text: str, start: int) -> Statement:
         methods = tuple(_METHOD.findall(text))
         return Statement(start + 1, text, ast.ClassDef, names, parameters=methods, error=problem)
     signature = text.partition("(")[2].partition(")")[0]
-    return Statement(
-        start + 1,
-        text,
-        ast.FunctionDef,
-        names,
-        parameters=tuple(re.findall(r"(?:^|,)\s*+(\w+)", signature)),
-        error=problem,
-    )
+    parameters = tuple(re.findall(r"(?:^|,)\s*+(\w+)", signature))
+    return Statement(start + 1, text, ast.FunctionDef, names, parameters=parameters, error=problem)
 
 
 def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
-    """`starts` has the offset of each line in `data`."""
+    """Describe a node of the code in `data`. `starts` has the offset of each line in `data`."""
     decorators = getattr(node, "decorator_list", [])
     first = decorators[0].lineno if decorators else node.lineno
     end = starts[node.end_lineno or first] + (node.end_col_offset or 0)
@@ -199,7 +198,7 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
             constructor=next((_parameters(each)[1:] for each in methods if each.name == "__init__"), ()),
             unfinished=tuple(method.name for method in unfinished),
             members=frozenset(
-                _member(part) for part in node.body if part not in unfinished and not _is_text(part)
+                _member_dump(part) for part in node.body if part not in unfinished and not _is_text(part)
             ),
         )
     if isinstance(node, _FUNCTIONS):
@@ -212,16 +211,16 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
             stub=_is_stub(node),
             complete=isinstance(node.body[-1], ast.Return),
         )
-    parts = list(_outside_functions(node))
+    parts = list(walk_scope(node))
     return Statement(
         first,
         source,
         type(node),
-        binds=frozenset(filter(None, map(_bound, parts))),
-        changes=frozenset(filter(None, map(_changed, parts))),
+        binds=frozenset(filter(None, map(_bound_name, parts))),
+        changes=frozenset(filter(None, map(_changed_name, parts))),
         may_be_slow=any(isinstance(part, _MAY_BE_SLOW) for part in parts),
         may_bind_function=not _unpacks_result(node),
-        checks=_checked(node),
+        checks=_checked_name(node),
     )
 
 
@@ -230,36 +229,38 @@ def _parameters(node: ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ...]
 
 
 def _is_text(node: ast.stmt) -> bool:
-    """A docstring, or a Markdown cell as Colab exports it."""
+    """Whether it is a bare constant: a docstring, or a Markdown cell as Colab exports it."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _unpacks_result(node: ast.stmt) -> bool:
-    """As `train, test = split(data)` does."""
+    """Whether it unpacks one value into several names, as `train, test = split(data)` does."""
     match node:
         case ast.Assign(targets=[ast.Tuple()], value=value):
             return not isinstance(value, ast.Tuple)
     return False
 
 
-def _checked(node: ast.stmt) -> str:
+def _checked_name(node: ast.stmt) -> str:
+    """The name in a statement `check(name)`, or else ""."""
     match node:
         case ast.Expr(value=ast.Call(func=ast.Name(id="check"), args=[ast.Name(id=name)])):
             return name
     return ""
 
 
-def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
+def walk_scope(node: ast.AST) -> Iterator[ast.AST]:
+    """As `ast.walk`, without the insides of functions and classes, or the targets of comprehensions."""
     nodes = [node]
     for part in nodes:
         yield part
-        if not isinstance(part, (*DEFINITIONS, ast.Lambda)):
-            nodes += (
-                [part.iter, *part.ifs] if isinstance(part, ast.comprehension) else ast.iter_child_nodes(part)
-            )
+        if isinstance(part, ast.comprehension):
+            nodes += [part.iter, *part.ifs]
+        elif not isinstance(part, (*DEFINITIONS, ast.Lambda)):
+            nodes += ast.iter_child_nodes(part)
 
 
-def _bound(node: ast.AST) -> str:
+def _bound_name(node: ast.AST) -> str:
     if isinstance(node, DEFINITIONS):
         return node.name
     if isinstance(node, ast.alias):
@@ -267,22 +268,24 @@ def _bound(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else ""
 
 
-def _changed(node: ast.AST) -> str:
+def _changed_name(node: ast.AST) -> str:
+    """The name whose value a node may change, as in `a.sort()`, `a[0] = 1` or `del a`, or else ""."""
     match node:
         case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
-            return _root(method)
+            return _root_name(method)
         case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()) | ast.Name(ctx=ast.Del()):
-            return _root(node)
+            return _root_name(node)
     return ""
 
 
-def _root(node: ast.AST) -> str:
+def _root_name(node: ast.AST) -> str:
+    """The `a` of `a.b[c]`, or "" if that is no name."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _member(node: ast.stmt) -> str:
+def _member_dump(node: ast.stmt) -> str:
     """A statement of a class's body, without its layout or its docstring."""
     if not isinstance(node, _FUNCTIONS):
         return ast.dump(node)
@@ -298,5 +301,6 @@ def is_unfinished(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -
 
 
 def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Whether a function is unfinished, or has no code at all."""
     is_empty = all(isinstance(step, ast.Pass) or _is_text(step) for step in node.body)
     return is_unfinished(node) or (isinstance(node, ast.FunctionDef) and is_empty)

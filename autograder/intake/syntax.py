@@ -49,6 +49,7 @@ def parse_tree(source: str | bytes) -> ast.Module:
 
 
 def without_comments(source: str) -> str:
+    """Code without its comments. Every line keeps its number."""
     return _COMMENT.sub(r"\1", source) if "#" in source else source
 
 
@@ -72,8 +73,8 @@ def _transformed(code: str) -> str | None:
     return None if "pinfo" in python and python.count("def ") < code.count("def ") else python
 
 
-def readings(source: str, *, ipython: bool) -> Iterator[str]:
-    """The texts that a cell may stand for, the cheapest first. The first that parses is its meaning."""
+def translations(source: str, *, ipython: bool) -> Iterator[str]:
+    """The ways to read a cell as plain Python, the cheapest first. The first that parses counts."""
     bare = without_comments(source)
     yield bare
     if bare != source:

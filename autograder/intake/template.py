@@ -13,16 +13,18 @@ from pathlib import Path
 
 from autograder.intake.code import LocatedStatement
 from autograder.intake.files import is_script
-from autograder.intake.notebook import Cell, without_whitespace
+from autograder.intake.notebook import Cell
 from autograder.intake.roles import with_roles
 from autograder.intake.statements import IMPORTS, Statement, parse, salvage
 from autograder.intake.syntax import parse_tree
 
 
 class Template:
-    """`functions` are the graded names, each a function, a class, or a method of its class in `owners`.
+    """The handout's notebook, indexed by its stubs, questions and lesson code.
 
+    `functions` are the graded names, each a function, a class, or a method of its class in `owners`.
     `files` are the handout's modules and data, by their names in the notebook's folder.
+    A cell's number is its index in `cells`.
     """
 
     def __init__(
@@ -36,7 +38,7 @@ class Template:
         cells = with_roles(cells, functions, {cell.source: _statements(cell, functions) for cell in cells})
         self.name, self.cells, self.functions = name, cells, functions
         self.files: dict[str, bytes] = {}
-        self.sources = {cell.source: without_whitespace(cell.source) for cell in cells}
+        self.sources = {cell.source: cell.compact for cell in cells}  # most of a student's cells are these
         self.statements = {cell.source: _statements(cell, functions) for cell in cells}
         found = [
             (number, LocatedStatement(statement, (cell,), "the handout", cell.source))
@@ -65,13 +67,24 @@ class Template:
             if cell.kind == "markdown" and cell.nbgrader.get("solution")
         }
         self.answer_ids = answer_ids(cells)
-        # Lets a script that only calls the functions, such as the lesson's own, go unparsed.
-        names = "|".join(map(re.escape, functions))
-        self.definition = re.compile(rf"(?:def|class|import|as)\s+(?:{names})\b|\b(?:{names})\s*=".encode())
-        self.by_text = {without_whitespace(cell.source): number for number, cell in enumerate(cells)}
-        self.by_id = {id: number for number, cell in enumerate(cells) for id in cell.ids}
+        self._by_id = {id: number for number, cell in enumerate(cells) for id in cell.ids}
+        self._by_text = {cell.compact: number for number, cell in enumerate(cells)}
         for number in self.questions.values():  # all alike, so their text says nothing of their place
-            self.by_text.pop(without_whitespace(cells[number].source), None)
+            self._by_text.pop(cells[number].compact, None)
+
+    def number_by_text(self, cell: Cell) -> int | None:
+        """The number of the handout's cell that has this cell's text, but for white space."""
+        return self._by_text.get(self.sources.get(cell.source) or cell.compact)
+
+    def number_by_id(self, cell: Cell) -> int | None:
+        """The number of the handout's cell that has one of this cell's ids."""
+        return next((self._by_id[id] for id in cell.ids if id in self._by_id), None)
+
+    def may_be_defined_in(self, script: bytes) -> bool:
+        """Whether a script may define a graded name. One that only calls them need not be parsed."""
+        names = "|".join(map(re.escape, self.functions))
+        pattern = rf"(?:def|class|import|as)\s+(?:{names})\b|\b(?:{names})\s*="
+        return re.search(pattern.encode(), script) is not None
 
     def read_files(self, folder: Path, names: Iterable[str]) -> None:
         """Take the handout's files from the assignment's folder. `release` reports any that are missing."""
@@ -82,7 +95,7 @@ class Template:
 
     @cached_property
     def libraries(self) -> list[str]:
-        """What the handout's cells and modules import at their top, but for each other and Python's own."""
+        """The third-party modules that the handout's cells and modules import at their top."""
         # An assignment in PyTorch has it loaded anyway, and any other never shows those cells.
         sources: list[str | bytes] = [
             item.statement.source
@@ -96,7 +109,10 @@ class Template:
 
 
 def _statements(cell: Cell, functions: Sequence[str]) -> tuple[Statement, ...]:
-    """The lesson's magics never run, so they are not worth loading IPython for."""
+    """The statements of one of the handout's cells, with an unfinished graded class marked as a stub.
+
+    The lesson's magics never run, so they are not worth loading IPython for.
+    """
     if cell.kind != "code":
         return ()
     statements = parse(cell.source, ipython=False) or salvage(cell.source, ipython=False)

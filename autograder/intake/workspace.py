@@ -52,38 +52,21 @@ class Workspace:
 def build_workspace(
     code: str, *, name: str, upload: Upload, written: Mapping[str, str], template: Template
 ) -> Workspace:
-    """The workspace of `code`, which comes from the file `name` of `upload`."""
+    """Choose the files for `code`, which comes from the file `name` of `upload` and writes `written`."""
     folder = name.rpartition("/")[0]
     prefix = f"{folder}/" if folder else ""
     ours = {prefix + file: data for file, data in template.files.items()}
     made = {prefix + file: text.encode() for file, text in _safely_named(written).items()}
-    theirs = (
-        {file: data for file, data in upload.files.items() if file != name or is_script(file)}
-        | upload.data
-        | made
-    )
-    packages = tuple(file.removesuffix(".py") + "/" for file in ours)
-    waiting = {file: data for file, data in theirs.items() if not file.startswith(packages)} | ours
+    theirs = {file: data for file, data in upload.files.items() if file != name or is_script(file)}
+    theirs |= upload.data | made
+    packages = tuple(file.removesuffix(".py") + "/" for file in ours)  # these would hide our modules
+    available = {file: data for file, data in theirs.items() if not file.startswith(packages)} | ours
 
-    words = _words(code) | set(folder.split("/"))
-    named: dict[str, bytes] = {}
-    while more := [file for file in waiting if _is_named(file, words, main=name)]:
-        for file in more:
-            data = waiting.pop(file)
-            if is_runnable_notebook(file):
-                statements = _notebook_statements(file, data)
-                named[file] = json.dumps(statements).encode()
-                words |= _words("\n".join(statements))
-                continue
-            named[file] = _bare_module(file, data) if is_script(file) and file not in ours else data
-            if is_script(file):
-                words |= _module_words(named[file])
-        if sum(is_script(file) or is_runnable_notebook(file) for file in named) > MAX_MODULES:
-            raise Unreadable(f"its code names more than the limit of {MAX_MODULES} modules")
-
+    named, words = _named_files(available, _words(code) | set(folder.split("/")), main=name, ours=ours)
     modules = [data.decode(errors="replace") for file, data in named.items() if is_script(file)]
-    spellings = _other_spellings([code, *modules], prefix, waiting | named)
-    named |= {file: waiting[file] for file in spellings.values() if file in waiting}
+    unnamed = {file: data for file, data in available.items() if file not in named}
+    spellings = _other_spellings([code, *modules], prefix, unnamed | named)
+    named |= {file: unnamed[file] for file in spellings.values() if file in unnamed}
     # A check may pass the name of any of the handout's data files.
     named |= {
         file: data for file, data in ours.items() if not is_script(file) and not is_runnable_notebook(file)
@@ -103,7 +86,30 @@ def build_workspace(
     )
 
 
+def _named_files(
+    files: Mapping[str, bytes], words: set[str], *, main: str, ours: Collection[str]
+) -> tuple[dict[str, bytes], set[str]]:
+    """The files that these words name, those that they name in turn, and the words of all that code."""
+    named: dict[str, bytes] = {}
+    words = set(words)
+    while more := [file for file in files if file not in named and _is_named(file, words, main=main)]:
+        for file in more:
+            if is_runnable_notebook(file):
+                statements = _notebook_statements(file, files[file])
+                named[file] = json.dumps(statements).encode()
+                words |= _words("\n".join(statements))
+            elif is_script(file):
+                named[file] = files[file] if file in ours else _bare_module(file, files[file])
+                words |= _module_words(named[file])
+            else:
+                named[file] = files[file]
+        if sum(is_script(file) or is_runnable_notebook(file) for file in named) > MAX_MODULES:
+            raise Unreadable(f"its code names more than the limit of {MAX_MODULES} modules")
+    return named, words
+
+
 def is_runnable_notebook(name: str) -> bool:
+    """Whether `%run` takes a file of this name as a notebook."""
     return name.endswith(".ipynb")
 
 
@@ -118,7 +124,9 @@ def _other_spellings(sources: list[str], prefix: str, files: Collection[str]) ->
     by_path = {file.casefold(): file for file in files if not is_script(file) and not is_notebook(file)}
     found: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for quoted in _QUOTED.findall("\n".join(sources)) if by_path else ():
+    if not by_path:
+        return found
+    for quoted in _QUOTED.findall("\n".join(sources)):
         spelling = prefix + quoted.replace("\\\\", "\\").removeprefix("./")
         path = prefix + re.sub(r"\\+", "/", quoted).removeprefix("./")
         file = by_path.get(path.casefold())
@@ -129,6 +137,7 @@ def _other_spellings(sources: list[str], prefix: str, files: Collection[str]) ->
 
 
 def _is_named(file: str, words: set[str], main: str) -> bool:
+    """Whether code with these words, in the file `main`, may import, run or open a file."""
     path = PurePosixPath(file)
     folder = path.parent.name
     if path.name == "__init__.py":
@@ -145,6 +154,7 @@ def _is_named(file: str, words: set[str], main: str) -> bool:
 
 
 def _words(code: str) -> set[str]:
+    """The words of some code, and the suffixes of its file patterns."""
     return {*_WORD.findall(code), *_ANY_NAME.findall(code)}
 
 
@@ -169,6 +179,7 @@ def _bare_module(name: str, data: bytes) -> bytes:
 
 
 def _safely_named(files: Mapping[str, str]) -> dict[str, str]:
+    """These files, without those that lie outside the folder or would not be read from a submission."""
     safe = {}
     for name, text in files.items():
         with suppress(Unreadable):

@@ -123,14 +123,16 @@ def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, l
             name in files
             or name in template.files
             or (name in written and data.split() == written[name].encode().split())
-            or (is_script(name) and not template.definition.search(data))
+            or (is_script(name) and not template.may_be_defined_in(data))
         ):
             continue
         with suppress(Unreadable):
             other = read_document(name, data, upload, template)
             # A script that was exported from the notebook has no written answers.
             work = other.work if is_notebook(name) else other.defined
-            differing = [each for each in work if other.meaning[each] != main.meaning.get(each)]
+            differing = [
+                each for each in work if other.normalised_work[each] != main.normalised_work.get(each)
+            ]
             if differing and (other.recognised or name in written):
                 yield name, [each for each in [*template.functions, *template.questions] if each in differing]
 

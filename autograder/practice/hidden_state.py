@@ -17,7 +17,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from autograder.errors import Unreadable
-from autograder.intake.classes import binding_methods
+from autograder.intake.classes import with_graded_methods
 from autograder.intake.documents import read_document
 from autograder.intake.files import MAX_DATA_BYTES, Upload, is_passed_over
 from autograder.intake.statements import DEFINITIONS, IMPORTS, Statement, parse
@@ -67,7 +67,7 @@ def find_doubts(
         found.append(f"The grade looks for the name `{name}`, which does not hold what was checked here.")
     elif shell:
         history = [
-            _Run(binding_methods(statement, owners), count)
+            _Run(with_graded_methods(statement, owners), count)
             for count, source in enumerate(shell.history_manager.input_hist_raw)
             for statement in _parse_cell(source)
         ]

@@ -13,9 +13,7 @@ from autograder.errors import GraderError, Unreadable
 from autograder.grading.checks import Task, shared_arrays
 from autograder.grading.trials.trial import Trial
 from autograder.grading.versions import judge_submission
-from autograder.intake.answers import NOT_FOUND
 from autograder.intake.files import Upload, is_script, read_upload
-from autograder.intake.notebook import without_whitespace
 from autograder.intake.submission import Submission, read_submission
 from autograder.intake.template import Template
 from autograder.outputs.reveal import revealed
@@ -157,8 +155,8 @@ def _lacking_packages(checks: Sequence[CheckResult], practice: stored.Practice) 
 
 
 def _blank_answers(submission: Submission, template: Template) -> Iterator[str]:
-    answers = submission.layout.texts
-    blank = [id for id in template.questions if answers.get(id, "") in ("", without_whitespace(NOT_FOUND))]
+    answers = submission.layout.found
+    blank = [id for id in template.questions if not answers.get(id)]
     if blank:
         yield f"No written answer was found for {'; '.join(_title(id, template) for id in blank)}."
 

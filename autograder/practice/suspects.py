@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autograder.grading.mistakes.suspects import SearchTarget, with_suspects
 from autograder.grading.trials.trial import Trial
-from autograder.intake.classes import binding_methods
+from autograder.intake.classes import with_graded_methods
 from autograder.intake.files import read_upload
 from autograder.intake.statements import Statement, parse
 from autograder.intake.workspace import build_workspace
@@ -32,7 +32,7 @@ def find_suspects(
     """The results with their suspects. `cells` are the places and texts of all the code that has run."""
     with suppress(Exception):
         history = [
-            (place, binding_methods(statement, practice.template.owners))
+            (place, with_graded_methods(statement, practice.template.owners))
             for place, text in cells
             for statement in parse(text) or ()
         ]
