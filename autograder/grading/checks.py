@@ -67,7 +67,10 @@ class Check:
     """`judge` is a scenario, or else raises Wrong or returns, perhaps with a remark.
 
     It runs once all of `needs` pass. In the grade, the solution takes the place of each of its `stand_ins`
-    that has failed its own checks. A check that is no scenario needs a `probe` to look mistakes up by.
+    that has failed its own checks. If it is `paired` with them, as a backward pass is with its forward pass,
+    one that has right values and only changes an argument is kept.
+
+    A check that is no scenario needs a `probe` to look mistakes up by.
     """
 
     id: str
@@ -77,6 +80,7 @@ class Check:
     stand_ins: tuple[str, ...] = ()
     probe: Scenario | None = None
     private: bool = False
+    paired: bool = False
 
     @property
     def is_scenario(self) -> bool:
@@ -144,6 +148,7 @@ def check(
     needs: str | Sequence[str] = (),
     *,
     stand_ins: str | Sequence[str] = (),
+    paired: bool = False,
     probe: Scenario | None = None,
 ) -> Callable[[Callable[[Trial], Any]], Check]:
     """Make a check of a function, whose docstring is the title that students see."""
@@ -155,6 +160,7 @@ def check(
         judge=judge,
         needs=_names(needs),
         stand_ins=_names(stand_ins),
+        paired=paired,
         probe=probe,
     )
 

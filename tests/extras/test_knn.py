@@ -173,6 +173,14 @@ def test_a_message_stays_true_beside_another_mistake(grader):
     assert "0.5 times the right one" in check.message
 
 
+def test_a_known_mistake_in_float16_is_named_but_earns_nothing(grader):
+    rough = "np.sum(gaps.astype(np.float16) ** 2, axis=1, dtype=float)"
+    check = lost(grader, edited(ROW, rough))["one_loop.values"]
+    assert (check.mistakes, check.score) == (("root-missing",), 0)
+    assert "float16" in check.message
+    assert lost(grader, edited(ROW, f"np.sqrt({rough})"))["one_loop.values"].mistakes == ()
+
+
 def test_only_the_line_of_an_unknown_name_is_blamed_for_raising():
     source = edited("np.sqrt(np.sum(gaps**2))", "length(gaps)").replace(
         "gaps = X[i] - self.X_train\n", "gaps = 0\n"

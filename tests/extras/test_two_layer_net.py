@@ -137,6 +137,29 @@ def test_a_wrong_layer_costs_only_its_own_points(grader, style, wrong):
     assert failing(graded(grader, edited(*style, *(WRONG_LAYERS[name] for name in wrong)))) == set(wrong)
 
 
+CLIPS_IN_PLACE = "return np.maximum(x, 0), x => x[x < 0] = 0; return x, x"
+MASKS_ZEROS = "return dout * (cache > 0) => dout[cache == 0] = 0; return dout"
+
+
+@pytest.mark.parametrize(
+    ("edits", "id", "score", "mistakes"),
+    [
+        ([CLIPS_IN_PLACE, MASKS_ZEROS], "relu_backward.dx", 1.5, ("mutates-input",)),
+        ([CLIPS_IN_PLACE, "(cache > 0) => (cache != 0)"], "relu_backward.dx", 2, ()),
+        ([CLIPS_IN_PLACE, "(cache > 0) => (cache != 0) * 2"], "relu_backward.dx", 0, ("scale",)),
+        ([CLIPS_IN_PLACE, "(cache > 0) => (cache >= 0)"], "relu_backward.dx", 0, ("relu-passes-all",)),
+        (["return out, (x, w, b) => w *= 2; return out, (x, w, b)"], "affine_backward.dx", 0, ("scale",)),
+        # These forward passes have wrong values, and so cost nothing here.
+        (["return np.maximum(x, 0), x => x[x < 0] = 7; return x, x"], "relu_backward.dx", 2, ()),
+        (["np.maximum(x, 0), x => x, x.clip(0)", MASKS_ZEROS], "relu_backward.dx", 1.5, ("mutates-input",)),
+    ],
+)
+def test_a_backward_pass_is_judged_with_its_own_forward_pass(grader, edits, id, score, mistakes):
+    checks = graded(grader, edited(*edits))
+    assert (checks[id].score, checks[id].mistakes) == (score, mistakes)
+    assert "TwoLayerNet" not in failing(checks)
+
+
 def test_a_wrong_network_is_named_beside_a_wrong_layer_and_a_wrong_helper_is_its_own(grader):
     wrong = WRONG_LAYERS["affine_backward"]
     checks = graded(grader, edited(*OBJECT_CACHES, wrong, "entropy + penalty => entropy"))

@@ -103,7 +103,12 @@ def test_a_fair_variant_is_accepted_and_cut_up_alike(returned, expected):
         (np.ones(2), 1.0, "`x` is an array of shape (2,); it should be a single number."),
         (1.0, np.ones(1), "`x` is a single number; it should be an array of shape (1,)."),
         (
-            {"W1": np.ones((3, 4))},
+            (np.zeros((2, 3)), 0.5),
+            np.ones((2, 3)),
+            "`x` is a tuple of 2 items; it should be an array of shape (2, 3).",
+        ),
+        (
+            {"W1": np.zeros((3, 4))},
             {"W1": np.ones((4, 3))},
             "`x['W1']` is an array of shape (3, 4); it should have shape (4, 3).",
         ),
@@ -142,6 +147,30 @@ def test_a_fair_variant_is_accepted_and_cut_up_alike(returned, expected):
 )
 def test_a_fault_of_form_is_worded_by_its_path(returned, expected, text):
     assert difference("x", returned, expected, 1e-6).mistakes == (Mistake("wrong-return", text),)
+
+
+GRID = np.arange(6.0).reshape(2, 3)
+
+
+@pytest.mark.parametrize(
+    ("returned", "expected", "id", "words"),
+    [
+        ((GRID, 0.01), GRID, "result-in-tuple", "`x` is a tuple of 2 items; it should be just item 0"),
+        (("mean", 2.5), 2.5, "result-in-tuple", "just item 1"),
+        ((GRID,), GRID, "result-in-tuple", "just item 0"),
+        (GRID[None], GRID, "result-extra-axis", "is (1, 2, 3), and should be (2, 3)"),
+        ([GRID], GRID, "result-extra-axis", "needless axis"),
+        ({"b": GRID[0][:, None]}, {"b": GRID[0]}, "result-extra-axis", "`x['b']` has the right numbers"),
+        (GRID.T, GRID, "result-transposed", "is (3, 2), and should be (2, 3)"),
+        (GRID[None] + 1, GRID, "wrong-return", "should have shape (2, 3)"),
+        (GRID.reshape(3, 2), GRID, "wrong-return", "should have shape (2, 3)"),
+    ],
+    ids=kind,
+)
+def test_a_right_value_in_another_form_is_named(returned, expected, id, words):
+    (mistake,) = difference("x", returned, expected, 1e-6).mistakes
+    assert mistake.id == id
+    assert words in mistake.text
 
 
 @pytest.mark.parametrize(

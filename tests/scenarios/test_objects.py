@@ -149,7 +149,7 @@ def test_right_code_passes(work, edits):
         ("def __len__ => def size", "stack", {"exception"}, "has no len()"),
         ("yield from self.items => while True: yield 1", "stack", {"time-limit"}, "never ends"),
         ('"dx": => "dX":', "backward", {"wrong-return"}, "no key 'dx'"),
-        ("cache.x.T @ dout => dout.T @ cache.x", "backward", {"wrong-return"}, "grads['dw']"),
+        ("cache.x.T @ dout => dout.T @ cache.x", "backward", {"result-transposed"}, "grads['dw']"),
         ("cache.x.T @ dout => cache.x.T @ dout / 2", "backward", {"scale"}, "0.5 times"),
         ("dout @ cache => -dout @ cache", "backward", {"sign"}, "backward(\n"),
         ('    params["W"] = =>     W =', "step", set(), "params['W']"),

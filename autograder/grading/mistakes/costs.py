@@ -16,7 +16,7 @@ NAMED = (
 UNFINISHED = (
     "exception", "syntax-error", "python-2", "time-limit", "memory-limit", "resource-limit", "exit", "crash",
     "forbidden", "wrong-return", "notebook-variable", "tracer-removed", "wrong-when-timed",
-    "result-dropped", *CAUSES,
+    "result-dropped", "result-in-tuple", "result-extra-axis", "result-transposed", *CAUSES,
 )  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """Names mistakes from behaviour, by looking a scenario's values up in the tables of known mistakes.
 
 The diagnosis is the fewest mistakes that reproduce every value, up to a sign and a factor for each label.
-If none do, nothing is blamed.
+If none do, one mistake may still give nearly every digit. Otherwise nothing is blamed.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from autograder.grading.checks import Mistake
-from autograder.grading.mistakes.tables import ANY, LeafLayout, MistakeTable, agree
+from autograder.grading.mistakes.tables import ANY, ROUGH_FIT, LeafLayout, MistakeTable, Sketch, agree
 from autograder.grading.trials.play import Play, play
 from autograder.runner.session import Function
 
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from autograder.grading.trials.trial import Key, Trial
 
 MIN_NUMBERS = 3  # any one number is a multiple of another, and two can be by chance
+
+# It has no id, and so no cost: a rough match earns no points.
+INEXACT = Mistake(
+    "", "Your numbers are also slightly off from what that gives, as after rounding or in float16."
+)
 
 
 def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
@@ -47,6 +52,8 @@ def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
             ):
                 edits, known = table.row(row)
                 best = [*known, *further]
+    if best is None and check.is_scenario:
+        return _rough_match(trial, layout, sketch)
     if best is not None and public is not trial.key:
         key = trial.key.edited(edits) if edits else trial.key
         confirmed = _explain_by(key, trial, played) if key else None
@@ -68,6 +75,20 @@ def is_explained(trial: Trial, value: Any, run: Callable[[Function], Any]) -> bo
             if not np.isnan(factors).any() and factors.all():
                 return True
     return False
+
+
+def _rough_match(trial: Trial, layout: LeafLayout, sketch: Sketch) -> list[Mistake]:
+    """The one known mistake that nearly gives the sketch, unless the solution nearly gives it too."""
+
+    def near_rows(table: MistakeTable) -> list[int]:
+        return np.flatnonzero(np.isin(table.factors(sketch, ROUGH_FIT), (1, ANY)).all(axis=1)).tolist()
+
+    public = trial.key.public
+    singles = next(iter(public.tables(trial.check)), None)
+    if singles is None or near_rows(layout.table(public.played(trial.check).values)):
+        return []
+    mistakes = {mistake for row in near_rows(singles) for mistake in singles.row(row)[1]}
+    return [*mistakes, INEXACT] if len(mistakes) == 1 else []
 
 
 def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:

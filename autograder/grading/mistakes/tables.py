@@ -19,6 +19,7 @@ from autograder.grading.trials.play import Place, Play
 from autograder.grading.values.leaves import leaves, split_leaf
 
 FIT = 1e-4  # how closely a prediction has to match
+ROUGH_FIT = 3e-3  # the same, for code that works in float16 or rounds
 ANY = np.inf  # the factor between two zeros
 
 _FREQUENCIES = np.array([0.7, 1.3, 2.1, 2.9])
@@ -99,14 +100,14 @@ class MistakeTable:
         edits = tuple(self.edits[number].tolist())
         return edits, [self.mistakes[edit] for edit in edits]
 
-    def factors(self, sketch: Sketch) -> np.ndarray:
+    def factors(self, sketch: Sketch, fit: float = FIT) -> np.ndarray:
         """(rows, leaves): what each prediction must be multiplied by to give the sketch, or else NaN."""
         predicted, seen = self.sums.astype(float), sketch.sums
         with np.errstate(all="ignore"):
             sizes, size = np.linalg.norm(predicted, axis=2), np.linalg.norm(seen, axis=1)
             factors = np.nan_to_num((predicted * seen).sum(axis=2) / sizes**2)
-            fits = np.linalg.norm(seen - factors[..., None] * predicted, axis=2) <= FIT * size + 1e-12
-        factors[np.abs(factors - 1) <= FIT] = 1
+            fits = np.linalg.norm(seen - factors[..., None] * predicted, axis=2) <= fit * size + 1e-12
+        factors[np.abs(factors - 1) <= fit] = 1
         factors[np.abs(factors) < 1e-9] = 0
         factors[(sizes <= 1e-12) & (size <= 1e-12)] = ANY
         return np.where(fits & (self.forms == sketch.forms) & (self.forms != _ABSENT), factors, np.nan)

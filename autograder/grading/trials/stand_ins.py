@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from autograder.grading.checks import NotAttempted, Raised, Undecided, Wrong
@@ -22,7 +23,8 @@ def with_stand_ins(
 
     Where stand-ins have failed, the check passes if it does in any of three ways. With just those replaced.
     With all replaced, since a backward pass understands only the cache of its own forward pass. With none
-    replaced, since the code may look into such a cache, or make up for the other's mistake.
+    replaced, since the code may look into such a cache, or make up for the other's mistake. If it passes
+    in none, a failure whose mistakes all have a cost comes first.
 
     `unbound` are the names of the file's statements that raised an exception, with "*" for a star import.
     A stand-in that is undefined for that reason has failed too, even if it is no task.
@@ -35,6 +37,13 @@ def with_stand_ins(
     names = [name for name in wanted if name in lost or name in graded]
     if not failed:
         return run()
+    if trial.check.paired and not lost and all(map(_only_mutates, faults)):
+        try:
+            return run()
+        except Wrong as wrong:
+            note = f"It was judged with your own {_listed(failed)}, which changes an argument in place."
+            wrong.evidence = "\n\n".join(filter(None, [wrong.evidence, note]))
+            raise
     if trial.make_stand_in is None:
         return _without_solution(run, trial, failed)
 
@@ -55,7 +64,21 @@ def with_stand_ins(
     # With all replaced, the fault is the code's own. But an exception there may be about a foreign cache.
     surest = failures[tuple(names)]
     ran = [each for each in failures.values() if isinstance(each, Wrong) and not isinstance(each, Raised)]
-    raise ran[-1] if isinstance(surest, Raised) and ran else surest
+    if isinstance(surest, Raised) and ran:
+        surest = ran[-1]
+    raise min([surest, *ran], key=lambda failure: _cost(failure, trial.rubric.costs))
+
+
+def _only_mutates(result: CheckResult) -> bool:
+    """Whether a check failed only for a changed argument. Beside an unnamed mistake it is not `costed`."""
+    return result.mistakes == ("mutates-input",) and result.costed
+
+
+def _cost(failure: Wrong | NotAttempted, costs: Mapping[str, float]) -> float:
+    """The sum of the costs of a failure's mistakes, or infinity if one has none."""
+    if isinstance(failure, NotAttempted) or not failure.mistakes:
+        return math.inf
+    return sum(costs.get(id, math.inf) for id in {mistake.id for mistake in failure.mistakes})
 
 
 def _is_defined(trial: Trial, name: str) -> bool:

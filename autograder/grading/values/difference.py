@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -23,6 +24,7 @@ from autograder.grading.values.canonical import (
 from autograder.grading.values.compare import count_of, describe
 from autograder.grading.values.display import BY_HAND, show
 from autograder.grading.values.frames import compare_tables
+from autograder.grading.values.leaves import MAX_PARTS
 from autograder.grading.values.mismatches import (
     Mismatch,
     ValuePath,
@@ -55,7 +57,7 @@ def difference(label: str, returned: Any, expected: Any, tolerance: float) -> Wr
         if mismatch is None:
             return None
         text, evidence = mismatch.words()
-    id = "wrong-return" if mismatch.is_form else ""
+    id = mismatch.id if mismatch.is_form else ""
     return Wrong(Mistake(id, f"`{mismatch.path()}` {text}."), evidence=evidence)
 
 
@@ -64,6 +66,38 @@ def _compare(path: ValuePath, found: Any, right: Any, tolerance: float) -> Misma
         return None
     if isinstance(found, Opaque | Reference):
         return wrong_type(path, found, right)
+    mismatch = _by_kind(path, found, right, tolerance)
+    if mismatch and mismatch.is_form:
+        return _misshapen(path, found, right, tolerance) or mismatch
+    return mismatch
+
+
+def _misshapen(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
+    """The mismatch of a value that is the right one in another form: in a tuple, or with other axes."""
+
+    def named(id: str, text: str) -> Mismatch:
+        return replace(with_values(path, text, found, right, is_form=True), id=id)
+
+    if isinstance(found, tuple) and not isinstance(right, tuple) and len(found) <= MAX_PARTS:
+        for place, item in enumerate(found):
+            if not _compare(path, item, right, tolerance):
+                text = f"is {describe(found)}; it should be just item {place} of those, which is right"
+                return named("result-in-tuple", text)
+        if isinstance(right, np.ndarray) and numbers_of(found) is None and len(set(map(describe, found))) > 1:
+            return wrong_type(path, found, right)
+    if not isinstance(right, np.ndarray) or (numbers := numbers_of(found)) is None:
+        return None
+    shapes = f"Its shape is {numbers.shape}, and should be {right.shape}"
+    has_extra_axis = numbers.ndim > right.ndim and numbers.squeeze().shape == right.squeeze().shape
+    if has_extra_axis and not _compare(path, numbers.reshape(right.shape), right, tolerance):
+        return named("result-extra-axis", f"has the right numbers, but a needless axis. {shapes}")
+    is_turned = numbers.ndim == 2 and numbers.T.shape == right.shape != numbers.shape
+    if is_turned and not _compare(path, numbers.T, right, tolerance):
+        return named("result-transposed", f"has the right numbers, but is transposed. {shapes}")
+    return None
+
+
+def _by_kind(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
     if is_table(right):
         return compare_tables(path, found, right, tolerance, _compare)
     if isinstance(right, _SEQUENCES) or is_column(right):

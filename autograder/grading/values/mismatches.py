@@ -23,11 +23,12 @@ ValuePath = Callable[[], str]
 
 @dataclass(frozen=True)
 class Mismatch:
-    """`words` gives what completes "`path` ...", and the evidence."""
+    """`words` gives what completes "`path` ...", and the evidence. `id` names a mismatch of form."""
 
     path: ValuePath
     words: Callable[[], tuple[str, str]]
     is_form: bool = False
+    id: str = "wrong-return"
 
 
 # Compares what was found at a path with the right value, within a tolerance.

@@ -58,19 +58,19 @@ def _affine_gradient(trial: Trial, name: str) -> Results:
     trial.no_autograd()
 
 
-@check("affine_backward.dx", stand_ins="affine_forward")
+@check("affine_backward.dx", stand_ins="affine_forward", paired=True)
 def affine_dx(trial: Trial) -> Results:
     """The gradient of the inputs"""
     yield from _affine_gradient(trial, "dx")
 
 
-@check("affine_backward.dw", stand_ins="affine_forward")
+@check("affine_backward.dw", stand_ins="affine_forward", paired=True)
 def affine_dw(trial: Trial) -> Results:
     """The gradient of the weights"""
     yield from _affine_gradient(trial, "dw")
 
 
-@check("affine_backward.db", stand_ins="affine_forward")
+@check("affine_backward.db", stand_ins="affine_forward", paired=True)
 def affine_db(trial: Trial) -> Results:
     """The gradient of the biases"""
     yield from _affine_gradient(trial, "db")
@@ -93,7 +93,7 @@ def relu_out(trial: Trial) -> Results:
     trial.unchanged()
 
 
-@check("relu_backward.dx", stand_ins="relu_forward")
+@check("relu_backward.dx", stand_ins="relu_forward", paired=True)
 def relu_dx(trial: Trial) -> Results:
     """The gradient of the inputs"""
 
