@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import os
 import sys
 import traceback
 
@@ -31,8 +32,32 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    """Run the subcommand that the arguments name, and return its exit code."""
     tolerate_any_console()
+    args = _parse(sys.argv[1:] if argv is None else argv)
+    try:
+        code = args.run(args)
+        print(end="", flush=True)  # a closed pipe shows here, and not while Python exits
+        return code
+    except UsageError as error:
+        print(f"autograder: {error}", file=sys.stderr)
+        return 2
+    except (GraderError, OSError) as error:
+        if isinstance(error, BrokenPipeError) and _output_is_closed():
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for what is still buffered
+            return 141  # as a shell reports a command that `head` has cut short
+        print(f"autograder: {error}", file=sys.stderr)
+        return 3
+    except KeyboardInterrupt:
+        print("autograder: interrupted", file=sys.stderr)
+        return 130
+    except Exception:
+        # Python's own exit code, 1, would read as "a submission fell short".
+        traceback.print_exc()
+        return 3
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="autograder", description="Grade numerical assignments.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -43,19 +68,13 @@ def main(argv: list[str] | None = None) -> int:
                 command = importlib.import_module(f"autograder.commands.{name}")
             command.configure(subparser)
             subparser.set_defaults(run=command.run)
-    args = parser.parse_args(argv)
+    return parser.parse_args(argv)
+
+
+def _output_is_closed() -> bool:
+    """Whether standard output has lost its reader. Any other broken pipe is a failure, and is reported."""
     try:
-        return args.run(args)
-    except UsageError as error:
-        print(f"autograder: {error}", file=sys.stderr)
-        return 2
-    except (GraderError, OSError) as error:
-        print(f"autograder: {error}", file=sys.stderr)
-        return 3
-    except KeyboardInterrupt:
-        print("autograder: interrupted", file=sys.stderr)
-        return 130
-    except Exception:
-        # Python's own exit code, 1, would read as "a submission fell short".
-        traceback.print_exc()
-        return 3
+        print(flush=True)
+    except BrokenPipeError:
+        return True
+    return False

@@ -1,10 +1,12 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
-from support import CASES, notebook, run, write
+from support import BIN, CASES, notebook, run, write
 
+from autograder.cli import main
 from autograder.grading.loading.kit import KIT
 from autograder.grading.pool import Options, run_job
 from autograder.grading.workers.job import CheckJob
@@ -87,3 +89,28 @@ def test_a_worker_that_dies_loses_only_the_submission_that_killed_it(assignment)
     )
     results = sorted(run_job(CheckJob(assignment, render=end_the_worker), paths, Options(jobs=2)))
     assert [result.score for _, result, _ in results] == [6, 6, 6, None, 6, 6, 6, 6, 6]
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_that_nobody_reads_ends_quietly_with_the_files_written(tmp_path, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as output:
+        done = subprocess.run(
+            [BIN / "autograder", "grade", CASES / "two_mistakes.py", "--json", tmp_path / "out.json"],
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            stdout=output,
+            stderr=subprocess.PIPE,
+            check=False,
+        )
+    assert (done.returncode, done.stderr) == (141, b"")
+    assert json.loads((tmp_path / "out.json").read_text())["submissions"][0]["status"] == "graded"
+
+
+def test_any_other_broken_pipe_is_reported(monkeypatch, capsys):
+    def broken(args):
+        raise BrokenPipeError("a worker's pipe")
+
+    monkeypatch.setattr("autograder.commands.grade.run", broken)
+    assert main(["grade", "svm.ipynb"]) == 3
+    assert "a worker's pipe" in capsys.readouterr().err
