@@ -33,7 +33,10 @@ def write_whole(file: Path, data: bytes, mode: int | None = None) -> None:
 
 
 def visible_files(root: Path, follow_links: bool = True, hidden: bool = False) -> Iterator[Path]:
-    """The files below a folder, level by level and by name, without caches and, unless asked, hidden ones."""
+    """Yield the files below a folder, level by level and by name, without caches.
+
+    Hidden files are left out unless `hidden` is set. Without `follow_links`, each link counts as a file.
+    """
     folders = [root] if root.is_dir() else []
     for folder in folders:
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):

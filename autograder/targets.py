@@ -37,6 +37,7 @@ def check_harmless(file: Path, inputs: Iterable[Path] = (), tables: bool = False
 
 
 def _objection(file: Path, inputs: Iterable[Path]) -> str | None:
+    """Why the file must not be written, worded to follow "it", or None."""
     if file.is_dir():
         return "is a folder"
     if is_notebook(file.name) or is_script(file.name):

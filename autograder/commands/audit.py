@@ -14,6 +14,7 @@ from autograder.outputs.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     add_assignment_option(parser)
     parser.add_argument(
         "--course",
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Audit the assignment and print the findings. The exit code is 1 while one is not accepted."""
     if not can_audit():
         raise GraderError("an audit needs Linux")
     start = time.monotonic()

@@ -13,12 +13,14 @@ from autograder.lms.listing import print_list, single_spaced
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("download", type=Path, metavar="FILE.zip", help="all submissions, as downloaded")
     parser.add_argument("--force", action="store_true", help="also take what is listed as passed over")
     add_assignment_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Collect the download and say what became of it. The exit code is 1 if a student was refused."""
     if not args.download.is_file():
         raise UsageError(f"{args.download} is not a file: give the zip as it was downloaded")
     course = Course.here(args.assignment)

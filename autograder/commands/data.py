@@ -12,6 +12,7 @@ from autograder.errors import UsageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument(
         "--from",
         dest="copy",
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Download or copy CIFAR-10 into the course's datasets/, and verify it."""
     datasets = find_dataset(Path.cwd(), SAMPLE).parent
     if datasets.is_relative_to(Path(autograder.__file__).resolve().parent):
         # No course would find it inside the installed package, and uninstalling would leave it behind.

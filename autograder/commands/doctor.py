@@ -1,4 +1,4 @@
-"""`autograder doctor`."""
+"""`autograder doctor`: what this machine has installed, and how it confines students' code."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from autograder.runner.sandbox.verify import open_confined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    pass
+    """It takes no arguments."""
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the versions, and try the confinement. The exit code is 3 if there is none."""
     print(f"Python {platform.python_version()} on {platform.system()} {platform.release()}")
     for package in "numpy", "nbgrader", "torch", "distributed":
         found = next(iter(importlib.metadata.distributions(name=package)), None)

@@ -2,6 +2,8 @@
 
 import argparse
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
@@ -10,10 +12,10 @@ from autograder.course.seam.feedback import current_pages
 from autograder.course.store.lateness import record_lateness
 from autograder.course.store.standings import Class, read_class
 from autograder.errors import UsageError
-from autograder.files import replacing
+from autograder.files import replacing, write_whole
 from autograder.lms import canvas
 from autograder.lms.export import FillReport, fill, read_roster
-from autograder.lms.feedback import write_feedback_zip
+from autograder.lms.feedback import name_with_notebook, page_names, write_feedback_zip
 from autograder.lms.listing import print_list, single_spaced
 from autograder.lms.matching import Matching, match
 from autograder.lms.receipts import read_receipts
@@ -21,8 +23,19 @@ from autograder.lms.records import Roster, System
 from autograder.lms.statuses import RosterStatuses, read_statuses
 from autograder.targets import check_target
 
+_AWAITING = "To keep a mark that is there already, press k in `autograder mark`, or Resolve."
+_UNSUBMITTED = (
+    "If they have submitted since, download the submissions and the worksheet again. "
+    'To grade the work as it is, give --status "TEXT=HOURS", with the hours that it is late.'
+)
+_UNKNOWN_STATUS = (
+    "Such work may be a draft, or late. Download and upload the worksheet with your language set "
+    'to English, or give --status "TEXT=HOURS" for each status of submitted work; 0 is on time.'
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("roster", type=Path, metavar="ROSTER.csv", help="the LMS's gradebook or worksheet")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="the filled copy")
     parser.add_argument("--column", metavar="NAME", help="the column to fill, if it is not found by itself")
@@ -62,6 +75,7 @@ def _status_and_hours(text: str) -> tuple[str, float]:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Check that the outputs destroy nothing, and export while the course is locked."""
     if not args.roster.is_file():
         raise UsageError(f"{args.roster} is not a file")
     course = Course.here(args.assignment)
@@ -74,41 +88,48 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _export(course: Course, args: argparse.Namespace) -> int:
-    try:
+    with _naming(args.roster):
         system, table, roster = read_roster(args.roster.read_bytes(), course.assignment, args.column)
-    except UsageError as error:
-        raise UsageError(single_spaced(f"{args.roster}: {error}")) from error
     if args.groups:
         roster = _add_groups(system, roster, args.groups)
     group = read_class(course)
     receipts = read_receipts(course, group.standings, {id: p.lms_user_id for id, p in group.people.items()})
     matching = match(system, roster, group, receipts, chosen=dict(args.match))
-    lateness = read_statuses(
+    statuses = read_statuses(
         system, roster, matching, receipts, saved=args.roster.stat().st_mtime, hours_late=dict(args.status)
     )
-    if lateness.seconds:
-        record_lateness(course, lateness.seconds)
+    if statuses.seconds:
+        record_lateness(course, statuses.seconds)
         group = read_class(course)
-    done = fill(roster, group, matching, lateness)
-    with replacing(args.out) as file:
-        file.write_bytes(table.to_bytes())
+    done = fill(roster, group, matching, statuses)
+    write_whole(args.out, table.to_bytes())
 
     print(
         f"Wrote {args.out}: {len(done.filled)} of {len(roster.rows)} grades in {system.NAME}'s column "
         f"{roster.header[roster.grade_column]!r}, out of {float(roster.maximum or group.max_points):g}."
     )
     print_list("Notes", roster.notes)
-    _show_lists(system, matching, lateness, done)
+    _print_report(system, matching, statuses, done)
     code, pages = 0, None
     if not args.no_feedback:
-        names = _feedback_names(system, matching, done)
+        names, nameless = page_names(system, matching, done.filled)
+        title = f"No feedback page: {system.NAME} has no upload of theirs to attach it to"
+        print_list(title, [str(row) for row in nameless])
         code = _write_feedback(course, group, names, _feedback_zip(args.out))
-        pages = _feedback_zip(args.out) if names else None
+        pages = str(_feedback_zip(args.out)) if names else None
     print(f"\nUpload to {system.NAME}, in this order:")
-    steps = system.upload_steps(str(args.out), str(pages) if pages else None, matching.grouped)
-    for number, step in enumerate(steps, 1):
+    for number, step in enumerate(system.upload_steps(str(args.out), pages, matching.grouped), 1):
         print(f"  {number}. {step}")
     return code
+
+
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    """Put the file's name in front of any UsageError."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(single_spaced(f"{file}: {error}")) from error
 
 
 def _add_groups(system: System, roster: Roster, file: Path) -> Roster:
@@ -116,67 +137,34 @@ def _add_groups(system: System, roster: Roster, file: Path) -> Roster:
         raise UsageError(f"--groups is for Canvas: {system.NAME}'s roster names the groups itself")
     if not file.is_file():
         raise UsageError(f"{file} is not a file")
-    try:
+    with _naming(file):
         return canvas.add_groups(roster, file.read_bytes())
-    except UsageError as error:
-        raise UsageError(single_spaced(f"{file}: {error}")) from error
 
 
-def _show_lists(system: System, matching: Matching, lateness: RosterStatuses, done: FillReport) -> None:
+def _print_report(system: System, matching: Matching, statuses: RosterStatuses, done: FillReport) -> None:
     print_list("Grades that the roster already had, now changed", done.changed)
     print_list(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
-    print_list("Left alone: awaiting marking", done.awaiting)
-    if done.awaiting:
-        print("  To keep a mark that is there already, press k in `autograder mark`, or Resolve.")
+    print_list("Left alone: awaiting marking", done.awaiting, _AWAITING)
     print_list("Left alone: no score", done.unscored)
     print_list(f"Left alone: closed in {system.NAME}", done.locked)
-    print_list(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted)
-    if done.unsubmitted:
-        print(
-            "  If they have submitted since, download the submissions and the worksheet again. "
-            'To grade the work as it is, give --status "TEXT=HOURS", with the hours that it is late.'
-        )
-    print_list("Left alone: in doubt", done.doubtful)
-    if lateness.unknown:
-        print(
-            "  Such work may be a draft, or late. Download and upload the worksheet with your language set "
-            'to English, or give --status "TEXT=HOURS" for each status of submitted work; 0 is on time.'
-        )
+    print_list(f"Left alone: a draft, or not submitted in {system.NAME}", done.unsubmitted, _UNSUBMITTED)
+    print_list("Left alone: in doubt", done.doubtful, _UNKNOWN_STATUS if statuses.unknown else "")
     print_list("Left alone: in the roster, with no submission", done.absent)
-    print_list("Submitted, but not found in the roster", matching.unmatched)
-    if matching.unmatched:
-        print(f"  {system.UNMATCHED_ADVICE} Or name the rows yourself, with --match STUDENT=ID[,ID...].")
-
-
-def _feedback_names(system: System, matching: Matching, done: FillReport) -> dict[str, str]:
-    """The student whose page goes under each name in the zip."""
-    names, nameless = {}, []
-    for row in done.filled:
-        owner = matching.owners[row.line.number]
-        if name := system.feedback_name(row, owner.label, matching.grouped):
-            names[name] = owner.student
-        else:
-            nameless.append(str(row))
-    print_list(f"No feedback page: {system.NAME} has no upload of theirs to attach it to", nameless)
-    return names
+    advice = f"{system.UNMATCHED_ADVICE} Or name the rows yourself, with --match STUDENT=ID[,ID...]."
+    print_list("Submitted, but not found in the roster", matching.unmatched, advice)
 
 
 def _feedback_zip(out: Path) -> Path:
     return out.with_name(f"{out.stem}-feedback.zip")
 
 
-def _with_notebook(name: str, page: Path) -> str:
-    """The name of one of a student's several pages. Canvas would take a number in it for an id."""
-    notebook = re.sub(r"[\W_]+", "-", page.stem)
-    return f"{name.removesuffix('feedback.html')}of-{notebook}_feedback.html"
-
-
 def _write_feedback(course: Course, group: Class, names: dict[str, str], out: Path) -> int:
+    """Zip the students' current pages, and return the exit code."""
     students = sorted(set(names.values()))
     pages = current_pages(course, students, group)
     served = {name: pages[student] for name, student in names.items() if student in pages}
     found = {
-        _with_notebook(name, page) if group.scheme.notebooks[1:] else name: page
+        name_with_notebook(name, page) if len(group.scheme.notebooks) > 1 else name: page
         for name, own in served.items()
         for page in own
     }

@@ -18,6 +18,7 @@ MAX_DAYS = 3650
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     add = parser.add_argument
     add("student", metavar="STUDENT", help="the student's id, or else their name, email address or LMS id")
     add("--days", type=float, metavar="N", help="days after the due date; 0 takes an extension back")
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Record the extension, and say whether the student's submission is still late."""
     course = Course.here(args.assignment)
     deadline = _deadline(args, course)
     with course.locked():
@@ -43,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _deadline(args: argparse.Namespace, course: Course) -> timedelta | datetime:
+    """The extension that the options give: a length after the due date, or a time."""
     lengths = [length for length in (args.days, args.hours) if length is not None]
     if bool(lengths) == (args.until is not None):
         raise UsageError("give either --days and --hours, or --until")

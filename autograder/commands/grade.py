@@ -1,4 +1,4 @@
-"""`autograder grade`."""
+"""`autograder grade`: grade files or folders, outside any gradebook."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from autograder.targets import check_harmless
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     add = parser.add_argument
     add(
         "paths",
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def percent(text: str) -> float:
+    """Parse "80" or "80%"."""
     value = float(text.removesuffix("%"))
     if not 0 <= value <= 100:
         raise argparse.ArgumentTypeError("must be from 0 to 100")
@@ -44,6 +46,7 @@ def percent(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Grade the submissions, write the files that were asked for, and print the scores."""
     for path in args.paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist")
@@ -82,6 +85,10 @@ def _write(results: list[Result], args: argparse.Namespace) -> None:
 
 
 def exit_code(results: list[Result], fail_under: float) -> int:
+    """3 if the grader failed, 1 if a submission has no score or less than `fail_under` percent, else 0."""
     if any(result.status == "grader-error" for result in results):
         return 3
-    return int(any(r.score is None or 100 * r.score < fail_under * r.max_score - 1e-9 for r in results))
+    for result in results:
+        if result.score is None or 100 * result.score < fail_under * result.max_score - 1e-9:
+            return 1
+    return 0

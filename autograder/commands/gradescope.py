@@ -10,11 +10,13 @@ from autograder.targets import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip", help="the zip to write")
     add_assignment_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Verify the assignment, and write its zip."""
     check_target(args.out, suffix=".zip")
     assignment = assignment_here(args.assignment)
     verify(assignment)

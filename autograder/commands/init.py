@@ -4,6 +4,7 @@ import argparse
 from contextlib import suppress
 from pathlib import Path
 
+from autograder.commands import print_commands
 from autograder.course.layout import our_assignments
 from autograder.course.making.create import DEFAULT, init_course
 from autograder.course.shipping.lint import release_errors, remarks
@@ -13,6 +14,7 @@ from autograder.grading.loading.kit import builtin_assignments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder, or a course")
     parser.add_argument(
         "--assignment",
@@ -23,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Make or refresh the course, and print what to mend and what to do next."""
     builtin = builtin_assignments()
     renamed = args.assignment not in (None, *builtin, *our_assignments(args.folder))
     try:
@@ -30,12 +33,12 @@ def run(args: argparse.Namespace) -> int:
     except UsageError:
         for each in our_assignments(args.folder):  # a remark may explain the failure
             with suppress(UsageError):
-                _print_slips(Assignment.load(args.folder.resolve(), each))
+                _print_lint(Assignment.load(args.folder.resolve(), each))
         raise
     if renamed:
         print(f"{args.assignment} is a copy of {DEFAULT}. The built-in assignments are {', '.join(builtin)}.")
     for each in names:
-        _print_slips(Assignment.load(root, each))
+        _print_lint(Assignment.load(root, each))
     if not names:
         print(f"{root} is ready: `nbgrader autograde` now grades its assignments confined.")
         print(f"Your {DEFAULT} is kept. `autograder init . --assignment NAME` adds ours under another name.")
@@ -48,13 +51,12 @@ def run(args: argparse.Namespace) -> int:
         f"nbgrader autograde {name}": "grade the class",
     }
     print(f"{root} is ready, with {', '.join(names)} in its gradebook. In that folder:\n")
-    for command, purpose in steps.items():
-        print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
+    print_commands(steps)
     return 0
 
 
-def _print_slips(assignment: Assignment) -> None:
-    for flaw in dict.fromkeys(release_errors(assignment)):
-        print(f"Mend this before you release {assignment.name}: {flaw}")
+def _print_lint(assignment: Assignment) -> None:
+    for error in dict.fromkeys(release_errors(assignment)):
+        print(f"Mend this before you release {assignment.name}: {error}")
     for remark in remarks(assignment):
         print(remark)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from autograder.commands import print_commands
 from autograder.course.layout import CONFIG_FILE
 from autograder.course.making.create import init_course
 from autograder.course.shipping.lint import fatal_errors, release_errors, remarks
@@ -13,10 +14,12 @@ from autograder.scaffold.start import Scaffolding, start_assignment
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("name", metavar="NAME", help="the assignment, whose solution is solutions/NAME.py")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write what the assignment lacks, enter it in the gradebook if it is whole, and say what is left."""
     root, name = Path.cwd().resolve(), args.name
     started = start_assignment(root, name)
     for file, done in started.files.items():
@@ -47,13 +50,12 @@ def run(args: argparse.Namespace) -> int:
         f"nbgrader autograde {name}": "grade the class",
     }
     print("\nNext:")
-    for command, purpose in steps.items():
-        print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
+    print_commands(steps)
     return 0
 
 
 def _remarks(started: Scaffolding) -> Iterator[str]:
-    """What was decided for the author."""
+    """Tell the author what was guessed or left out for them."""
     usable = [each for each in started.drafts if each.lines]
     if names := [each.name for each in usable if each.from_examples]:
         yield f"Checked on the docstrings' examples, which students see, so add more: {', '.join(names)}."

@@ -11,11 +11,13 @@ from autograder.targets import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip", help="the zip to write")
     add_assignment_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Verify the assignment, write its handout, and say how its audit stands."""
     check_target(args.out, suffix=".zip")
     assignment = assignment_here(args.assignment)
     verify(assignment)

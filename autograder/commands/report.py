@@ -10,11 +10,13 @@ from autograder.targets import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("--out", type=Path, metavar="FILE.html", help="report.html in the course by default")
     add_assignment_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the class page."""
     course = Course.here(args.assignment)
     out = args.out or course.root / "report.html"
     check_target(out, course.private_paths)

@@ -1,4 +1,7 @@
-"""From an LMS's download to its upload. Each LMS is one module here, listed in `SYSTEMS`."""
+"""Collects submissions from an LMS's download, and exports grades and feedback for its upload.
+
+Each LMS is one module here, which implements `records.System` and is listed in `SYSTEMS`.
+"""
 
 from autograder.lms import canvas, moodle
 from autograder.lms.records import System

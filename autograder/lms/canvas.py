@@ -1,4 +1,7 @@
-"""Canvas: "Download Submissions", the gradebook's CSV, a group set's CSV, and "Re-Upload Submissions"."""
+"""Reads and writes Canvas's files, as a `records.System`.
+
+They are "Download Submissions", the gradebook's CSV, a group set's CSV, and "Re-Upload Submissions".
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,10 @@ _TOTAL = re.compile(r"(Current|Final|Override) (Score|Points|Grade)")
 
 
 def read_labels(parts: tuple[str, ...]) -> list[Label]:
-    """`team_1_503_9005_lab.py` is user 503's lab.py, or user 1's 9005_lab.py."""
+    """Each way to read a file's name in the download, likeliest first.
+
+    There may be several: `team_1_503_9005_lab.py` is user 503's lab.py, or user 1's 9005_lab.py.
+    """
     file = parts[-1]
     if found := _ANONYMOUS.fullmatch(file):
         labels = [_label(found)]
@@ -68,7 +74,7 @@ def _is_group_number(short: Label, long: Label) -> bool:
 
 
 def _quiz_labels(file: str) -> list[Label]:
-    """Nothing parts the name from the id in a quiz, so the id's first digits may end the name."""
+    """Each way to read a quiz's file name, in which nothing separates the name from the id."""
     if not (found := _QUIZ.fullmatch(file)):
         return []
     return [
@@ -85,6 +91,7 @@ def _quiz_labels(file: str) -> list[Label]:
 
 
 def read_roster(table: CsvTable, assignment: str, column: str | None) -> Roster | None:
+    """Read the table as Canvas's gradebook, or return None if it is not one."""
     for header in table.lines:
         titles = [fold(title) for title in header.values]
         if "id" in titles and {"student", "lastname"} & set(titles):
@@ -116,7 +123,7 @@ def read_roster(table: CsvTable, assignment: str, column: str | None) -> Roster 
 
 
 def add_groups(roster: Roster, data: bytes) -> Roster:
-    """Gives each row its group, from a group set's CSV: the gradebook's has none."""
+    """Give each row its group, from a group set's CSV: the gradebook's has none."""
     for delimiter in DELIMITERS:
         table = CsvTable(data, delimiter)
         for header in table.lines:
@@ -140,10 +147,12 @@ def _read_groups(lines: list[CsvLine], id_column: int, name_column: int) -> dict
 
 
 def read_status(row: Row) -> UploadStatus | None:
+    """None, since Canvas's gradebook has no column of statuses."""
     return None
 
 
 def is_named(row: Row, name: str) -> bool:
+    """Whether the download would give this row's student this name."""
     # A quiz's download drops every letter that is not ASCII.
     if same_name(name, row.name) or same_name(name, row.name.encode("ascii", "ignore").decode()):
         return True
@@ -155,10 +164,12 @@ def is_named(row: Row, name: str) -> bool:
 
 
 def group_key(name: str) -> str:
+    """A group's name as the download spells it: without case, spaces or punctuation."""
     return fold(name)
 
 
 def feedback_name(row: Row, label: Label | None, grouped: bool) -> str | None:
+    """The name under which "Re-Upload Submissions" returns a page, if the student uploaded a file."""
     # Canvas wants the number of a file that the student uploaded, and no number before the ids.
     # It copies the page to everyone in their group, so all of them get the same name here.
     if label is None or not label.upload:
@@ -168,6 +179,7 @@ def feedback_name(row: Row, label: Label | None, grouped: bool) -> str | None:
 
 
 def upload_steps(grades: str, feedback: str | None, grouped: bool) -> list[str]:
+    """How to upload the two files, in order."""
     steps = [f"{grades}: Import, in the gradebook."]
     if feedback:
         steps.append(f"{feedback}: Re-Upload Submissions, on the assignment's page.")
@@ -177,7 +189,7 @@ def upload_steps(grades: str, feedback: str | None, grouped: bool) -> list[str]:
 def _choose_column(
     header: CsvLine, points: CsvLine | None, lines: list[CsvLine], assignment: str, wanted: str | None
 ) -> int:
-    """Only a column that exists will do: Canvas would take any other for a new assignment."""
+    """Find the assignment's column. It must exist: Canvas takes any other for a new assignment."""
     titles = {
         n: title
         for n, title in enumerate(header.values)

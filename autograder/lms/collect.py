@@ -17,11 +17,12 @@ from autograder.errors import Unreadable
 from autograder.lms.download import SUPERSEDED, Download, Labelled, unpack
 from autograder.lms.enrolment import enrol
 from autograder.lms.receipts import Receipt
+from autograder.lms.records import System
 
 
 @dataclass
 class CollectReport:
-    """What became of each student, as lines to show the instructor."""
+    """What became of each student's upload, as lines to show the instructor."""
 
     new: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
@@ -33,45 +34,96 @@ class CollectReport:
     refused: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Staged:
+    """A student's unpacked files, in a folder from which one rename puts them in place."""
+
+    student: str
+    folder: Path
+    receipt: Receipt
+    notes: list[str]
+
+
 def collect(course: Course, download: Download, force: bool = False) -> CollectReport:
-    done = CollectReport(refused=list(download.disputed))
-    excluded = course.directory.student_id_exclude.split(",")
+    """Unpack each student's files into submitted/. With `force`, an older upload replaces a later one."""
+    report = CollectReport(refused=list(download.disputed))
     for (student, earlier), uploads in zip(enrol(course, download).items(), download.students, strict=True):
-        target = course.submitted(student)
         try:
-            with _staging(course, student) as staged:
-                receipt, notes = _stage(download, uploads, staged, resubmitted=earlier is not None)
-                # Version 0.1.0 set part-1.py aside for part-2.py.
-                missing = _set_aside(target) - _set_aside(staged)
-                if earlier and _is_same_work(receipt, earlier) and not (force and missing):
-                    done.unchanged.append(student)
-                    if missing:
-                        done.notes.append(
-                            f"{student}: an earlier version set part of their work aside in {SUPERSEDED}/, "
-                            "where it is not graded; --force collects it whole"
-                        )
-                    if _owners(download, receipt).isdisjoint(_owners(download, earlier)):
-                        _rename(replace(earlier, files=receipt.files), staged, target)
-                        done.renamed.append(student)
-                elif earlier and 0 < receipt.upload < earlier.upload and not force:
-                    done.older.append(student)
-                    continue
-                else:
-                    if kept := _swap(staged, target):
-                        done.replaced.append(f"{student}: the earlier one is in {os.path.relpath(kept)}")
-                    else:
-                        done.new.append(student)
-                    done.notes += [f"{student}: {note}" for note in notes]
+            with _stage(course, download, student, uploads, resubmitted=earlier is not None) as staged:
+                _place(course, download.system, staged, earlier, force=force, report=report)
         except (Unreadable, OSError) as error:
             if isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
                 raise
-            done.refused.append(f"{student}: {error}")
-            continue
-        if receipt.late:
-            done.late.append(student)
-        if student in excluded:
-            done.notes.append(f"{student}: will not be graded while student_id_exclude names them")
-    return done
+            report.refused.append(f"{student}: {error}")
+    return report
+
+
+@contextmanager
+def _stage(
+    course: Course, download: Download, student: str, uploads: list[Labelled], resubmitted: bool
+) -> Iterator[_Staged]:
+    """Unpack a student's files into a temporary folder, hidden beside their submission."""
+    target = course.submitted(student)
+    if any(path.is_symlink() for path in (target, *target.parents) if path.name in (student, target.name)):
+        raise Unreadable("their folder in submitted/ is a link, which is not followed")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".collecting-", dir=target.parent) as scratch:
+        folder = Path(scratch, "new")
+        digest, notes = unpack(download.archive, uploads, folder)
+        label = uploads[0][0]
+        receipt = Receipt(
+            lms=download.system.NAME,
+            id=label.id,
+            anonymous=label.anonymous,
+            late=label.late,
+            upload=label.upload,
+            digest=digest,
+            files=sorted(member.filename for _, member in uploads),
+            downloaded=download.time,
+            resubmitted=resubmitted,
+        )
+        receipt.write(folder)
+        yield _Staged(student, folder, receipt, notes)
+
+
+def _place(
+    course: Course,
+    system: System,
+    staged: _Staged,
+    earlier: Receipt | None,
+    *,
+    force: bool,
+    report: CollectReport,
+) -> None:
+    """Move a staged submission into submitted/, unless the same work or a later upload is there."""
+    student, receipt, target = staged.student, staged.receipt, course.submitted(staged.student)
+    # Version 0.1.0 set part-1.py aside for part-2.py.
+    missing = _superseded_files(target) - _superseded_files(staged.folder)
+    if earlier and _is_same_work(receipt, earlier) and not (force and missing):
+        report.unchanged.append(student)
+        if missing:
+            report.notes.append(
+                f"{student}: an earlier version set part of their work aside in {SUPERSEDED}/, "
+                "where it is not graded; --force collects it whole"
+            )
+        if _owners(system, receipt).isdisjoint(_owners(system, earlier)):
+            # Only the receipt is replaced, so that `export` looks for the owner's present name.
+            replace(earlier, files=receipt.files).write(staged.folder)
+            (staged.folder / RECEIPT_FILE).replace(target / RECEIPT_FILE)
+            report.renamed.append(student)
+    elif earlier and 0 < receipt.upload < earlier.upload and not force:
+        report.older.append(student)
+        return
+    else:
+        if kept := _swap(staged.folder, target):
+            report.replaced.append(f"{student}: the earlier one is in {os.path.relpath(kept)}")
+        else:
+            report.new.append(student)
+        report.notes += [f"{student}: {note}" for note in staged.notes]
+    if receipt.late:
+        report.late.append(student)
+    if student in course.directory.student_id_exclude.split(","):
+        report.notes.append(f"{student}: will not be graded while student_id_exclude names them")
 
 
 def _is_same_work(receipt: Receipt, earlier: Receipt) -> bool:
@@ -79,53 +131,16 @@ def _is_same_work(receipt: Receipt, earlier: Receipt) -> bool:
     return receipt == earlier or (receipt.id != earlier.id and receipt.files == earlier.files)
 
 
-def _owners(download: Download, receipt: Receipt) -> set[tuple[str, str]]:
-    return {(label.name, label.id) for label in receipt.labels(download.system)}
+def _owners(system: System, receipt: Receipt) -> set[tuple[str, str]]:
+    return {(label.name, label.id) for label in receipt.labels(system)}
 
 
-def _set_aside(folder: Path) -> set[Path]:
+def _superseded_files(folder: Path) -> set[Path]:
     return {file.relative_to(folder) for file in (folder / SUPERSEDED).rglob("*")}
 
 
-def _rename(receipt: Receipt, staged: Path, target: Path) -> None:
-    """Replaces only the receipt, so that `export` compares the roster with the owner's present name."""
-    receipt.write(staged)
-    (staged / RECEIPT_FILE).replace(target / RECEIPT_FILE)
-
-
-@contextmanager
-def _staging(course: Course, student: str) -> Iterator[Path]:
-    """A hidden place beside the submission: nobody grades it, and a rename finishes the job."""
-    target = course.submitted(student)
-    if any(path.is_symlink() for path in (target, *target.parents) if path.name in (student, target.name)):
-        raise Unreadable("their folder in submitted/ is a link, which is not followed")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".collecting-", dir=target.parent) as scratch:
-        yield Path(scratch, "new")
-
-
-def _stage(
-    download: Download, uploads: list[Labelled], folder: Path, resubmitted: bool
-) -> tuple[Receipt, list[str]]:
-    digest, notes = unpack(download.archive, uploads, folder)
-    label = uploads[0][0]
-    receipt = Receipt(
-        lms=download.system.NAME,
-        id=label.id,
-        anonymous=label.anonymous,
-        late=label.late,
-        upload=label.upload,
-        digest=digest,
-        files=sorted(member.filename for _, member in uploads),
-        downloaded=download.time,
-        resubmitted=resubmitted,
-    )
-    receipt.write(folder)
-    return receipt, notes
-
-
 def _swap(staged: Path, target: Path) -> Path | None:
-    """Moves a folder into place, and returns where its forerunner is kept."""
+    """Move a folder into place. Return where the folder that it replaces is kept, if there was one."""
     if not target.exists():
         staged.rename(target)
         return None

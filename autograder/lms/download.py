@@ -39,9 +39,11 @@ Labelled = tuple[Label, zipfile.ZipInfo]
 
 @dataclass(frozen=True)
 class Download:
-    """`students` holds each one's files, newest first. `unplaced` says why the others have no owner.
+    """An open zip of submissions, sorted by student.
 
-    `disputed` names the uploads that have the same id under different names. `time` is when it was saved.
+    `students` holds each one's files, newest first. `unplaced` says why the other files have no owner.
+    `disputed` names the uploads that have the same id under different names. `time` is when the zip was
+    saved.
     """
 
     archive: zipfile.ZipFile
@@ -54,13 +56,14 @@ class Download:
 
 @contextmanager
 def open_download(path: Path) -> Iterator[Download]:
+    """Open the zip within `DOWNLOAD_LIMITS`, and work out which LMS wrote it and whose each file is."""
     allowance = Allowance(**DOWNLOAD_LIMITS)
     with open_archive(path, allowance, names="utf-8") as archive:
         allowance.spend(size=sum(member.file_size for member in archive.infolist()))
-        yield _sort(archive, saved=min(path.stat().st_mtime, time.time()))
+        yield _sort_by_student(archive, saved=min(path.stat().st_mtime, time.time()))
 
 
-def _sort(archive: zipfile.ZipFile, saved: float) -> Download:
+def _sort_by_student(archive: zipfile.ZipFile, saved: float) -> Download:
     members, unplaced = [], []
     for member in files(archive):
         try:
@@ -91,7 +94,7 @@ def _sort(archive: zipfile.ZipFile, saved: float) -> Download:
 
 
 def _choose_labels(readings: list[list[Label]]) -> list[Label | None]:
-    """Picks each file's likeliest reading, by the files that have only one.
+    """Pick each file's likeliest reading, by the files that have only one.
 
     The reading with the owner of such a file wins. Otherwise the nearest upload number does, since one
     assignment's uploads are numbered at about the same time. `export` tries every reading again.
@@ -109,7 +112,10 @@ def _choose_labels(readings: list[list[Label]]) -> list[Label | None]:
 
 
 def unpack(archive: zipfile.ZipFile, uploads: list[Labelled], folder: Path) -> tuple[str, list[str]]:
-    """Returns a digest of the uploads, and notes. If one is damaged, the whole is `Unreadable`."""
+    """Write a student's uploads into `folder`, and return their digest and notes for the instructor.
+
+    Raises Unreadable if any of them is damaged, or they pass `STUDENT_LIMITS`.
+    """
     allowance = Allowance(**STUDENT_LIMITS)
     allowance.spend(len(uploads), sum(member.file_size for _, member in uploads))
     digests, notes, written = [], [], {}
@@ -118,14 +124,14 @@ def unpack(archive: zipfile.ZipFile, uploads: list[Labelled], folder: Path) -> t
         if parts in written:
             notes.append(f"{member.filename} is set aside in {SUPERSEDED}/ for a later upload of that name")
             parts = (SUPERSEDED, *parts)
-        written[parts] = _vacancy(folder, parts)
+        written[parts] = _free_path(folder, parts)
         digests.append(f"{extract(archive, member, written[parts])} {label.path}")
     zips = [
         file for parts, file in written.items() if file.suffix.lower() == ".zip" and parts[0] != SUPERSEDED
     ]
     if len(zips) > MAX_OWN_ZIPS:
         raise Unreadable(f"it holds more than the limit of {MAX_OWN_ZIPS} zip files")
-    notes += [f"{file.name}: {note}" for file in zips for note in _expand(file, allowance)]
+    notes += [f"{file.name}: {note}" for file in zips for note in _unzip(file, allowance)]
     return hashlib.sha256("\n".join(sorted(digests)).encode()).hexdigest(), notes
 
 
@@ -144,9 +150,9 @@ def _paths(labels: list[Label]) -> list[str]:
     return paths
 
 
-def _expand(file: Path, allowance: Allowance) -> list[str]:
-    """Takes out of a student's own zip what grading reads. Large data and environments stay in it."""
-    folder = _vacancy(file.parent, (file.stem.lstrip(".") + UNZIPPED,))
+def _unzip(file: Path, allowance: Allowance) -> list[str]:
+    """Unzip what grading reads of a student's own zip, and return notes. Large data stays in it."""
+    folder = _free_path(file.parent, (file.stem.lstrip(".") + UNZIPPED,))
     notes = []
     wanted: list[tuple[tuple[str, ...], zipfile.ZipInfo]] = []
     data: list[tuple[tuple[str, ...], zipfile.ZipInfo]] = []
@@ -164,7 +170,7 @@ def _expand(file: Path, allowance: Allowance) -> list[str]:
             wanted += [data[index] for index in data_within_limits([member.file_size for _, member in data])]
             allowance.spend(len(wanted), sum(member.file_size for _, member in wanted))
             for parts, member in wanted:
-                extract(archive, member, _vacancy(folder, parts))
+                extract(archive, member, _free_path(folder, parts))
     except Unreadable as error:
         # Half of it could be graded as if it were the whole.
         shutil.rmtree(folder, ignore_errors=True)
@@ -172,24 +178,24 @@ def _expand(file: Path, allowance: Allowance) -> list[str]:
     return notes[:5]
 
 
-def _vacancy(folder: Path, parts: tuple[str, ...]) -> Path:
+def _free_path(folder: Path, parts: tuple[str, ...]) -> Path:
     """A free path for a new file, in folders that exist. Names can clash by case, or file with folder."""
-    *parents, name = map(_tame, parts)
+    *parents, name = map(_safe_name, parts)
     folder.mkdir(exist_ok=True)
     for parent in parents:
-        folder = next(path for path in _spellings(folder, parent) if not os.path.isfile(path))
+        folder = next(path for path in _numbered_paths(folder, parent) if not os.path.isfile(path))
         folder.mkdir(exist_ok=True)
-    return next(path for path in _spellings(folder, name) if not os.path.lexists(path))
+    return next(path for path in _numbered_paths(folder, name) if not os.path.lexists(path))
 
 
-def _spellings(folder: Path, name: str) -> Iterator[Path]:
+def _numbered_paths(folder: Path, name: str) -> Iterator[Path]:
     yield folder / name
     for number in range(2, MAX_NAMESAKES + 1):
         yield folder / f"{number}-{name}"
     raise Unreadable(f"more than {MAX_NAMESAKES} files are named {name}")
 
 
-def _tame(name: str) -> str:
+def _safe_name(name: str) -> str:
     """A name that every file system takes, with its extension."""
     name = "".join(c if c.isprintable() else "_" for c in re.sub(r'[<>:"|?*]', "_", name))
     name = name.encode()[-200:].decode(errors="ignore").rstrip(". ") or "_"

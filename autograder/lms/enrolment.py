@@ -18,9 +18,10 @@ _ANONYMOUS_ID = re.compile(r"anon_[A-Za-z0-9]{5}")
 
 
 def enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
-    """Each sender's id in nbgrader, with their last receipt.
+    """Find or add each sender in the gradebook. Return their last receipts, by their ids in nbgrader.
 
-    The id outlasts a change of name, and the end of anonymous marking, so their marks do too.
+    The order is that of `download.students`. An id outlasts a change of name, and the end of anonymous
+    marking, so the marks do too.
     """
     system = download.system
     students: dict[str, Receipt | None] = {}
@@ -38,9 +39,10 @@ def enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
         senders = {label.id for (label, _), *_ in download.students}
         by_work = {key: s for key, s in by_work.items() if key[1] and receipts[s].id not in senders}
         for (label, _), *_ in download.students:
-            known = by_upload.get(label.upload), by_owner.get((label.name, label.id)), by_id.get(label.id)
             choices = (
-                *known,
+                by_upload.get(label.upload),
+                by_owner.get((label.name, label.id)),
+                by_id.get(label.id),
                 by_work.get((label.name, label.upload)),
                 _new_id(label),
                 f"student_{len(students)}_{label.id}",
@@ -48,7 +50,8 @@ def enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
             student = next(choice for choice in choices if choice and choice not in students)
             students[student] = earlier = receipts.get(student)
             if student not in people:
-                gradebook.db.add(people.setdefault(student, Student(id=student)))
+                people[student] = Student(id=student)
+                gradebook.db.add(people[student])
             if not label.anonymous:
                 _describe(people[student], label, earlier)
         for person in people.values():
@@ -58,13 +61,13 @@ def enrol(course: Course, download: Download) -> dict[str, Receipt | None]:
 
 
 def _new_id(label: Label) -> str:
-    """Letters and digits only: an id is used in paths, glob patterns, addresses and unquoted CSV."""
+    """A new student's id, of letters and digits: ids are used in paths, globs, URLs and unquoted CSV."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", label.name).lower())
     return f"{'_'.join(words)[:40] or 'student'}_{label.id}"
 
 
 def _describe(person: Student, label: Label, earlier: Receipt | None) -> None:
-    """Fills what the instructor has left blank. nbgrader's CSV export quotes nothing, so names are plain."""
+    """Fill in a blank LMS id and name. The name is kept plain: nbgrader's CSV export quotes nothing."""
     if not person.lms_user_id or (earlier and person.lms_user_id == earlier.id):
         person.lms_user_id = label.id
     if not person.first_name and person.last_name in (None, "", person.id):
@@ -74,6 +77,6 @@ def _describe(person: Student, label: Label, earlier: Receipt | None) -> None:
 
 
 def _complete_name(person: Student) -> None:
-    """The formgrader prints "None" for a missing part of a name, and Canvas's names come in one word."""
+    """Set a missing first name to "", or the formgrader prints "None". Canvas's names are one word."""
     if person.first_name is None and (person.lms_user_id or _ANONYMOUS_ID.fullmatch(person.id)):
         person.first_name, person.last_name = "", person.last_name or person.id

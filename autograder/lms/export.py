@@ -24,7 +24,7 @@ _OUR_COMMENT = re.compile(r"\[Autograder: .*?\.\] ?")
 
 @dataclass
 class FillReport:
-    """`filled` has the rows that got a grade. The rest are lines to show the instructor."""
+    """The rows that got a grade (`filled`), and lines that tell the instructor about the others."""
 
     filled: list[Row] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
@@ -38,6 +38,7 @@ class FillReport:
 
 
 def read_roster(data: bytes, assignment: str, column: str | None = None) -> tuple[System, CsvTable, Roster]:
+    """Parse a roster, trying each delimiter and each LMS. Raises UsageError if none fits."""
     if b"\0" in data:
         raise UsageError('it is not a CSV file in UTF-8; save it as "CSV UTF-8", or download it again')
     for delimiter in DELIMITERS:
@@ -51,54 +52,58 @@ def read_roster(data: bytes, assignment: str, column: str | None = None) -> tupl
     raise UsageError(f"it is not a roster from {known} with its students and columns as downloaded")
 
 
-def fill(roster: Roster, group: Class, matching: Matching, lateness: RosterStatuses) -> FillReport:
+def fill(roster: Roster, group: Class, matching: Matching, statuses: RosterStatuses) -> FillReport:
+    """Write each final grade into its row of the roster, and report why any other row is left alone."""
     if not group.max_points:
         raise UsageError("the assignment is worth no points, so there is nothing to scale")
-    filling = FillReport()
+    report = FillReport()
     for row in roster.rows:
         line, old = row.line.number, row.line[roster.grade_column]
         owner = matching.owners.get(line)
         standing = group.standings.get(owner.student) if owner else None
         kept = f" (the roster's {old} stays)" if old else ""
         if row.locked:
-            filling.locked.append(f"{row}: {row.locked}")
-        elif cause := matching.disputed.get(line) or lateness.doubtful.get(line):
-            filling.doubtful.append(f"{row}: {cause}{kept}")
+            report.locked.append(f"{row}: {row.locked}")
+        elif cause := matching.disputed.get(line) or statuses.doubtful.get(line):
+            report.doubtful.append(f"{row}: {cause}{kept}")
         elif standing is None:
-            filling.absent.append(str(row))
-        elif line in lateness.unsubmitted:
-            filling.unsubmitted.append(f"{row}: {lateness.unsubmitted[line]}{kept}")
+            report.absent.append(str(row))
+        elif line in statuses.unsubmitted:
+            report.unsubmitted.append(f"{row}: {statuses.unsubmitted[line]}{kept}")
         elif standing.problem:
-            filling.unscored.append(f"{row}: {standing.problem}{kept}")
+            report.unscored.append(f"{row}: {standing.problem}{kept}")
         elif standing.awaiting:
-            filling.awaiting.append(f"{row}: {', '.join(standing.awaiting)}{kept}")
-        elif standing.penalty and line in lateness.less_late:
+            report.awaiting.append(f"{row}: {', '.join(standing.awaiting)}{kept}")
+        elif standing.penalty and line in statuses.less_late:
             before = scale(standing.points + standing.penalty, group.max_points, roster.maximum)
-            filling.doubtful.append(
+            report.doubtful.append(
                 f"{row}: less late than others in the group, whose work has one penalty. Give them all the "
                 f"same extension, or enter this grade by hand: it is {before} before the penalty{kept}"
             )
         else:
-            _write(roster, row, standing, scale(standing.points, group.max_points, roster.maximum), filling)
-    return filling
+            _write_grade(
+                roster, row, standing, scale(standing.points, group.max_points, roster.maximum), report
+            )
+    return report
 
 
-def _write(roster: Roster, row: Row, standing: Standing, grade: Decimal, filling: FillReport) -> None:
-    filling.filled.append(row)
+def _write_grade(roster: Roster, row: Row, standing: Standing, grade: Decimal, report: FillReport) -> None:
+    report.filled.append(row)
     if roster.capped and roster.maximum and grade > roster.maximum:
-        filling.capped.append(f"{row}: {grade}")
+        report.capped.append(f"{row}: {grade}")
         grade = roster.maximum
     old, new = row.line[roster.grade_column], f"{grade:f}".replace(".", roster.decimal_mark)
     if not (re.fullmatch(r"[0-9]+([.,][0-9]+)?", old) and Decimal(old.replace(",", ".")) == grade):
         row.line.write(roster.grade_column, new)
         if old:
-            filling.changed.append(f"{row}: {old} to {new}")
+            report.changed.append(f"{row}: {old} to {new}")
     if roster.comment_column is not None:
         theirs = _OUR_COMMENT.sub("", row.line[roster.comment_column])
         row.line.write(roster.comment_column, f"{comment(standing)} {theirs}".strip())
 
 
 def scale(points: float, max_points: float, maximum: Decimal | None) -> Decimal:
+    """Convert points to a rounded grade out of the roster's `maximum`, if it has one."""
     grade = Decimal(str(points)) * maximum / Decimal(str(max_points)) if maximum else Decimal(str(points))
     return rounded(grade)
 

@@ -22,9 +22,10 @@ class Owner:
 
 @dataclass
 class Matching:
-    """`owners` and `disputed` go by line number. `unmatched` says why a submission has no row.
+    """Whose work belongs on each row of a roster.
 
-    `grouped` says that the assignment is handed in by groups.
+    `owners` and `disputed` go by line number. `unmatched` says why a submission has no row. `grouped` says
+    that the assignment is handed in by groups.
     """
 
     grouped: bool
@@ -40,10 +41,12 @@ def match(
     receipts: Mapping[str, Receipt],
     chosen: Mapping[str, Sequence[str]],
 ) -> Matching:
-    """`chosen` has the rows' ids that the instructor gives for a student, and outranks all else.
+    """Match the class's submissions to the roster's rows.
 
-    An upload needs a row with its number and its name, or rows with its group's name. Work that came
-    another way needs the student's `lms_user_id`, or else their login.
+    `chosen` has the rows' ids that the instructor gives for a student, and outranks all else.
+
+    An upload needs a row with its number and its name, or rows with its group's name. Work that came another
+    way needs the student's `lms_user_id`, or else their login.
     """
     if unknown := chosen.keys() - group.standings.keys():
         raise UsageError(f"--match: {min(unknown)!r} has no folder in submitted/")
@@ -86,6 +89,7 @@ def match(
 
 
 def _claim(claims: dict[int, list[Owner]], rows: list[Row], owner: Owner) -> None:
+    """Add the owner to those who claim each of these rows."""
     for line in {row.line.number for row in rows}:
         if owner not in claims[line]:
             claims[line].append(owner)
@@ -116,12 +120,15 @@ class _Index:
             self._by_login |= {login: [row] for login in map(str.casefold, row.logins) if uses[login] == 1}
 
     def numbered(self, id: str) -> list[Row]:
+        """The rows with this id, whatever its leading zeros."""
         return self._by_id.get(id.lstrip("0"), []) if id.lstrip("0") else []
 
     def with_login(self, *logins: str | None) -> list[Row]:
+        """The rows that alone have one of these logins."""
         return [row for login in logins if login for row in self._by_login.get(login.casefold(), [])]
 
     def chosen_rows(self, ids: Sequence[str]) -> list[Row]:
+        """The rows with the ids given to --match. Raises UsageError for an unknown id."""
         if unknown := [id for id in ids if not self.numbered(id)]:
             raise UsageError(f"--match: the roster has no row with the id {unknown[0]!r}")
         return [row for id in ids for row in self.numbered(id)]

@@ -1,7 +1,7 @@
-"""Moodle: "Download all submissions", the grading worksheet, and the upload of feedback files.
+"""Reads and writes Moodle's files, as a `records.System`.
 
-A worksheet's titles are in the instructor's language, so unless that is English its columns are known
-by their order.
+They are "Download all submissions", the grading worksheet, and the upload of feedback files. A worksheet's
+titles are in the instructor's language, so unless that is English its columns are known by their order.
 """
 
 from __future__ import annotations
@@ -38,6 +38,7 @@ _NO = {fold(word) for language in LANGUAGES for word in language.no}
 
 
 def read_labels(parts: tuple[str, ...]) -> list[Label]:
+    """Read the owner from a path in the download. Moodle's names have one reading at most."""
     for depth, part in enumerate(parts):
         if found := _DEFAULT_GROUP_PART.fullmatch(part) or _PART.fullmatch(part):
             path = "/".join(filter(None, (found["file"], *parts[depth + 1 :])))
@@ -46,6 +47,7 @@ def read_labels(parts: tuple[str, ...]) -> list[Label]:
 
 
 def read_roster(table: CsvTable, assignment: str, column: str | None) -> Roster | None:
+    """Read the table as a grading worksheet, or return None if it is not one."""
     filled = [line for line in table.lines if sum(map(bool, line.values)) > 2]
     for header, first in itertools.pairwise(filled):
         titles = {fold(title): n for n, title in enumerate(header.values)}
@@ -89,20 +91,24 @@ def read_roster(table: CsvTable, assignment: str, column: str | None) -> Roster 
 
 
 def read_status(row: Row) -> UploadStatus | None:
+    """The first of the row's statuses that can be understood."""
     return next(filter(None, map(moodle_status.read_status, row.statuses)), None)
 
 
 def is_named(row: Row, name: str) -> bool:
+    """Whether the download would give this row's student this name. Under blind marking, any row fits."""
     return fold(name) in _BLIND_NAMES or any(same_name(name, known) for known in (row.name, *row.aliases))
 
 
 def group_key(name: str) -> str:
+    """A group's name without what the download changes in it."""
     # The download escapes a group's name as HTML, and then drops what no file's name may hold.
     name = re.sub(r"""(?:amp|lt|gt|quot);|[&<>"`|':\\/]""", "", unicodedata.normalize("NFC", name))
     return " ".join(re.sub(r"[_*?]", " ", name).split()).casefold()
 
 
 def feedback_name(row: Row, label: Label | None, grouped: bool) -> str | None:
+    """The name under which Moodle returns a page to a student or their group, if it can."""
     # In a group assignment the upload reads the number as the download wrote it, which is the group's.
     if not grouped:
         name, id = row.name, row.id
@@ -116,6 +122,7 @@ def feedback_name(row: Row, label: Label | None, grouped: bool) -> str | None:
 
 
 def upload_steps(grades: str, feedback: str | None, grouped: bool) -> list[str]:
+    """How to upload the two files, in order."""
     steps = [
         f"{grades}: Upload grading worksheet. Moodle skips each student whose grade or feedback has "
         "changed since the worksheet was downloaded, so upload this first, and export from a new worksheet "
@@ -130,7 +137,7 @@ def upload_steps(grades: str, feedback: str | None, grouped: bool) -> list[str]:
 
 @dataclass(frozen=True)
 class _Columns:
-    """Where a row's facts are. A list of several holds the candidates."""
+    """The numbers of a worksheet's columns. A list of several holds the candidates."""
 
     name: int
     logins: list[int]
@@ -140,7 +147,10 @@ class _Columns:
 
 
 def _find_columns(titles: dict[str, int], lines: list[CsvLine], key: int, grade: int) -> _Columns:
-    """Moodle's order is: identifier, [name, logins], status, [three dates], [group], [marker], grade."""
+    """Find the columns by their titles, or else by their order.
+
+    Moodle's order is: identifier, [name, logins], status, [three dates], [group], [marker], grade.
+    """
     before_grade = range(key + 1, grade)
     understood = [n for n in before_grade if any(moodle_status.read_status(line[n]) for line in lines)]
     # Many languages have the title "Status"; only the cells show that the language is one of ours.

@@ -19,7 +19,7 @@ from autograder.lms.records import Label, System
 
 @dataclass(frozen=True)
 class Receipt:
-    """Two receipts are equal if they are for the same work, whichever download brought it."""
+    """Which upload a submission came from. Receipts for the same work are equal, whatever the download."""
 
     lms: str
     id: str
@@ -48,13 +48,14 @@ class Receipt:
         return [max(labels, key=lambda label: label.upload) for labels in whole]
 
     def write(self, folder: Path) -> None:
+        """Save the receipt in a submission's folder."""
         (folder / RECEIPT_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n")
 
 
 def read_receipts(
     course: Course, students: Iterable[str], ids: Mapping[str, str | None]
 ) -> dict[str, Receipt]:
-    """The receipts that are ours. `ids` gives each student's `lms_user_id`.
+    """Read the students' receipts that are well formed. `ids` gives each student's `lms_user_id`.
 
     `nbgrader submit` copies any file, so a receipt that claims somebody else's id is passed over.
     """

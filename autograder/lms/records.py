@@ -58,7 +58,11 @@ class Row:
 
 @dataclass(frozen=True)
 class Roster:
-    """Where the grades go. With no `maximum`, they are not scaled. `grouped` says that it has groups."""
+    """An LMS's list of students, and where their grades go.
+
+    With no `maximum`, grades are not scaled. `capped` says that the LMS accepts none above it, and `grouped`
+    that the roster has groups.
+    """
 
     header: CsvLine
     rows: list[Row]
@@ -72,6 +76,8 @@ class Roster:
 
 
 class System(Protocol):
+    """What the module of an LMS defines."""
+
     NAME: str
     # Whether the id in a download is a student's, in every assignment. A group then has a member's id.
     LASTING_IDS: bool

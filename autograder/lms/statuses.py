@@ -17,9 +17,11 @@ SAME_VISIT_SECONDS = 3600
 
 @dataclass
 class RosterStatuses:
-    """`seconds` goes by student, and for a group is its latest member's. The rest go by line number.
+    """What a roster's column of statuses means for the grades.
 
-    `less_late` has the other members. `unsubmitted` and `doubtful` say why a row must get no grade.
+    `seconds` is how late each student is, and for a group its latest member. The rest go by line number:
+    `less_late` has the group's other members, and `unsubmitted` and `doubtful` say why a row must get no
+    grade.
     """
 
     seconds: dict[str, float] = field(default_factory=dict)
@@ -38,8 +40,11 @@ def read_statuses(
     saved: float,
     hours_late: Mapping[str, float],
 ) -> RosterStatuses:
-    """`saved` is the time of the roster's file. `hours_late` is what the instructor says a status means."""
-    lateness = RosterStatuses()
+    """Read the status of each row that has an upload.
+
+    `saved` is the time of the roster's file. `hours_late` is what the instructor says a status means.
+    """
+    statuses = RosterStatuses()
     meanings = {fold(text): UploadStatus(True, hours * 3600) for text, hours in hours_late.items()}
     members: dict[str, dict[int, float]] = defaultdict(dict)
     for row in roster.rows:
@@ -51,24 +56,25 @@ def read_statuses(
         given = (meanings[fold(cell)] for cell in row.statuses if fold(cell) in meanings)
         status = next(given, None) or system.read_status(row)
         if _is_outdated(saved, receipts[owner.student]):
-            lateness.doubtful[line] = (
+            statuses.doubtful[line] = (
                 "the worksheet is older than the download with this work, so its status may be another "
                 "upload's; download the worksheet again"
             )
         elif status is None:
-            lateness.doubtful[line] = f"the status is not understood: {_quote(row)}"
-            lateness.unknown = True
+            statuses.doubtful[line] = f"the status is not understood: {_quote(row)}"
+            statuses.unknown = True
         elif not status.submitted:
-            lateness.unsubmitted[line] = _quote(row)
+            statuses.unsubmitted[line] = _quote(row)
         else:
             members[owner.student][line] = status.seconds_late
     for student, seconds in members.items():
-        lateness.seconds[student] = latest = max(seconds.values())
-        lateness.less_late |= {line for line in seconds if seconds[line] < latest}
-    return lateness
+        statuses.seconds[student] = latest = max(seconds.values())
+        statuses.less_late |= {line for line in seconds if seconds[line] < latest}
+    return statuses
 
 
 def _is_outdated(saved: float, receipt: Receipt) -> bool:
+    """Whether the roster was saved before this work was downloaded."""
     return saved < receipt.downloaded - (0 if receipt.resubmitted else SAME_VISIT_SECONDS)
 
 

@@ -16,7 +16,10 @@ NUMBER = re.compile(r"(?P<whole>[0-9]{1,9}|[0-9]{1,3}(?:[., ][0-9]{3}){1,2})(?:[
 
 @dataclass
 class CsvLine:
-    """One record, as typed. `end` is empty at the end of the file, None after a stray quote."""
+    """One record, with its cells as typed. Indexing gives a cell's value, without quotes.
+
+    `end` is its line break: empty at the end of the file, and None after a stray quote.
+    """
 
     number: int
     cells: list[str]
@@ -29,9 +32,11 @@ class CsvLine:
 
     @property
     def values(self) -> list[str]:
+        """Every cell's value."""
         return [self[column] for column in range(len(self.cells))]
 
     def write(self, column: int, value: str) -> None:
+        """Set a cell, with quotes if it had or needs them."""
         self.cells += [""] * (column + 1 - len(self.cells))
         if self.cells[column].startswith('"') or re.search(f'[{self.delimiter}"\r\n]', value):
             value = '"' + value.replace('"', '""') + '"'
@@ -48,11 +53,13 @@ class CsvLine:
 
 
 class CsvTable:
+    """The lines of a CSV file, which can be written back byte for byte."""
+
     def __init__(self, data: bytes, delimiter: str) -> None:
         # Bytes that are not UTF-8 come back out as they went in.
         text = data.decode("utf-8", "surrogateescape")
-        self.mark = "\ufeff" if text.startswith("\ufeff") else ""
-        self.lines = list(_split(text[len(self.mark) :], delimiter))
+        self._bom = "\ufeff" if text.startswith("\ufeff") else ""
+        self.lines = list(_split(text[len(self._bom) :], delimiter))
 
     def below(self, header: CsvLine) -> list[CsvLine]:
         """The lines under the header that hold anything. A line that has slipped sideways is an error."""
@@ -66,12 +73,13 @@ class CsvTable:
         return lines
 
     def to_bytes(self) -> bytes:
+        """The file as it was read, but for the cells that were written."""
         text = "".join(line.delimiter.join(line.cells) + (line.end or "") for line in self.lines)
-        return (self.mark + text).encode("utf-8", "surrogateescape")
+        return (self._bom + text).encode("utf-8", "surrogateescape")
 
 
 def decimal_mark(numbers: Iterable[str]) -> str:
-    """The mark of the first number that has one. Both systems read a point in every language."""
+    """The decimal mark of the first number that has one, or a point, which every LMS reads."""
     for number in numbers:
         if (found := NUMBER.fullmatch(number)) and found["part"]:
             return number[found.start("part") - 1]
@@ -89,11 +97,12 @@ def same_name(first: str, second: str) -> bool:
     Letters beyond ASCII do not count if a few others are left, since a spreadsheet may have damaged them.
     """
     whole = [sorted(fold(name)) for name in (first, second)]
-    plain = [[letter for letter in letters if letter.isascii()] for letters in whole]
-    return whole[0] == whole[1] or (plain[0] == plain[1] and sum(map(str.isalpha, plain[0])) >= 3)
+    latin = [[letter for letter in letters if letter.isascii()] for letters in whole]
+    return whole[0] == whole[1] or (latin[0] == latin[1] and sum(map(str.isalpha, latin[0])) >= 3)
 
 
 def _split(text: str, delimiter: str) -> Iterator[CsvLine]:
+    """Split the text into records. A line with a stray quote ends in one cell that holds the rest of it."""
     cell = re.compile(
         rf'(?P<cell> *+"(?>(?:[^"]++|"")*)" *+|(?! *")[^{delimiter}\r\n]*+)(?P<end>{delimiter}|\r\n?|\n|\Z)'
         r"|[^\r\n]*+(?:\r\n?|\n|\Z)"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -17,23 +17,23 @@ def cell_html(cell: Cell, folder: Path | None = None) -> str:
         return f'<div class="prose">{prose_html(cell, folder)}</div>'
     lines = "".join(f"<span>{escape(line)}\n</span>" for line in cell.source.split("\n"))
     code = f'<pre class="code">{lines}</pre>' if cell.source.strip() else ""
-    return code + "".join(f'<div class="output">{_output(each)}</div>' for each in _outputs(cell))
+    return code + "".join(
+        f'<div class="output">{_output(each)}</div>' for each in sanitize.saved_outputs(cell)
+    )
 
 
 def prose_html(cell: Cell, folder: Path | None = None) -> str:
+    """A Markdown cell as HTML, whether or not grading has typeset it already."""
     if cell.source.startswith(sanitize.RENDERED):
         return markup.clean(cell.source)
-    return sanitize.typeset(cell, sanitize.Pictures(), _Folder(folder).get if folder else None)
+    return sanitize.typeset(
+        cell, sanitize.Pictures(), partial(_read_picture, folder.resolve()) if folder else None
+    )
 
 
 def pictures_html(cell: Cell) -> list[str]:
     """Only the pictures among a cell's outputs."""
-    return list(filter(None, (_picture(each.get("data")) for each in _outputs(cell))))
-
-
-def _outputs(cell: Cell) -> Iterator[dict[str, Any]]:
-    saved = cell.saved.get("outputs")
-    return (each for each in (saved if isinstance(saved, list) else ()) if isinstance(each, dict))
+    return list(filter(None, (_picture(each.get("data")) for each in sanitize.saved_outputs(cell))))
 
 
 def _output(output: dict[str, Any]) -> str:
@@ -55,14 +55,11 @@ def _picture(data: object) -> str:
     return f'<img alt="a plot" src="{address}">' if address else ""
 
 
-class _Folder:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder.resolve()
-
-    def get(self, name: str) -> bytes | None:
-        try:
-            file = (self._folder / name).resolve()
-            is_shown = file.is_relative_to(self._folder) and file.stat().st_size <= sanitize.MAX_IMAGE_BYTES
-            return file.read_bytes() if is_shown else None
-        except (OSError, ValueError):
-            return None
+def _read_picture(folder: Path, name: str) -> bytes | None:
+    """A file's bytes, if it lies within the folder and is small enough to show."""
+    try:
+        file = (folder / name).resolve()
+        is_shown = file.is_relative_to(folder) and file.stat().st_size <= sanitize.MAX_IMAGE_BYTES
+        return file.read_bytes() if is_shown else None
+    except (OSError, ValueError):
+        return None

@@ -17,9 +17,10 @@ from autograder.results import CheckResult, rounded, total
 
 @dataclass(frozen=True)
 class ScoreRow:
-    """One question or function. `mark` is a person's, and `remarks` have their points.
+    """The score of one question or function.
 
-    `score` also holds extra credit. `awaiting` says that a person has yet to mark it, or to do so again.
+    `mark` is a person's, and `remarks` have their points. `score` also holds extra credit. `awaiting` says
+    that a person has yet to mark it, or to do so again.
     """
 
     title: str
@@ -35,11 +36,12 @@ class ScoreRow:
 
     @property
     def extra(self) -> float:
+        """The extra credit within `score`."""
         return total([self.score, -((self.automatic or 0) if self.mark is None else self.mark)])
 
     @property
     def losses(self) -> list[tuple[float, Markup]]:
-        """What the checks took for each reason."""
+        """The points that the checks took, with the reason, once for each diagnosis."""
         failed: dict[str, list[CheckResult]] = defaultdict(list)
         for check in self.checks:
             if check.score < check.max_score:
@@ -69,9 +71,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Feedback:
-    """`whole` is the score and the maximum of an assignment that has several notebooks.
+    """All that one page shows.
 
-    Work that is `tested` by its own cells shows their outputs, and needs no verdicts under them.
+    `whole` is the score and the maximum of an assignment that has several notebooks. Work that is `tested` by
+    its own cells shows their outputs, and needs no verdicts under them.
     """
 
     title: str
@@ -87,6 +90,7 @@ class Feedback:
 
 
 def to_html(feedback: Feedback) -> str:
+    """Render the page."""
     score = max(0, total([*(row.score for row in feedback.rows), -feedback.penalty]))
     return (
         templates()
@@ -105,7 +109,7 @@ def to_html(feedback: Feedback) -> str:
 
 
 def _duration(seconds: float) -> str:
-    """As in "2 days, 5 minutes". Under a minute it is empty, since Canvas may not say how late work is."""
+    """A time in words, as "2 days, 5 minutes". Empty under a minute: Canvas may not say how late work is."""
     hours, minutes = divmod(int(seconds // 60), 60)
     counts = {"day": hours // 24, "hour": hours % 24, "minute": minutes}
     return ", ".join(f"{count} {unit}{'s' if count > 1 else ''}" for unit, count in counts.items() if count)

@@ -20,6 +20,7 @@ _PROPERTY_ESCAPES = _ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def publish(results: Sequence[Result]) -> None:
+    """Print an annotation for each failure, and add the scores to the job's summary."""
     for line in islice(_annotations(results), MAX_ANNOTATIONS):
         print(line)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -98,10 +99,8 @@ def _row(result: Result) -> str:
 def _details(result: Result, alone: bool) -> str:
     checks = [check for check in result.checks if alone or check.status != "passed"]
     text = "\n".join([*(printable(f"note: {note}") for note in result.notes), checks_text(checks)])
-    return (
-        f"<details{' open' * alone}><summary>{_line(result.path)}</summary>\n\n"
-        f"<pre>{html.escape(text)}</pre>\n\n</details>\n\n"
-    )
+    tag = "<details open>" if alone else "<details>"
+    return f"{tag}<summary>{_line(result.path)}</summary>\n\n<pre>{html.escape(text)}</pre>\n\n</details>\n\n"
 
 
 def _line(text: str) -> str:

@@ -50,8 +50,10 @@ def checks_html(
 
 def message_html(text: str) -> str:
     """A message of the grader's, in which backquotes mark code."""
+    if not text:
+        return ""
     marked = _CODE.sub(r"<code>\1</code>", escape(text))
-    return text and f'<div style="margin:4px 0;max-width:52em">{marked}</div>'
+    return f'<div style="margin:4px 0;max-width:52em">{marked}</div>'
 
 
 def _suspects(suspects: Sequence[Suspect]) -> str:
@@ -81,15 +83,16 @@ def _evidence(check: CheckResult) -> str:
 
 
 def _picture(picture: Picture) -> str:
+    caption = f"{picture.caption}. " if picture.caption else ""
     return (
-        f'<div style="max-width:30em"><div>{escape(picture.caption and f"{picture.caption}. ")}'
-        "Differences are framed.</div>"
+        f'<div style="max-width:30em"><div>{escape(caption)}Differences are framed.</div>'
         f'<div style="display:flex;flex-wrap:wrap;gap:0 20px">{_grid("Yours", picture.returned, picture)}'
         f"{_grid('Expected', picture.expected, picture)}</div></div>"
     )
 
 
 def _grid(title: str, grid: Grid, picture: Picture) -> str:
+    """A grid as a table, tinted by its values and framed where it differs from the expected one."""
     rows = []
     for row, right, label in zip(grid, picture.expected, picture.labels, strict=True):
         cells = []

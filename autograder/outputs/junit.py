@@ -11,6 +11,7 @@ from autograder.results import CheckResult, Result
 
 
 def to_junit(results: Sequence[Result]) -> str:
+    """The XML document of these results."""
     root = Element("testsuites", name="autograder")
     seen: Counter[str] = Counter()
     for result in results:
@@ -65,5 +66,6 @@ def _properties(result: Result) -> Element:
 
 
 def _count(element: Element) -> None:
+    """Set an element's totals of tests, failures and errors."""
     for name, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
         element.set(name, str(len(element.findall(f".//{tag}"))))

@@ -46,16 +46,17 @@ _BRACKETED = re.compile(r"\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\]", re.S)
 
 
 def embedded(address: str) -> str | None:
+    """The address itself, if it is a `data:` picture. This is the default `FindPicture`."""
     return address if _EMBEDDED.fullmatch(address) else None
 
 
 def render(source: str, find_picture: FindPicture = embedded) -> str:
-    """Markdown with its mathematics, links to the web, and the pictures that `find_picture` gives."""
+    """Render Markdown with its mathematics, links to the web, and the pictures that `find_picture` gives."""
     found = cache(find_picture)
     shown: Counter[str] = Counter()
 
     def a_few_times(address: str) -> str | None:
-        """Or a short text could repeat a large picture without end."""
+        """Find a picture only so often, or a short text could repeat a large one without end."""
         shown[address] += 1
         return found(address) if shown[address] <= MAX_REPEATS else None
 
@@ -81,7 +82,7 @@ def clean(html: str, find_picture: FindPicture = embedded) -> str:
 
 
 def _without_bars(formula: re.Match[str]) -> str:
-    """In a table, the bars of `$|x|$` would end its cell."""
+    """Spell out the bars in a formula such as `$|x|$`, since in a table they would end its cell."""
     return formula[0].replace(r"\|", r"\Vert ").replace("|", r"\vert ")
 
 
@@ -117,9 +118,8 @@ def _bracketed(state: StateInline, silent: bool) -> bool:
     if not (found := _BRACKETED.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.push("math_inline" if found[1] else "math_inline_double", "math", 0).content = (
-            found[1] or found[2]
-        )
+        token = state.push("math_inline" if found[1] else "math_inline_double", "math", 0)
+        token.content = found[1] or found[2]
     state.pos = found.end()
     return True
 
@@ -133,10 +133,8 @@ def _html(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
 
 
 def _link(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """A link that does not lead to the web is shown as typed: it may be code, as in `f[i](x)`."""
-    start = next(
-        token for token in map(tokens.__getitem__, range(index, -1, -1)) if token.type == "link_open"
-    )
+    """Render a link's start or end. Unless it leads to the web it is shown as typed, as in `f[i](x)`."""
+    start = next(tokens[at] for at in range(index, -1, -1) if tokens[at].type == "link_open")
     address, is_open = str(start.attrs["href"]), start is tokens[index]
     if address.startswith(_WEB):
         return f'<a href="{escape(address)}">' if is_open else "</a>"

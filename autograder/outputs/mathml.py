@@ -31,7 +31,7 @@ def typeset(latex: str, *, block: bool) -> str:
     if block and r"\\" in text and r"\begin" not in text:
         text = rf"\begin{{align*}}{text}\end{{align*}}"
     if not _DEFINITION.search(text):
-        with suppress(Exception):  # the converter has a class of its own for each slip
+        with suppress(Exception):  # the converter has a class of its own for each error
             formula = convert_to_element(text, display="block" if block else "inline")
             for node in formula.iter():
                 node.text = _styled(html.unescape(node.text or ""), node.get("mathvariant", ""))

@@ -1,4 +1,4 @@
-"""The autograded notebook: ours, with the student's work and the verdicts put in."""
+"""Builds the autograded notebook: the handout's, with the student's work and the verdicts put in."""
 
 from __future__ import annotations
 
@@ -34,9 +34,10 @@ _METADATA = {
 
 @dataclass(frozen=True)
 class Autograded:
-    """`work` has a digest of each function and written answer that the student attempted.
+    """A submission's autograded notebook, with what decides whether its marks and verdicts still hold.
 
-    If `weighed`, the rubric's points had a part in the verdicts, and other points may give others.
+    `work` has a digest of each function and written answer that the student attempted. If `weighed`, the
+    rubric's points had a part in the verdicts, and other points may give others.
     """
 
     notebook: bytes
@@ -44,8 +45,13 @@ class Autograded:
     weighed: bool
 
 
+def saved_grade_id(cell: Saved) -> str:
+    """nbgrader's id of a well-formed cell in its saved form, or "" if it has none."""
+    return cell["metadata"].get("nbgrader", {}).get("grade_id", "")
+
+
 def cell_points(assignment: Assignment) -> dict[str, float]:
-    """The gradebook's cells: one for each function, and one for each written answer."""
+    """The points of each cell in the gradebook: one for each function, and each written answer."""
     functions = {task.function: assignment.points_of(task.function) for task in assignment.tasks}
     return functions | dict(assignment.rubric.written)
 
@@ -69,7 +75,7 @@ def rebuild(assignment: Assignment, submission: Submission, result: Result) -> A
     cells = list(_cells(assignment, submission))
     work = work_digests(submission)
     for cell in cells:
-        id = cell["metadata"].get("nbgrader", {}).get("grade_id")
+        id = saved_grade_id(cell)
         if id in assignment.rubric.written and id in work:
             work[id] = extend_digest(work[id], sanitize.embedded_pictures(text_of(cell["source"])))
     return Autograded(with_verdicts(cells, assignment, result), work, submission.weighed)
@@ -101,11 +107,12 @@ def work_digests(submission: Submission) -> dict[str, str]:
 
 
 def extend_digest(digest: str, shown: list[Any]) -> str:
-    """An answer's digest, with what a marker sees beside its text: a new picture may have the old name."""
+    """Add to an answer's digest what is shown beside its text: a new picture may have the old name."""
     return hashlib.sha256(orjson.dumps([digest, shown])).hexdigest()[:24] if shown else digest
 
 
 def _cells(assignment: Assignment, submission: Submission) -> Iterator[Saved]:
+    """The handout's cells with the student's work in them, and the student's own cells in between."""
     template, layout, pictures = assignment.template, submission.layout, sanitize.Pictures()
     ours = handout_cells(assignment)
     stubs = {number: name for name, number in template.stubs.items()}
@@ -144,7 +151,7 @@ def _cells(assignment: Assignment, submission: Submission) -> Iterator[Saved]:
 
 
 def _summary(result: Result) -> str:
-    """One block of HTML on one line, inside which Markdown means nothing."""
+    """The lost points and the notes, as one line of HTML, inside which Markdown means nothing."""
 
     def line(text: str) -> str:
         return escape(" ".join(text_of(text).split()))  # a file's name may hold half a character
@@ -163,11 +170,14 @@ def _summary(result: Result) -> str:
         for title, items in lists.items()
         if items
     )
+    if not body:
+        return ""
     style = "border-left:4px solid #9a6700;padding:2px 10px"
-    return body and f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
 
 
 def _function(name: str, submission: Submission, moved: dict[str, str], pictures: sanitize.Pictures) -> Saved:
+    """The source and the outputs to show in the place of a function's stub."""
     found = submission.definitions.get(name)
     if found is None:
         return {"source": f"# {name} was not found in the submission."}
@@ -181,11 +191,12 @@ def _function(name: str, submission: Submission, moved: dict[str, str], pictures
 
 
 def _answer(parts: list[Cell], pictures: sanitize.Pictures, read_file: sanitize.ReadFile) -> str:
-    """Each part is typeset by itself, since two pasted pictures may have the same name."""
+    """A written answer, typeset part by part, since two pasted pictures may have the same name."""
     return "\n\n".join(sanitize.markdown(part, pictures, read_file) for part in parts)
 
 
 def _own(id: str, cell: Cell, pictures: sanitize.Pictures, read_file: sanitize.ReadFile) -> Saved:
+    """A cell that the student added, labelled as theirs."""
     if cell.kind != "code":
         label = sanitize.markdown(Cell("", "markdown", OWN_TEXT.format(cell.place)), pictures)
         return _cell(id, "markdown", f"{label}\n\n{sanitize.markdown(cell, pictures, read_file)}")
@@ -197,7 +208,7 @@ def _own(id: str, cell: Cell, pictures: sanitize.Pictures, read_file: sanitize.R
 
 def _outputs(cell: Cell, pictures: sanitize.Pictures) -> list[Saved]:
     outputs = sanitize.outputs(cell, pictures)
-    return outputs and [sanitize.printed(OWN_OUTPUT), *outputs]
+    return [sanitize.printed(OWN_OUTPUT), *outputs] if outputs else []
 
 
 def _cell(id: str, kind: str, source: str) -> Saved:

@@ -12,7 +12,7 @@ from autograder.results import rounded
 
 @cache
 def templates(*more: Path) -> jinja2.Environment:
-    """Those of this folder, and of some more."""
+    """The Jinja environment with this folder's templates, and those in the folders `more`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([*more, Path(__file__).parent]),
         autoescape=True,

@@ -12,7 +12,10 @@ from autograder.results import Result
 
 
 def announce(result: Result) -> Result:
-    """For the fixture that grades. Without a score every test is an error, and none a failure."""
+    """Publish a result to GitHub Actions, and fail if it has no score. Return it.
+
+    Call it in the fixture that grades, so that without a score every test is an error, and none a failure.
+    """
     if os.environ.get("GITHUB_ACTIONS") == "true":
         print()  # a command counts only at the start of a line
         publish([result])

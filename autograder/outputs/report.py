@@ -17,6 +17,8 @@ BINS = 10
 
 @dataclass
 class MistakeTally:
+    """Who made one mistake, which checks found it, and how it was worded."""
+
     students: dict[str, Standing] = field(default_factory=dict)
     diagnoses: Counter[str] = field(default_factory=Counter)
     checks: Counter[str] = field(default_factory=Counter)
@@ -31,7 +33,10 @@ def to_html(
     *,
     is_file: bool = True,
 ) -> str:
-    """`links` gives the address of a student's feedback page; `absent` names those who sent nothing."""
+    """Render the class page.
+
+    `links` gives the address of a student's feedback page; `absent` names those who sent nothing.
+    """
     standings = sorted(standings, key=lambda standing: (_sort_key(standing.label), standing.student))
     graded = [(standing, standing.result) for standing in standings if standing.result]
     scores = [standing.automatic for standing, _ in graded]
@@ -46,7 +51,8 @@ def to_html(
                 mistakes[name].students[standing.student] = standing
                 mistakes[name].checks[check.id] += 1
                 # A diagnosis of this mistake alone is the better example.
-                mistakes[name].diagnoses[check.diagnosis] += 1 if check.mistakes[1:] else len(graded) + 1
+                weight = 1 if len(check.mistakes) > 1 else len(graded) + 1
+                mistakes[name].diagnoses[check.diagnosis] += weight
 
     return (
         templates()
@@ -87,5 +93,7 @@ def _sort_key(name: str) -> str:
 
 
 def _mistakes(check: CheckResult) -> tuple[str, ...]:
-    """A failure with no known cause counts too: many of them may mean a fault in the assignment."""
-    return check.mistakes or ((f"{check.id}: other failures",) if check.status == "failed" else ())
+    """The names to count a check under. Unexplained failures have one: many may mean a faulty assignment."""
+    if check.status == "failed" and not check.mistakes:
+        return (f"{check.id}: other failures",)
+    return check.mistakes

@@ -11,7 +11,7 @@ _PARTLY = "This is not right, but the mistake costs only some of the function's 
 
 
 def revealed(checks: Iterable[CheckResult], reveal: str) -> list[CheckResult]:
-    """With "mistake" a failed check keeps only its diagnosis, and with "verdict" only its points."""
+    """Cut each failed check: with "mistake" to its diagnosis, and with "verdict" to its points."""
     return [_cut(check, reveal) if check.status == "failed" else check for check in checks]
 
 

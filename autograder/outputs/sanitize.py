@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from autograder.intake.notebook import Cell, text_of
 from autograder.outputs import markup
+from autograder.outputs.text import without_colours
 
 # Gives the bytes of a file beside the notebook, or None.
 ReadFile = Callable[[str], bytes | None]
@@ -27,7 +28,7 @@ MAX_IMAGE_BYTES = 20 << 20
 
 _IMAGES = {"image/png": "iVBORw0KGg", "image/jpeg": "/9j/"}  # how each begins, in base64
 _BASE64 = f"{string.ascii_letters}{string.digits}+/".encode()
-_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f]")
+_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f]")
 _INLINE_IMAGE = re.compile(r"data:(image/[a-z]++);base64,([A-Za-z0-9+/=]++)")
 
 
@@ -38,6 +39,7 @@ class Pictures:
         self._room = MAX_IMAGE_BYTES
 
     def take(self, bundle: object) -> dict[str, str]:
+        """The image in an output's bundle, as `{type: base64}`. Empty if it has none that is allowed."""
         for kind, signature in _IMAGES.items():
             if isinstance(bundle, dict) and kind in bundle:
                 text = text_of(bundle[kind]).replace("\n", "")
@@ -47,11 +49,12 @@ class Pictures:
         return {}
 
     def address(self, bundle: object) -> str | None:
+        """The image that `take` allows, as a `data:` address."""
         return next((f"data:{kind};base64,{text}" for kind, text in self.take(bundle).items()), None)
 
 
 def _is_base64(text: str) -> bool:
-    """Several times quicker than decoding it."""
+    """Whether the text is valid base64. This is several times quicker than decoding it."""
     rest = text.encode().translate(None, _BASE64).decode()
     return len(text) % 4 == 0 and rest in ("", "=", "==") and text.endswith(rest)
 
@@ -68,7 +71,8 @@ def typeset(cell: Cell, pictures: Pictures, read_file: ReadFile | None = None) -
     attached = dict(saved) if isinstance(saved, dict) else {}
 
     def attach(found: re.Match[str]) -> str:
-        attached[name := f"inline-{len(attached)}"] = {found[1]: found[2]}
+        name = f"inline-{len(attached)}"
+        attached[name] = {found[1]: found[2]}
         return f"attachment:{name}"
 
     def find(address: str) -> str | None:
@@ -85,18 +89,21 @@ def typeset(cell: Cell, pictures: Pictures, read_file: ReadFile | None = None) -
 
 
 def embedded_pictures(html: str) -> list[str]:
+    """The base64 text of each picture that the HTML embeds."""
     return [found[2] for found in _INLINE_IMAGE.finditer(html)]
+
+
+def saved_outputs(cell: Cell) -> list[dict[str, Any]]:
+    """The cell's outputs as they were saved, without any that is malformed."""
+    saved = cell.saved.get("outputs")
+    return [output for output in saved if isinstance(output, dict)] if isinstance(saved, list) else []
 
 
 def outputs(cell: Cell, pictures: Pictures) -> list[dict[str, Any]]:
     """The cell's saved outputs, as images and plain text."""
-    saved = cell.saved.get("outputs")
-    saved = saved if isinstance(saved, list) else []
     kept: list[dict[str, Any]] = []
     room = MAX_TEXT
-    for output in saved:
-        if not isinstance(output, dict):
-            continue
+    for output in saved_outputs(cell):
         if len(kept) == MAX_OUTPUTS:
             return [*kept, printed("[further outputs are left out]")]
         data = output.get("data")
@@ -114,13 +121,15 @@ def outputs(cell: Cell, pictures: Pictures) -> list[dict[str, Any]]:
 
 
 def printed(text: str) -> dict[str, Any]:
+    """A notebook's output that shows this text."""
     return {"output_type": "stream", "name": "stdout", "text": text if text.endswith("\n") else text + "\n"}
 
 
 def plain_text(text: str, limit: int) -> str:
-    """The start of a program's output, without its colours."""
-    return _COLOURS.sub("", shorten(text, limit))
+    """The start of a program's output, without its colours and control characters."""
+    return _CONTROLS.sub("", without_colours(shorten(text, limit)))
 
 
 def shorten(text: str, limit: int) -> str:
+    """The first `limit` characters, and a note of how many were left out."""
     return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters]"

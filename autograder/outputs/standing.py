@@ -34,10 +34,12 @@ class Standing:
 
     @property
     def late(self) -> bool:
+        """Whether it came after the student's deadline."""
         return self.seconds_late > 0
 
     @property
     def final(self) -> bool:
+        """Whether it has a score, and nothing left to mark."""
         return self.result is not None and not self.awaiting
 
     @property
@@ -47,4 +49,5 @@ class Standing:
 
     @property
     def label(self) -> str:
+        """The student's name, or else their id."""
         return self.name or self.student

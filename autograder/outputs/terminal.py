@@ -8,10 +8,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from autograder.outputs.text import checks_text, printable
+from autograder.outputs.text import checks_text, one_line, printable
 from autograder.results import Result
 
 T = TypeVar("T")
+
+_RED, _GREEN, _YELLOW = 31, 32, 33
 
 
 def tolerate_any_console() -> None:
@@ -21,6 +23,7 @@ def tolerate_any_console() -> None:
 
 
 def progress(items: Iterable[T], total: int, label: str = "Grading") -> Iterator[T]:
+    """Yield the items, and show a bar if standard error is a terminal."""
     if total < 2 or not sys.stderr.isatty():
         yield from items
         return
@@ -29,8 +32,15 @@ def progress(items: Iterable[T], total: int, label: str = "Grading") -> Iterator
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # It is redrawn from here, with no thread of its own, since workers are forked while it shows.
-    plain = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False, "transient": True}
-    with Progress(*columns, console=Console(stderr=True), **plain) as bar:  # type: ignore[arg-type]
+    bar = Progress(
+        *columns,
+        console=Console(stderr=True),
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        transient=True,
+    )
+    with bar:
         task = bar.add_task(label, total=total)
         for done, item in enumerate(items, 1):
             bar.update(task, completed=done, refresh=done % (total // 100 + 1) == 0)
@@ -38,24 +48,29 @@ def progress(items: Iterable[T], total: int, label: str = "Grading") -> Iterator
 
 
 def show(results: Sequence[Result]) -> None:
-    """A line for each submission. A single one is also explained in full."""
+    """Print a table with a line for each submission. A single one is also explained in full."""
     if len(results) == 1:
-        print(
-            *(printable(f"note: {note}") for note in results[0].notes),
-            checks_text(results[0].checks),
-            "",
-            sep="\n",
-        )
-    names = [_one_line(result.path) for result in results]
+        for note in results[0].notes:
+            print(printable(f"note: {note}"))
+        print(checks_text(results[0].checks), end="\n\n")
+    names = [one_line(result.path) for result in results]
     width = min(max(map(_width, ["submission", *names])), 60)
     print(f"{'submission':<{width}}  {'score':>9}  remarks")
     for name, result in zip(names, results, strict=True):
-        score = "-" if result.score is None else f"{result.score:g}/{result.max_score:g}"
-        colour = 31 if result.score is None else 32 if result.score == result.max_score else 33
-        score = f"\033[{colour}m{score:>9}\033[0m" if sys.stdout.isatty() else f"{score:>9}"
-        print(f"{name}{' ' * (width - _width(name))}  {score}  {_one_line(_remarks(result))}".rstrip())
+        padding = " " * (width - _width(name))
+        print(f"{name}{padding}  {_score(result)}  {one_line(_remarks(result))}".rstrip())
     if any(result.confinement == "none" for result in results):
         print("\nThe code ran unconfined: it could have read the solutions, or changed this machine.")
+
+
+def _score(result: Result) -> str:
+    """The table's cell for a score, in colour on a terminal."""
+    if result.score is None:
+        text, colour = "-", _RED
+    else:
+        text = f"{result.score:g}/{result.max_score:g}"
+        colour = _GREEN if result.score == result.max_score else _YELLOW
+    return f"\033[{colour}m{text:>9}\033[0m" if sys.stdout.isatty() else f"{text:>9}"
 
 
 def _remarks(result: Result) -> str:
@@ -69,9 +84,6 @@ def _remarks(result: Result) -> str:
     return ", ".join([*result.mistakes, *unnamed, *skipped])
 
 
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
-
-
 def _width(text: str) -> int:
+    """How many columns the text takes on a terminal."""
     return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)

@@ -14,13 +14,24 @@ MAX_SUSPECT_CHARACTERS = 300
 _CONTROLS = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _COMMANDS = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)", re.M)
 
 
 def printable(text: str) -> str:
-    """Text that a terminal or a CI log shows, and does not obey."""
+    """Escape whatever a terminal or a CI log would obey: control characters and workflow commands."""
     text = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
     return _COMMANDS.sub(lambda found: found[0] + " ", text)
+
+
+def one_line(text: str) -> str:
+    """Printable text whose line breaks are escaped too."""
+    return printable(text).replace("\n", "\\n")
+
+
+def without_colours(text: str) -> str:
+    """A program's output without its ANSI escape sequences."""
+    return _COLOURS.sub("", text)
 
 
 def explain(check: CheckResult) -> str:
@@ -41,7 +52,7 @@ def quoted_line(suspect: Suspect) -> str:
     line = suspect.source.strip()
     if len(line) > MAX_SUSPECT_CHARACTERS:
         line = line[:MAX_SUSPECT_CHARACTERS] + " ..."
-    return printable(line).replace("\n", "\\n")
+    return one_line(line)
 
 
 def suspects_text(suspects: Sequence[Suspect]) -> str:
@@ -54,7 +65,10 @@ def suspects_text(suspects: Sequence[Suspect]) -> str:
 
 
 def without_repeats(checks: Sequence[CheckResult]) -> Iterator[CheckResult]:
-    """Each explanation once: an exception, or a stub, says the same for every check of its function."""
+    """The checks, with each explanation of a function given only once.
+
+    An exception, or a stub, says the same for every check of its function.
+    """
     said: dict[tuple[str, str], CheckResult] = {}
     for check in checks:
         first = said.setdefault((check.function, check.message), check)
@@ -68,12 +82,13 @@ def without_repeats(checks: Sequence[CheckResult]) -> Iterator[CheckResult]:
 
 
 def points_text(check: CheckResult) -> str:
-    """As "2/3", or as "?/3" without a verdict."""
+    """A check's points, as "2/3", or as "?/3" without a verdict."""
     score = "?" if check.status == "undecided" else f"{check.score:g}"
     return f"{score}/{check.max_score:g}"
 
 
 def checks_text(checks: Sequence[CheckResult]) -> str:
+    """A line for each check, with its explanation indented below it."""
     lines = []
     for check in without_repeats(checks):
         lines.append(f"{check.status:<13} {check.id}  {points_text(check)}  {check.title}")
