@@ -26,7 +26,7 @@ class Scorer:
         self.seeds = seeds
         catalogue = Catalogue(assignment)
         catalogue.edits = []  # naming a mistake takes time, and changes no verdict
-        self._place, self._timer = cache(catalogue.place), _ResultExaminer()
+        self._place, self._timer = cache(catalogue.place), _ResultOnlyTimer()
         self._arrays = catalogue.arrays
         self._keys = {
             (task.function, seed): catalogue.key(task, seed) for task in assignment.tasks for seed in seeds
@@ -57,7 +57,7 @@ class Scorer:
         return None
 
 
-class _ResultExaminer:
+class _ResultOnlyTimer:
     """A timer that judges what a race returns, and not how long it takes."""
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""Checks and expected values in, one result record out."""
+"""Grades submissions by an assignment's checks. `grader.py` follows one from its files to its result."""

@@ -24,7 +24,10 @@ from autograder.runner.child.methods import with_methods
 
 
 def find_course(course: Path | None, name: str) -> Path:
-    """In CI the working directory is a student's, so its checks are never loaded unasked."""
+    """The course to grade with: the given one, or else the built-in kit.
+
+    In CI the working directory is a student's, so its checks are never loaded unasked.
+    """
     if course is not None:
         return course
     here = Path.cwd().resolve()
@@ -38,6 +41,8 @@ def find_course(course: Path | None, name: str) -> Path:
 
 @dataclass(frozen=True)
 class Assignment:
+    """An assignment's tasks, rubric and notebook, and the paths of its files in the course at `root`."""
+
     root: Path
     name: str
     notebook: Path
@@ -56,7 +61,11 @@ class Assignment:
         notebook: str = "",
         tasks: Sequence[Task] = (),
     ) -> Assignment:
-        """`notebook` is needed only where the folder holds several. Given `tasks`, no checks are loaded."""
+        """Read the assignment `name` of the course at `root`. Raises UsageError if it is faulty.
+
+        `rubric_file` overrides keys of its rubric. `notebook` is needed only where the folder holds several.
+        Given `tasks`, no checks are loaded.
+        """
         root = root.resolve()
         if root == KIT and not (root / name / RUBRIC).is_file() and name in builtin_assignments():
             root = builtin_assignments()[name].parent
@@ -78,8 +87,16 @@ class Assignment:
         files = [folder / RUBRIC, *([rubric_file] if rubric_file else [])]
         rubric = read_rubric(files, tasks, list(template.questions))
         template.read_files(folder, rubric.handout)
-        datasets = root / "datasets", KIT / "datasets"
-        assignment = cls(root, name, notebooks[0], tasks, rubric, template, datasets, replacements)
+        assignment = cls(
+            root=root,
+            name=name,
+            notebook=notebooks[0],
+            tasks=tasks,
+            rubric=rubric,
+            template=template,
+            dataset_folders=(root / "datasets", KIT / "datasets"),
+            replacements=replacements,
+        )
         authored = [
             *(folder / "checks").rglob("*.py"),
             assignment.private_checks_file,
@@ -90,6 +107,7 @@ class Assignment:
 
     @property
     def folder(self) -> Path:
+        """The folder of the notebook, the checks and the rubric."""
         return self.root / self.name
 
     def open_data(self) -> Data:
@@ -105,9 +123,11 @@ class Assignment:
 
     @property
     def max_score(self) -> float:
+        """The points of all checks, without those of written answers."""
         return total(self.rubric.points.values())
 
     def points_of(self, function: str) -> float:
+        """The points of one function's checks."""
         checks = (check for task in self.tasks if task.function == function for check in task.checks)
         return total(self.rubric.points[check.id] for check in checks)
 

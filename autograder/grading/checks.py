@@ -27,7 +27,7 @@ Scenario = Callable[["Trial"], Iterator[tuple[str, Any]]]
 
 
 class Mistake(NamedTuple):
-    """An id for reports and `[costs]` (or "" if the mistake has no name), and what to tell the student.
+    """One thing that is wrong: its id for reports and `[costs]` ("" if it has none), and what to say.
 
     `variables` are the kinds of notebook variable that can be behind it: "array", "count" or "number".
     """
@@ -64,7 +64,9 @@ class Undecided(Exception):
 
 @dataclass(frozen=True)
 class Check:
-    """`judge` is a scenario, or else raises Wrong or returns, perhaps with a remark.
+    """One scored test of a student's code.
+
+    `judge` is a scenario, or else raises Wrong or returns, perhaps with a remark.
 
     It runs once all of `needs` pass. In the grade, the solution takes the place of each of its `stand_ins`
     that has failed its own checks. If it is `paired` with them, as a backward pass is with its forward pass,
@@ -84,6 +86,7 @@ class Check:
 
     @property
     def is_scenario(self) -> bool:
+        """Whether it yields values, to be compared with the solution's."""
         return inspect.isgeneratorfunction(self.judge)
 
     @property
@@ -94,7 +97,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Task:
-    """`function` is the name of a graded function or class, or of a method of the class `method_of`."""
+    """A graded function with its checks. `function` may also name a class, or a method of `method_of`."""
 
     function: str
     checks: Sequence[Check]
@@ -117,7 +120,7 @@ class Task:
     method_of: str = ""
 
     def load_source(self, data: Data) -> Any:
-        """The second argument of this task's problems."""
+        """Load the data that this task's problems get as their second argument."""
         return data.load(self.source) if self.source else None
 
     def dependencies(self, tasks: Iterable[Task]) -> list[Task]:

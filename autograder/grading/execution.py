@@ -28,11 +28,11 @@ ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 
 
 class ProgramRun:
-    """Takes a child through a program, and a new child through it again whenever one is lost.
+    """Runs a program's statements in a child, and again in a new child whenever one is lost.
 
-    A statement that hangs, ends the process or fills its memory is dropped, and not run again. Once the
-    budget is spent, the next child scouts: it skips what is known to be slow on its way to what is new.
-    Of that, only what the functions seem to need is made up for, until `start_over` is called.
+    A statement that hangs, ends the process or fills its memory is dropped, and not run again. Once the time
+    budget is spent, a new child skips the statements that are known to be slow, unless the graded functions
+    seem to need them. `start_over` runs those too.
     """
 
     def __init__(
@@ -77,11 +77,13 @@ class ProgramRun:
             self._session.close()
 
     def finish(self) -> None:
-        """Run the rest. What lacked a name is tried again, since cells may be saved out of order."""
+        """Run to the end, and retry what raised a NameError, since cells may be saved out of order."""
         self.advance(len(self._program.steps))
         for _ in range(MAX_RETRIES):
             before = len(self.succeeded)
-            self._queue += sorted(number for number, bad in self._failed.items() if bad.error == "NameError")
+            self._queue += sorted(
+                number for number, outcome in self._failed.items() if outcome.error == "NameError"
+            )
             self.advance(self._position)
             if len(self.succeeded) == before:
                 break
@@ -95,7 +97,7 @@ class ProgramRun:
         """Go back to the top, to run what was left out for the sake of the budget. False if nothing was."""
         if not self._has_skipped and not self._cut_short:
             return False
-        self._second_chances = set(sorted(self._cut_short, key=self._promise)[-SECOND_CHANCES:])
+        self._second_chances = set(sorted(self._cut_short, key=self._setup_likelihood)[-SECOND_CHANCES:])
         for number in self._second_chances:
             del self._dropped[number]
         self._thorough = True
@@ -104,19 +106,21 @@ class ProgramRun:
         self._session.close()
         return True
 
-    def clear_the_way(self, mistakes: Collection[str]) -> bool:
+    def drop_interfering(self, mistakes: Collection[str]) -> bool:
         """Drop the experiments whose memory or threads may be behind these mistakes. False if none are."""
-        suspects = set()
+        interfering = set()
         if "memory-limit" in mistakes:
             statements = {number: self._program.steps[number].statement for number in self.succeeded}
-            suspects = {
-                n for n, each in statements.items() if each.may_be_slow and not each.reads & self._state
+            interfering = {
+                n
+                for n, each in statements.items()
+                if each.may_be_slow and not each.reads & self._shared_state
             }
         if not {"time-limit", "too-slow", "resource-limit"}.isdisjoint(mistakes):
-            suspects |= self._left_threads
-        suspects -= {*self._needed, *self._dropped}
-        self._dropped |= dict.fromkeys(suspects, Stopped("resource-limit", "was in the way"))
-        return bool(suspects)
+            interfering |= self._left_threads
+        interfering -= {*self._needed, *self._dropped}
+        self._dropped |= dict.fromkeys(interfering, Stopped("resource-limit", "was in the way"))
+        return bool(interfering)
 
     def context(self, function: str) -> FileContext:
         """What went wrong so far among the statements that a function may need."""
@@ -130,8 +134,10 @@ class ProgramRun:
             *self._dropped,
             *(n for n, step in enumerate(steps) if step.statement.error),
         }
-        for number in sorted(troubled and troubled & self._program.dependencies.needed_by([function])):
-            step, bad = steps[number], self._failed.get(number)
+        if troubled:
+            troubled &= self._program.dependencies.needed_by([function])
+        for number in sorted(troubled):
+            step, outcome = steps[number], self._failed.get(number)
             where = f"{step.place}, line {step.statement.line}"
             if step.statement.error:
                 cause = syntax_error(f"{step.place}, {step.statement.error}")
@@ -140,11 +146,11 @@ class ProgramRun:
                 cause = Wrong(
                     Mistake(stopped.mistake, text), evidence=f"{where}: {_first_line(step.statement.source)}"
                 )
-            elif bad and bad.error == "SyntaxError" and not bad.frames:
-                cause = syntax_error(f"{where}: SyntaxError: {bad.detail.partition(' (<')[0]}")
+            elif outcome and outcome.error == "SyntaxError" and not outcome.frames:
+                cause = syntax_error(f"{where}: SyntaxError: {outcome.detail.partition(' (<')[0]}")
             else:
-                if bad:
-                    skipped.append(f"{(bad.frames or [where])[0]}  ({bad.error}: {bad.detail})")
+                if outcome:
+                    skipped.append(f"{(outcome.frames or [where])[0]}  ({outcome.error}: {outcome.detail})")
                     failed |= dict.fromkeys(step.statement.binds, skipped[-1])
                     if step.statement.kind in ASSIGNMENTS:
                         assigned |= step.statement.binds
@@ -158,24 +164,23 @@ class ProgramRun:
         """The errors of the statements that were to bring a graded function from a file that is not there."""
         causes = ("ModuleNotFoundError", "ImportError", "FileNotFoundError", "OSError")
         return [
-            bad.detail
-            for number, bad in self._failed.items()
-            if number in self._needed and (bad.error in causes or "not found" in bad.detail)
+            outcome.detail
+            for number, outcome in self._failed.items()
+            if number in self._needed and (outcome.error in causes or "not found" in outcome.detail)
         ]
 
     def notes(self) -> list[str]:
-        notes = []
-        if self._dropped:
-            steps = [self._program.steps[number] for number in sorted(self._dropped)]
-            places = [f"{step.place}, line {step.statement.line}" for step in steps]
-            more = "; and others" if places[5:] else ""
-            notes.append(
-                "Code that took too much time or memory, or ended Python, was left out: "
-                f"{'; '.join(places[:5])}{more}."
-            )
-        return notes
+        """A note for the student on the statements that were dropped, if any were."""
+        if not self._dropped:
+            return []
+        steps = [self._program.steps[number] for number in sorted(self._dropped)]
+        places = "; ".join(f"{step.place}, line {step.statement.line}" for step in steps[:5])
+        if len(steps) > 5:
+            places += "; and others"
+        return [f"Code that took too much time or memory, or ended Python, was left out: {places}."]
 
     def _run(self, number: int) -> None:
+        """Run one step, unless it is dropped or skipped, and record how it ended and what it took."""
         step = self._program.steps[number]
         statement = step.statement
         if statement.error or number in self._dropped:
@@ -183,7 +188,7 @@ class ProgramRun:
         if number in self._slow and number not in self._kept and self._seconds_left <= 0:
             self._skipped.add(number)
             return
-        limits = self._allowance(number)
+        limits = self._step_limits(number)
         stub = "".join(statement.binds.intersection(self._functions)) if statement.stub else ""
         try:
             outcome = self._session.run(
@@ -221,8 +226,8 @@ class ProgramRun:
                 f"{self._program.name}: its cells take more than the limit of {total:g} s to run"
             )
 
-    def _allowance(self, number: int) -> Limits:
-        """The limits on a step."""
+    def _step_limits(self, number: int) -> Limits:
+        """The limits on a step: the full ones if a function needs it, or else a share of the budget."""
         statement, names = self._program.steps[number].statement, self._program.dependencies
         if statement.kind in IMPORTS:
             return self._limits
@@ -239,11 +244,11 @@ class ProgramRun:
         seconds = max(seconds, MIN_SECONDS, 2 * self._slow.get(number, 0))
         return replace(self._limits, cpu_seconds=seconds, wall_seconds=seconds)
 
-    def _promise(self, number: int) -> tuple[bool, bool, bool, int]:
-        """Sorts the steps that look most like set-up last."""
+    def _setup_likelihood(self, number: int) -> tuple[bool, bool, bool, int]:
+        """A sort key that puts last the steps which look most like set-up, not like experiments."""
         statement = self._program.steps[number].statement
         return (
-            number in self._needed or bool(statement.reads & self._state),
+            number in self._needed or bool(statement.reads & self._shared_state),
             statement.reads.isdisjoint(self._functions),
             statement.kind not in (ast.For, ast.While),
             number,
@@ -266,7 +271,7 @@ class ProgramRun:
         }
 
     @cached_property
-    def _state(self) -> set[str]:
+    def _shared_state(self) -> set[str]:
         """The variables that graded functions read, and the other functions that read them too.
 
         A statement that uses one of these could change what a graded function does.

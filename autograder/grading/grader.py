@@ -42,7 +42,11 @@ class Grader:
         close_calls: Path | None = None,
         search: bool = True,
     ) -> None:
-        """Without `search`, failed checks get no suspects."""
+        """Prepare to grade an assignment.
+
+        `private` are further paths that students' code must not read. `close_calls` is a folder that keeps
+        speed verdicts. Without `search`, failed checks get no suspects.
+        """
         self._search = search
         self._close_calls = CloseCalls(close_calls)
         self._assignment, self._unconfined = assignment, unconfined
@@ -55,6 +59,10 @@ class Grader:
         self._failed_starts: list[str] = []
 
     def grade(self, upload: Upload) -> tuple[Result, Submission | None]:
+        """The result of an upload, with the submission as it was graded, or None if it was not.
+
+        It raises nothing: a failure becomes the result's status.
+        """
         assignment = self._assignment
         try:
             submission = read_submission(upload, assignment.template)
@@ -84,6 +92,7 @@ class Grader:
             return grader_error(assignment, upload.path, error), None
 
     def close(self) -> None:
+        """End the runner and its children. The next submission starts a new one."""
         runner, self._runner = self._runner, None
         if runner:
             self._threads.restore_original_limits()
@@ -95,6 +104,7 @@ class Grader:
                 runner.close()
 
     def _open(self) -> Runner:
+        """Start the runner that students' code runs in, and the stopwatch."""
         rubric = self._assignment.rubric
         require_installed(rubric)
         settings = Settings(
@@ -124,6 +134,7 @@ class Grader:
 
 
 def grader_error(assignment: Assignment, path: str, error: BaseException) -> Result:
+    """The result of a submission that was not graded, through no fault of the student's."""
     authored = assignment.folder, assignment.reference_file.parent
     cause = str(error) if isinstance(error, GraderError) else describe_fault(error, *authored)
     return Result(path, "grader-error", assignment.max_score, error=cause)

@@ -25,63 +25,64 @@ MAX_MESSAGE = 6000
 
 
 def not_attempted(task: Task, rubric: Rubric, message: str) -> list[CheckResult]:
+    """The results of a task that was not attempted, without running its checks."""
     return [_result(task, check, rubric, "not-attempted", message) for check in task.checks]
 
 
 def all_failed(task: Task, rubric: Rubric, wrong: Wrong) -> list[CheckResult]:
+    """The results of a task whose checks all fail for one cause, without running them."""
     return [_failed(task, check, rubric, wrong, Deductions({})) for check in task.checks]
 
 
 def judge(
     trial: Trial, context: FileContext | None = None, others: Sequence[CheckResult] = ()
 ) -> list[CheckResult]:
-    """Run each check of the trial's task. `others` are the results of the tasks that it leans on."""
-    task, rubric, deductions = trial.key.task, trial.rubric, Deductions(trial.rubric.costs)
+    """Run and score each check of the trial's task. `others` are the results of the tasks it depends on."""
+    task, deductions = trial.key.task, Deductions(trial.rubric.costs)
+    context = context or FileContext()
     results = {result.id: result for result in others}
     for check in task.checks:
-        unmet = [
-            results[id] for id in check.needs if results[id].status != "passed" and not results[id].costed
-        ]
-        try:
-            if unmet:
-                result = _result(task, check, rubric, *_waiting(task, unmet))
-            else:
-                result = _result(task, check, rubric, "passed", run_check(check, trial, others, context))
-        except Undecided as undecided:
-            result = _result(task, check, rubric, "undecided", str(undecided))
-        except NotAttempted as untouched:
-            if dropped := dropped_result(untouched, trial):
-                result = _failed(task, check, rubric, dropped, deductions)
-            else:
-                result = _result(task, check, rubric, "not-attempted", str(untouched))
-        except Stopped as stopped:
-            hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
-            wrong = Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))
-            result = _failed(task, check, rubric, wrong, deductions)
-        except Wrong as wrong:
-            if isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError":
-                result = _result(task, check, rubric, "not-attempted", _unfinished(task, wrong))
-            else:
-                result = _failed(
-                    task,
-                    check,
-                    rubric,
-                    in_context(wrong, trial.begin(check), context or FileContext()),
-                    deductions,
-                )
-        results[check.id] = result
+        needed = [results[id] for id in check.needs]
+        if unmet := [each for each in needed if each.status != "passed" and not each.costed]:
+            results[check.id] = _result(task, check, trial.rubric, *_waiting(task, unmet))
+        else:
+            results[check.id] = _judge_check(check, trial, context, others, deductions)
     return [results[check.id] for check in task.checks]
+
+
+def _judge_check(
+    check: Check, trial: Trial, context: FileContext, others: Sequence[CheckResult], deductions: Deductions
+) -> CheckResult:
+    """Run one check, and turn the way in which it ends into a result."""
+    task, rubric = trial.key.task, trial.rubric
+    try:
+        return _result(task, check, rubric, "passed", run_check(check, trial, others, context))
+    except Undecided as undecided:
+        return _result(task, check, rubric, "undecided", str(undecided))
+    except NotAttempted as untouched:
+        failure = dropped_result(untouched, trial)
+        if failure is None:
+            return _result(task, check, rubric, "not-attempted", str(untouched))
+    except Stopped as stopped:
+        hint = " Look for a loop that never ends." if stopped.mistake == "time-limit" else ""
+        failure = Wrong(Mistake(stopped.mistake, f"Your function {stopped}.{hint}"))
+    except Wrong as wrong:
+        if isinstance(wrong, Raised) and wrong.outcome.error == "NotImplementedError":
+            return _result(task, check, rubric, "not-attempted", _unfinished(task, wrong))
+        failure = in_context(wrong, trial.begin(check), context)
+    return _failed(task, check, rubric, failure, deductions)
 
 
 def run_check(
     check: Check, trial: Trial, others: Sequence[CheckResult] = (), context: FileContext | None = None
 ) -> str:
-    """Give a check's remark if it passes, or else raise Wrong with all that it found."""
+    """Run a check, with stand-ins if it needs them. Return its remark, or raise Wrong if it fails."""
     unbound = context.failed if context else ()
     return with_stand_ins(partial(_run_once, check, trial), trial.begin(check), others, unbound)
 
 
 def _run_once(check: Check, trial: Trial) -> str:
+    """Run a check, and raise one Wrong for its own failure and all the rules that were broken."""
     trial = trial.begin(check, trial.key.played(check).in_place if check.is_scenario else ())
     failures: list[Wrong] = []
     remark = None
@@ -100,7 +101,10 @@ def _run_once(check: Check, trial: Trial) -> str:
 
 
 def _run_plain(check: Check, trial: Trial) -> str | None:
-    """Run a check that is no scenario. It fails code whose result it trips over, if not the solution's."""
+    """Run a check that is no scenario.
+
+    If the check's own code trips over a result, the student fails it, unless it trips on the solution too.
+    """
     try:
         remark = check.judge(trial)
     except FORM_ERRORS as error:
@@ -113,7 +117,7 @@ def _run_plain(check: Check, trial: Trial) -> str | None:
 
 
 def _merged(failures: Sequence[Wrong]) -> Wrong:
-    """An exception stands alone, since whatever follows it may be its doing."""
+    """Join a check's failures into one. A first exception stands alone, since it may cause the rest."""
     first = failures[0]
     if isinstance(first, Raised) or len(failures) == 1:
         return first
@@ -135,15 +139,15 @@ def _waiting(task: Task, unmet: Sequence[CheckResult]) -> tuple[str, str]:
 
 
 def _unfinished(task: Task, raised: Raised) -> str:
+    """The message for a function that raised NotImplementedError."""
     text = f"{task.function} is not finished: it still raises NotImplementedError"
-    return (
-        f"{text}, at {raised.outcome.frames[-1].partition(': ')[0]}."
-        if raised.outcome.frames[1:]
-        else f"{text}."
-    )
+    if len(raised.outcome.frames) > 1:
+        text += f", at {raised.outcome.frames[-1].partition(': ')[0]}"
+    return f"{text}."
 
 
 def _failed(task: Task, check: Check, rubric: Rubric, wrong: Wrong, deductions: Deductions) -> CheckResult:
+    """The result of a failed check, with partial credit if all its mistakes have a cost."""
     ids = tuple(dict.fromkeys(mistake.id for mistake in wrong.mistakes))
     costed = deductions.covers(ids)
     score, cost = deductions.charge(ids, rubric.points[check.id]) if costed else (0, "")
@@ -158,5 +162,12 @@ def _result(task: Task, check: Check, rubric: Rubric, status: Any, message: str)
     points = rubric.points[check.id]
     # An exception's text may hold half a character, which no file could store.
     message = message[:MAX_MESSAGE].encode(errors="replace").decode()
-    score = points if status == "passed" else 0
-    return CheckResult(check.id, check.title, task.function, status, score, points, message=message)
+    return CheckResult(
+        id=check.id,
+        title=check.title,
+        function=task.function,
+        status=status,
+        score=points if status == "passed" else 0,
+        max_score=points,
+        message=message,
+    )

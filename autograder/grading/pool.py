@@ -40,9 +40,10 @@ class Completed(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
-    """`private` are further paths that students' code must not be able to read.
+    """Where and how submissions are graded.
 
-    `close_calls` is a folder that keeps speed verdicts from one run to the next.
+    `private` are further paths that students' code must not be able to read. `close_calls` is a folder that
+    keeps speed verdicts from one run to the next.
     """
 
     jobs: int | None = None

@@ -1,11 +1,10 @@
-"""rubric.toml: what an instructor may tune."""
+"""Reads and validates rubric.toml, which holds the points and all else that an instructor may tune."""
 
 from __future__ import annotations
 
 import difflib
-import math
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +26,7 @@ DEFAULTS: dict[str, Any] = {
     **{f"limits.{name}": value for name, value in vars(Limits()).items()},
 }
 REVEAL = "verdict", "mistake", "example"
-_OWNERS = {"points": "check", "written": "question"}
+_ENTRY_KINDS = {"points": "check", "written": "question"}
 _RANGES = {
     "points": (0, 1e6),
     "written": (0, 1e6),
@@ -41,6 +40,8 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Rubric:
+    """The values of rubric.toml, with defaults filled in. docs/authoring.md describes each key."""
+
     arrays: str
     reveal: str
     handout: list[str]
@@ -56,7 +57,7 @@ class Rubric:
 
 
 def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequence[str]) -> Rubric:
-    """Later files hold only the keys that they change."""
+    """Read and validate rubric files. Later files hold only the keys that they change."""
     checks = [check.id for task in tasks for check in task.checks]
     own = {key: default for task in tasks for key, default in task.settings.items()}
     values: dict[str, Any] = (
@@ -72,17 +73,8 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
             raise UsageError(f"{file}: cannot be read as TOML in UTF-8: {error}") from None
         for key, value in flatten(document):
             if key not in values and not key.startswith("costs."):
-                near = [known for known in values if known.endswith("." + key) or key.endswith("." + known)]
-                near += difflib.get_close_matches(key.lower(), values, 1)
-                hint = f" (did you mean {near[0]}?)" if near else ""
-                if owner := _OWNERS.get(key.partition(".")[0]):
-                    hint += f". If you dropped that {owner}, delete its line"
-                if key.startswith("written."):
-                    hint += (
-                        f". If not, add a Markdown cell that reads {BLANK_ANSWER} ({key.partition('.')[2]})"
-                    )
-                raise UsageError(f"{where_is(key, file)}: unknown key {key}{hint}")
-            if wanted := _objection(key, value, own):
+                raise UsageError(f"{where_is(key, file)}: unknown key {key}{_hint(key, values)}")
+            if wanted := _unmet_requirement(key, value, own):
                 raise UsageError(f"{where_is(key, file)}: {key} must be {wanted}, not {value!r}")
             values[key] = value
     if missing := [key for key, value in values.items() if value is None and key not in DEFAULTS]:
@@ -108,6 +100,19 @@ def read_rubric(files: Sequence[Path], tasks: Sequence[Task], questions: Sequenc
     )
 
 
+def _hint(key: str, known: Collection[str]) -> str:
+    """What to suggest for an unknown key."""
+    near = [other for other in known if other.endswith("." + key) or key.endswith("." + other)]
+    near += difflib.get_close_matches(key.lower(), known, 1)
+    hint = f" (did you mean {near[0]}?)" if near else ""
+    table, _, name = key.partition(".")
+    if table in _ENTRY_KINDS:
+        hint += f". If you dropped that {_ENTRY_KINDS[table]}, delete its line"
+    if key.startswith("written."):
+        hint += f". If not, add a Markdown cell that reads {BLANK_ANSWER} ({name})"
+    return hint
+
+
 def where_is(key: str, file: Path) -> str:
     """A rubric's file, with the line that sets a dotted key or opens its table, if there is one."""
     lines, start = file.read_text("utf-8-sig").split("\n"), 0
@@ -123,10 +128,14 @@ def where_is(key: str, file: Path) -> str:
 def flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The values of a TOML table and of those inside it, by their dotted keys."""
     for key, value in table.items():
-        yield from flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+        if isinstance(value, dict):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
-def _objection(key: str, value: Any, own: Mapping[str, Any]) -> str | None:
+def _unmet_requirement(key: str, value: Any, own: Mapping[str, Any]) -> str | None:
+    """What a key's value must be, in words, or None if this value will do."""
     if key == "arrays":
         return None if value in ("numpy", "torch") else '"numpy" or "torch"'
     if key == "reveal":
@@ -145,10 +154,7 @@ def _objection(key: str, value: Any, own: Mapping[str, Any]) -> str | None:
         return None if inside else f"a list of files in {place}"
     low, high = _RANGES.get(key) or _RANGES[key.partition(".")[0]]
     whole = key == "limits.memory_mb"
-    if type(value) in ((int,) if whole else (int, float)) and low <= value <= high and math.isfinite(value):
+    if type(value) in ((int,) if whole else (int, float)) and low <= value <= high:
         return None
-    return (
-        f"a {'whole ' * whole}number from {low:g} to {high:.0f}"
-        if high > 1
-        else f"a number from {low:g} to {high:g}"
-    )
+    noun = "a whole number" if whole else "a number"
+    return f"{noun} from {low:g} to {high:.0f}" if high > 1 else f"{noun} from {low:g} to {high:g}"

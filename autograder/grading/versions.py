@@ -31,9 +31,10 @@ MakeTrial = Callable[[Task, int], Trial]
 
 @dataclass(frozen=True)
 class Version:
-    """A function as it was at one position of a program, after the steps that had `succeeded`.
+    """A function as it was at one position of a program, with the results of its checks.
 
-    It was judged in a `context`, and beside the results of the `others` that it leans on.
+    `succeeded` are the steps that had run, and `others` the results of the functions that it depends on.
+    `replaces` is the best version before this one.
     """
 
     checks: list[CheckResult]
@@ -47,18 +48,24 @@ class Version:
 
     @property
     def score(self) -> float:
+        """The points that its checks have earned."""
         return sum(check.score for check in self.checks)
 
     @property
     def passed(self) -> bool:
+        """Whether all its checks have passed."""
         return all(check.status == "passed" for check in self.checks)
 
     @property
+    def lacks_name(self) -> bool:
+        """Whether it failed on an undefined name, which a later cell may yet define."""
+        return any("NameError" in check.evidence for check in self.checks)
+
+    @property
     def rank(self) -> tuple[float, bool, bool, bool]:
-        """Of two with the same score, the one that got further says more about the student's mistake."""
+        """A sort key: the score, and then how far it got, since that says more about the mistake."""
         attempted = any(check.status != "not-attempted" for check in self.checks)
-        lacks_name = any("NameError" in check.evidence for check in self.checks)
-        return self.score, self.defined, attempted, not lacks_name
+        return self.score, self.defined, attempted, not self.lacks_name
 
 
 def judge_submission(
@@ -70,31 +77,27 @@ def judge_submission(
     trial: MakeTrial,
     search: bool,
 ) -> tuple[list[CheckResult], Submission]:
-    """The results of all checks, and the submission with the definitions that were graded and more notes.
+    """Judge every task on a submission, and keep each function's best version.
 
-    With `search`, the failed checks get their suspects, once every score is settled.
+    Returns the results of all checks, and the submission with the definitions that were graded and more
+    notes. With `search`, the failed checks get their suspects, once every score is settled.
     """
     main, *others = submission.programs
-    walk = _ProgramJudge(main, tasks, rubric, session, trial, known={})
-    best = walk.run()
-    notes, missing = walk.execution.notes(), walk.execution.missing_files()
-    weighed = walk.weighed or not main.recognised
+    judge_of = partial(_ProgramJudge, rubric=rubric, session=session, trial=trial)
+    first = judge_of(main, tasks, known={})
+    best = first.run()
+    notes, missing = first.execution.notes(), first.execution.missing_files()
+    weighed = first.weighed or not main.recognised
     for program in others:
-        lacking = [
-            task
-            for task in tasks
-            if not best[task.function].defined and program.dependencies.setters(task.function)
-        ]
-        if lacking:
-            walk = _ProgramJudge(program, lacking, rubric, session, trial, known=best)
-            found, weighed = walk.run(), True
-            best |= {
-                name: new
-                for name, new in found.items()
-                if new.rank > best[name].rank
-                and (program.recognised or new.score or name in program.namesakes)
-            }
-            notes += walk.execution.notes()
+        undefined = [task for task in tasks if not best[task.function].defined]
+        if lacking := [task for task in undefined if program.dependencies.setters(task.function)]:
+            further = judge_of(program, lacking, known=best)
+            for name, version in further.run().items():
+                is_credible = program.recognised or version.score or name in program.namesakes
+                if is_credible and version.rank > best[name].rank:
+                    best[name] = version
+            notes += further.execution.notes()
+            weighed = True
 
     if missing and not any(version.defined for version in best.values()):
         raise Unreadable(f"{main.name} takes its functions from a file that was not handed in ({missing[0]})")
@@ -106,7 +109,7 @@ def judge_submission(
     for name, version in best.items():
         definitions |= last_definitions(version.program.steps[: version.position], [name])
         if name in definitions:
-            notes += _notes(name, version, definitions[name], main)
+            notes += _choice_notes(name, version, definitions[name], main)
     checks = []
     for task in tasks:
         version = best[task.function]
@@ -121,9 +124,9 @@ def judge_submission(
 
 
 class _ProgramJudge:
-    """A pass through a program, which stops as soon as every function has earned all its points.
+    """Runs one program and judges its functions, until each has earned all its points.
 
-    `known` are the versions from another file, which these functions may lean on.
+    `known` are the versions from another file, which these functions may depend on.
     """
 
     def __init__(
@@ -144,15 +147,16 @@ class _ProgramJudge:
         self.weighed = False  # whether two versions of a function were compared
 
     def run(self) -> dict[str, Version]:
-        """The best version of each function. No loss stands on a run that saved time by leaving code out."""
-        self._visit()
+        """The best version of each function. If any fails after code was skipped to save time, try again."""
+        self._run_pass()
         if not all(map(self._has_passed, self._tasks)) and self.execution.start_over():
             self._best = {name: version for name, version in self._best.items() if version.passed}
             self._last = {}
-            self._visit()
+            self._run_pass()
         return self._best
 
-    def _visit(self) -> None:
+    def _run_pass(self) -> None:
+        """Judge each function at its check cells, and at the end if it has not passed by then."""
         stops = [
             (position, task)
             for task in self._tasks
@@ -161,26 +165,27 @@ class _ProgramJudge:
         for position, task in sorted(stops, key=lambda stop: stop[0]):
             if not self._has_passed(task):
                 self.execution.advance(position)
-                self._look(task, position)
+                self._judge_at(task, position)
         if waiting := [task for task in self._tasks if not self._has_passed(task)]:
             self.execution.finish()
             for task in waiting:
-                self._look(task, len(self._program.steps))
+                self._judge_at(task, len(self._program.steps))
 
     def _has_passed(self, task: Task) -> bool:
         return task.function in self._best and self._best[task.function].passed
 
-    def _look(self, task: Task, position: int) -> None:
+    def _judge_at(self, task: Task, position: int) -> None:
+        """Judge a function at a position, unless it is unchanged, and keep that version if it is best."""
         name, last = task.function, self._last.get(task.function)
         if last and last.defined:
             if not self._has_changed(task, last):
                 return
             self.execution.restart()  # or it could remember its results from the timed problems
-        others = self._others(task, position)
+        others = self._dependency_results(task, position)
         self.execution.advance(position)
         context = self.execution.context(name)
         defined, checks = self._judge(task, context, others)
-        if self.execution.clear_the_way({mistake for check in checks for mistake in check.mistakes}):
+        if self.execution.drop_interfering({mistake for check in checks for mistake in check.mistakes}):
             self.execution.restart()
             context = self.execution.context(name)
             defined, checks = self._judge(task, context, others)
@@ -200,17 +205,18 @@ class _ProgramJudge:
         if best is None or version.rank > best.rank or not best.defined:
             self._best[name] = version
 
-    def _others(self, task: Task, position: int) -> list[CheckResult]:
-        """The results of the functions that a task leans on, as they are at a position."""
+    def _dependency_results(self, task: Task, position: int) -> list[CheckResult]:
+        """The results of the functions that a task depends on, as they are at a position."""
         others = []
         for other in task.dependencies(self._tasks):
             if not self._has_passed(other):
-                self._look(other, position)
+                self._judge_at(other, position)
             others += self._last.get(other.function, self._best[other.function]).checks
         known = [check for version in self._known.values() for check in version.checks]
         return [check for check in known if check.id not in {other.id for other in others}] + others
 
     def _has_changed(self, task: Task, since: Version) -> bool:
+        """Whether a statement that ran after a version was judged may have changed the function."""
         names = [each.function for each in (task, *task.dependencies(self._tasks))]
         steps, succeeded = self._program.steps, list(self.execution.succeeded)
         earlier = [steps[number].statement for number in since.succeeded]
@@ -220,10 +226,9 @@ class _ProgramJudge:
             for number in succeeded[len(since.succeeded) :]
             if steps[number].statement.compact not in imported
         }
-        lacked_name = not since.rank[-1]
-        return bool(later) and (
-            lacked_name or not later.isdisjoint(self._program.dependencies.needed_by(names))
-        )
+        if not later:
+            return False
+        return since.lacks_name or not later.isdisjoint(self._program.dependencies.needed_by(names))
 
     def _judge(
         self, task: Task, context: FileContext, others: Sequence[CheckResult]
@@ -236,7 +241,7 @@ class _ProgramJudge:
             wrong = Wrong(Mistake(stopped.mistake, f"The code that sets up {name} {stopped}."))
             return True, all_failed(task, rubric, wrong)
         if not picked.error:
-            return True, self._judge_picked(task, context, others)
+            return True, self._judge_defined(task, context, others)
         if name in context.lost:
             return False, all_failed(task, rubric, context.lost[name])
         if picked.error == "NotImplementedError":
@@ -250,10 +255,10 @@ class _ProgramJudge:
         )
         return False, all_failed(task, rubric, wrong)
 
-    def _judge_picked(
+    def _judge_defined(
         self, task: Task, context: FileContext, others: Sequence[CheckResult]
     ) -> list[CheckResult]:
-        """If the author's own code fails on this draw, take the next, and at last the public one."""
+        """Run a task's checks. If the author's code fails on a draw, try others, and last the public one."""
         source = partial(self._program.source_of, task.function)
         for seed in range(self._program.seed, self._program.seed + REDRAWS):
             with suppress(AuthorError):
@@ -263,6 +268,7 @@ class _ProgramJudge:
 
 
 def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTrial) -> list[CheckResult]:
+    """A version's results, with the lines that are suspected of causing each failure."""
     from autograder.grading.mistakes.suspects import SearchTarget, with_suspects  # right work never needs it
 
     program = version.program
@@ -279,12 +285,14 @@ def _with_suspects(task: Task, version: Version, session: Session, trial: MakeTr
     def locate(place: str, line: int) -> tuple[str, int]:
         return next((step.locate(line) for step in program.steps if step.place == place), (place, line))
 
-    target = SearchTarget(program.workspace, statements, version.others, version.context, locate)
+    target = SearchTarget(
+        program.workspace, statements, others=version.others, context=version.context, locate=locate
+    )
     own = replace(trial(task, program.seed), source=partial(program.source_of, task.function))
     return with_suspects(version.checks, trial=own, session=session, target=target)
 
 
-def _notes(name: str, version: Version, graded: LocatedStatement, main: Program) -> Iterator[str]:
+def _choice_notes(name: str, version: Version, graded: LocatedStatement, main: Program) -> Iterator[str]:
     """Say which definition was graded, wherever there was a choice."""
     if version.program is not main:
         yield f"{name} was read from {version.program.name}."

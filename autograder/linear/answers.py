@@ -25,15 +25,19 @@ def part_of(value: Any, part: str, W: np.ndarray) -> Any:
 
 
 def returned(trial: Trial, name: str, part: str) -> Any:
+    """The student's loss or gradient for a problem. An exception fails the check, with its likely cause."""
     try:
         return part_of(trial.answer(name), part, trial.problem(name)[0])
     except Raised as raised:
         causes = _explain_exception(trial, name)
-        # The rest is not judged, so a cost in the rubric must not leave points for it.
-        raise Raised(raised.outcome, *causes, *[Mistake("", "")] * bool(causes)) from None
+        if causes:
+            # The rest is not judged. A mistake without a name keeps a cost from leaving points for it.
+            causes.append(Mistake("", ""))
+        raise Raised(raised.outcome, *causes) from None
 
 
 def expected(trial: Trial, name: str, part: str) -> Any:
+    """The solution's loss or gradient for a problem."""
     return trial.expected(name)[PARTS.index(part)]
 
 
@@ -44,11 +48,13 @@ def rounds(trial: Trial, part: str) -> bool:
 
 
 def sizes(trial: Trial, name: str) -> str:
+    """A problem's N, D and C, for a message."""
     W, X, _, _ = trial.problem(name)
     return f"N = {len(X)}, D = {len(W)}, C = {W.shape[1]}"
 
 
 def fixed_shape(text: str) -> Mistake:
+    """The mistake of assuming a size."""
     return Mistake("fixed-shape", text, ("array", "count"))
 
 
@@ -60,7 +66,7 @@ def runs_on_other_values(trial: Trial, name: str) -> bool:
 
 
 def _explain_exception(trial: Trial, name: str) -> list[Mistake]:
-    """An exception is explained by the inputs on which the function does give the right result."""
+    """The mistake behind an exception, found from the inputs on which the function does work."""
     if trial.outcome(name).error not in _SHAPE_ERRORS or runs_on_other_values(trial, name):
         return []
     if any(_is_right(trial, other, trial.problem(other)) for other in ("real", "probe")):

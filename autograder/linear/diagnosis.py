@@ -41,7 +41,10 @@ _FITTED = (*PROBES, THIRD_PROBE)
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`unexplained` are the practice problems on which it does not give what the student's code does."""
+    """An explanation of a wrong result: the solution with `edits`, times a sign and a scale.
+
+    `unexplained` are the practice problems on which it does not give what the student's code does.
+    """
 
     edits: tuple[int, ...]
     sign: float
@@ -50,6 +53,7 @@ class Hypothesis:
     unexplained: list[str]
 
     def factor(self, args: Args) -> float:
+        """The sign times the scale, for a problem's sizes."""
         return self.sign * self.scale(*_sizes(args))
 
 
@@ -60,7 +64,7 @@ def _probed(loss: Loss) -> list[str]:
 
 @dataclass(frozen=True)
 class Probe:
-    """What the tables of a loss or a gradient hold for each edited solution. Its functions share them."""
+    """The scenario that the mistake tables of a loss or a gradient are made from. Equal ones share tables."""
 
     loss: Loss
     part: str
@@ -101,18 +105,17 @@ def best_hypothesis(part: LossPart) -> Hypothesis | None:
     def count(hypothesis: Hypothesis) -> tuple[int, int]:
         """Its mistakes, with those of the edges that it leaves and one for the rest; then those alone."""
         left = len(part.loss.edge_mistakes(hypothesis.unexplained))
-        left += any(name not in part.loss.edges for name in hypothesis.unexplained)
+        if any(name not in part.loss.edges for name in hypothesis.unexplained):
+            left += 1
         return len(hypothesis.mistakes) + left, left
 
     best = None
     for table in chain([layout.table(right.values)], public.trial.key.tables(check)):
         factors = table.factors(sketch)
         for row in _plausible(factors[:, : len(_FITTED)], shapes):
-            found = _fit(
-                part.name,
-                *table.row(row),
-                dict(zip(names, zip(factors[row], shapes, strict=True), strict=True)),
-            )
+            edits, known = table.row(row)
+            fits = {name: (factors[row, number], shapes[number]) for number, name in enumerate(names)}
+            found = _fit(part.name, edits, known, fits)
             if found and (best is None or count(found) < count(best)):
                 best = found
         if best and count(best)[0] <= table.size:
@@ -136,7 +139,7 @@ def _plausible(factors: np.ndarray, shapes: Sequence[Sizes]) -> list[int]:
 def _fit(
     part: str, edits: tuple[int, ...], known: list[Mistake], factors: dict[str, tuple[float, Sizes]]
 ) -> Hypothesis | None:
-    """A row with the first sign and scale that give its factors."""
+    """The hypothesis of a table's row, with the first sign and scale that give its factors, if any do."""
     first, (N, _, _) = factors[PROBES[0]]
     sign = np.sign(first)
     for scale, mistakes in _scales(part, abs(first), N):
@@ -146,7 +149,7 @@ def _fit(
         if set(_FITTED).isdisjoint(unexplained):
             if sign < 0:
                 mistakes = [*mistakes, Mistake(f"{part}-sign", f"Your {part} has the wrong sign throughout.")]
-            return Hypothesis(edits, sign, scale, [*known, *mistakes], unexplained)
+            return Hypothesis(edits, sign, scale, mistakes=[*known, *mistakes], unexplained=unexplained)
     return None
 
 

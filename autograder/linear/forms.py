@@ -39,6 +39,7 @@ _FACTORS: Mapping[str, Callable[[Added], float]] = {
 
 
 def ignores_reg(text: str) -> Mistake:
+    """The mistake of a penalty whose strength is not `reg`."""
     return Mistake("penalty-ignores-reg", text, ("count", "number"))
 
 
@@ -82,6 +83,7 @@ def _scale(part: str, added: Sequence[Added]) -> Mistake | None:
 
 
 def _form(part: str, added: Sequence[Added]) -> Mistake:
+    """The mistake of a penalty that is no multiple of the right one."""
     first, other_reg, *_ = added
     follows_reg = close(other_reg.yours / other_reg.reg, first.yours / first.reg, 1e-4)
     # Right on some W and wrong on others is a limit or a rounding, and not another function.

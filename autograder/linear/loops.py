@@ -40,5 +40,6 @@ def forbid_loops(trial: Trial) -> None:
 
 @cache
 def _sized(N: int, C: int) -> tuple[Any, ...]:
+    """The arguments of a problem with N images and C classes."""
     rng = np.random.default_rng(0)
     return rng.standard_normal((3, C)), rng.standard_normal((N, 3)), np.arange(N) % C, 0.1

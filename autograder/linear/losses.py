@@ -31,7 +31,9 @@ MISTAKES = (
 
 
 def loss_task(function: str, prefix: str, loss: Loss, faster_than: str = "", loops: bool = False) -> Task:
-    """Checks named `prefix`.loss, .gradient, .penalty and, given a slow function to beat, .speed.
+    """Make the task of a loss function, with the checks `prefix`.loss, .gradient and .penalty.
+
+    Given a slow function of the solution's as `faster_than`, it also has `prefix`.speed.
 
     With `loops`, the loss and the gradient count only if the function has a Python loop.
     """
@@ -63,7 +65,7 @@ def _judge_penalty(trial: Trial) -> None:
 
 
 def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
-    """At reg = 0, so that a mistake in the penalty costs only the penalty's points."""
+    """Judge the loss or the gradient at reg = 0, so that a wrong penalty costs only the penalty's points."""
     part = LossPart(name, loss, trial)
     trial.prepare([*part.asked, *(f"{problem}+reg" for problem in PENALTIES)])
     _require_attempt(trial)
@@ -87,18 +89,21 @@ def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     # A mistake that has a cost leaves points, so it must not hide this one.
     if loops and all(mistake.id in trial.rubric.costs for mistake in mistakes):
         mistakes += require_loop(trial)
+    if mistakes and failed:
+        raise _with_example(part, _smallest(part, failed, mistakes), mistakes)
     if mistakes:
-        raise _with_example(part, _smallest(part, failed, mistakes), mistakes) if failed else Wrong(*mistakes)
+        raise Wrong(*mistakes)
 
 
 def _require_attempt(trial: Trial) -> None:
-    """Starter code that returns zeros is told nothing about the right result."""
+    """Raise NotAttempted for starter code that returns zeros, so that it is not shown the right result."""
     with suppress(Wrong):
         if not any(size(returned(trial, f"{name}+reg", part)) for name in PENALTIES for part in PARTS):
             raise NotAttempted(f"{trial.key.task.function} is not finished: it returns nothing but zeros.")
 
 
 def _mistakes(part: LossPart, failed: list[str], changes: list[Mistake]) -> list[Mistake]:
+    """The best explanation of a wrong loss or gradient. `changes` are those made to its arguments."""
     name = part.name
     if all(size(part.value(problem)) <= 1e-9 * size(part.right(problem)) for problem in (*PROBES, "many")):
         return [
@@ -120,8 +125,10 @@ def _mistakes(part: LossPart, failed: list[str], changes: list[Mistake]) -> list
             return [fixed_shape(f"Your {name} is right for ten classes, and wrong for fewer.")]
     if not all(np.isfinite(part.value(problem)).all() for problem in PROBES):
         return [Mistake("not-finite", f"Your {name} holds NaN or infinity. Look for a division by zero.")]
+    if name == "gradient" and (mistakes := locate(part)):
+        return mistakes
     text = f"Your {name} is wrong. Work this example by hand, and compare each step with your code."
-    return (locate(part) if name == "gradient" else []) or [Mistake("", text)]
+    return [Mistake("", text)]
 
 
 def _is_whole(dW: np.ndarray) -> bool:
@@ -142,6 +149,7 @@ def _smallest(part: LossPart, failed: list[str], mistakes: list[Mistake]) -> str
 
 
 def _with_example(part: LossPart, problem: str, mistakes: list[Mistake]) -> Wrong:
+    """The failure with these mistakes, whose evidence is a problem with both results."""
     trial, label = part.trial, LABELS[part.name]
     inputs = dict(zip(("W", "X", "y", "reg"), trial.problem(problem), strict=True))
     if (outcome := trial.outcome(problem)).error:

@@ -16,7 +16,7 @@ from autograder.linear.problems import PROBES, SHAPES, Loss
 
 
 def l2(part: str, W: np.ndarray) -> Any:
-    """What the L2 penalty's share of the loss or of the gradient is a multiple of."""
+    """The shape of the L2 penalty, without its factor: sum(W**2) in the loss, and W in the gradient."""
     return float(np.vdot(W, W)) if part == "loss" else W
 
 
@@ -37,7 +37,7 @@ def fixed_penalty_strength(trial: Trial, part: str) -> float:
 
 @dataclass(frozen=True)
 class LossPart:
-    """A function's "loss" or "gradient", less the `fixed_penalty` penalty that it adds even at reg = 0."""
+    """A function's "loss" or "gradient", less the `fixed_penalty` that it adds even at reg = 0."""
 
     name: str
     loss: Loss
@@ -51,7 +51,10 @@ class LossPart:
         return ["by hand", *self.loss.edges, *PROBES, *SHAPES]
 
     def value(self, problem: str) -> Any:
-        """It is NaN for an edge whose values make the function raise, so that the rest is still judged."""
+        """The student's value for a problem.
+
+        It is NaN for an edge whose values make the function raise, so that the rest is still judged.
+        """
         if problem not in self._values:
             try:
                 value = returned(self.trial, problem, self.name)
@@ -66,9 +69,11 @@ class LossPart:
         return self._values[problem]
 
     def right(self, problem: str) -> Any:
+        """The solution's value for a problem."""
         return expected(self.trial, problem, self.name)
 
     def is_wrong(self, problem: str) -> bool:
+        """Whether the two values differ by more than the rubric allows."""
         tolerance = self.trial.rubric.tolerance[self.name]
         if problem == "many":  # a sum kept in float32 gains an error from each image
             tolerance *= 25

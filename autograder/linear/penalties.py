@@ -37,7 +37,7 @@ def conventions(function: Callable[..., Any], rubric: Rubric) -> list[Callable[.
 
 
 def judge_penalty(trial: Trial) -> None:
-    """By what `reg` adds to each result, so that a mistake elsewhere does not cost these points."""
+    """Judge the penalty by what `reg` adds to each result, so that no other mistake costs these points."""
     fixed_penalties = dict.fromkeys(PARTS, 0.0)
     for part in PARTS:
         base = returned(trial, PROBES[0], part)
@@ -71,7 +71,8 @@ def judge_penalty(trial: Trial) -> None:
 
 
 def _disagreement(share: float) -> Mistake:
-    ours, other = ("0.5 * ", "")[:: 1 if share == 0.5 else -1]
+    """The mistake of a loss and a gradient that follow different conventions. `share` is the loss's."""
+    ours, other = ("0.5 * ", "") if share == 0.5 else ("", "0.5 * ")
     text = (
         f"Your loss and your gradient disagree: the loss adds `{ours}reg * sum(W**2)`, and the gradient is "
         f"that of `{other}reg * sum(W**2)`. Either convention is accepted, but both must follow the same one."
@@ -80,20 +81,22 @@ def _disagreement(share: float) -> Mistake:
 
 
 def _explain(trial: Trial, part: str, share: float, fixed_penalty: float) -> Mistake:
+    """The mistake behind the wrong penalty in one part."""
     if fixed_penalty:
         term = f"{fixed_penalty:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
         return ignores_reg(
             f"Your {part} holds `{term}` even when `reg` is 0: the penalty's strength must be `reg`."
         )
-    hint = f"Differentiate `{'0.5 * ' * (share == 0.5)}reg * w**2` for a single weight." * (
-        part == "gradient"
-    )
+    hint = ""
+    if part == "gradient":
+        half = "0.5 * " if share == 0.5 else ""
+        hint = f"Differentiate `{half}reg * w**2` for a single weight."
     trial.prepare([*_TWINS, *_TWINS.values()])
     return diagnose_penalty(part, [_added(trial, name, part, share) for name in _TWINS], hint)
 
 
 def _example(trial: Trial, part: str, share: float, fixed_penalty: float) -> str:
-    """The smallest problem that shows the mistake."""
+    """The evidence of a wrong penalty, on the smallest problem that shows it."""
     for name in PENALTIES:
         added = _added(trial, f"{name}+reg", part, share)
         yours = added.yours + fixed_penalty * l2(part, added.W)
@@ -103,10 +106,11 @@ def _example(trial: Trial, part: str, share: float, fixed_penalty: float) -> str
 
 
 def _added(trial: Trial, name: str, part: str, share: float = 1) -> Added:
+    """What `reg` adds to one part: a problem's result, less that of its twin without a penalty."""
     W, X, _, reg = trial.problem(name)
     yours = returned(trial, name, part) - returned(trial, _TWINS[name], part)
     right = expected(trial, name, part) - expected(trial, _TWINS[name], part)
-    return Added(W, reg, yours, share * right, len(X))
+    return Added(W, reg, yours=yours, right=share * right, N=len(X))
 
 
 def _share(trial: Trial, part: str) -> float | None:

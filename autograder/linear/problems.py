@@ -35,10 +35,10 @@ class Edge:
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """What is particular to one loss.
+    """Describes one loss for the shared checks: its edge cases, and which random problems suit it.
 
     `fair(scores, y)` rules out problems on which right answers can differ, such as at a kink.
-    `telling(scores, y)` asks the small ones to show every case that its mistakes differ in.
+    `telling(scores, y)` is true of a small problem that shows every case in which its mistakes differ.
     """
 
     edges: Mapping[str, Edge] = field(default_factory=dict)
@@ -61,17 +61,20 @@ SPARES = tuple(f"spare {number}" for number in range(8))  # where a small failin
 
 @lru_cache(16)
 def problems(loss: Loss) -> dict[str, Problem]:
-    """The problems of a loss. All its functions get the same ones, and so share the draws."""
+    """The problems of a loss, by name. All its functions get the same ones, and so share the draws.
+
+    One whose name has a "+" is a variant of the problem before it, with the same random numbers.
+    """
     drawn: dict[str, Problem] = {
-        "by hand": partial(_by_hand, loss, [0, 0], 3, 4),
-        **dict.fromkeys(SPARES, partial(_by_hand, loss, [0, 1, 2, 2], 5, 4)),
-        "one image": partial(_by_hand, loss, [1], 2, 3),
-        "tall": partial(_by_hand, loss, [0, 1, 2, 1, 0], 2, 3),
-        "probe": partial(_probe, loss, 7, 11, 5),
-        "second probe": partial(_probe, loss, 9, 17, 4),
-        THIRD_PROBE: partial(_probe, loss, 8, 13, 6),
-        "square": partial(_probe, loss, 6, 6, 6),
-        "ten classes": partial(_probe, loss, 7, 12, 10),
+        "by hand": partial(_by_hand, loss, labels=[0, 0], D=3, C=4),
+        **dict.fromkeys(SPARES, partial(_by_hand, loss, labels=[0, 1, 2, 2], D=5, C=4)),
+        "one image": partial(_by_hand, loss, labels=[1], D=2, C=3),
+        "tall": partial(_by_hand, loss, labels=[0, 1, 2, 1, 0], D=2, C=3),
+        "probe": partial(_probe, loss, N=7, D=11, C=5),
+        "second probe": partial(_probe, loss, N=9, D=17, C=4),
+        THIRD_PROBE: partial(_probe, loss, N=8, D=13, C=6),
+        "square": partial(_probe, loss, N=6, D=6, C=6),
+        "ten classes": partial(_probe, loss, N=7, D=12, C=10),
         "real": partial(real, loss, 6),
         "many": partial(_many, loss),
         **{name: edge.draw for name, edge in loss.edges.items()},
@@ -82,7 +85,7 @@ def problems(loss: Loss) -> dict[str, Problem]:
 
 
 def _tries(loss: Loss) -> Iterator[None]:
-    """Go round until a problem is returned, but not for ever."""
+    """Yield once for each try at drawing a problem, and raise if MAX_TRIES were not enough."""
     yield from [None] * MAX_TRIES
     codes = [rule.__code__ for rule in (loss.fair, loss.telling) if hasattr(rule, "__code__")]
     own = [
@@ -91,8 +94,8 @@ def _tries(loss: Loss) -> Iterator[None]:
     raise ValueError(f"none of {MAX_TRIES} problems in a row met `fair` and `telling` ({'; '.join(own)})")
 
 
-def _by_hand(loss: Loss, labels: list[int], D: int, C: int, rng: np.random.Generator, _: Images) -> Any:
-    """Small whole numbers for X, and multiples of 0.3 for W."""
+def _by_hand(loss: Loss, rng: np.random.Generator, _: Images, *, labels: list[int], D: int, C: int) -> Any:
+    """Draw a problem that can be worked by hand: small whole numbers for X, and multiples of 0.3 for W."""
     N = len(labels)
     y = (np.array(labels) + int(rng.random() * C)) % C
     for _try in _tries(loss):
@@ -106,7 +109,8 @@ def _by_hand(loss: Loss, labels: list[int], D: int, C: int, rng: np.random.Gener
                 return W, X, y, 0.0
 
 
-def _probe(loss: Loss, N: int, D: int, C: int, rng: np.random.Generator, _: Images) -> Any:
+def _probe(loss: Loss, rng: np.random.Generator, _: Images, *, N: int, D: int, C: int) -> Any:
+    """Draw an ordinary problem whose numbers have many digits."""
     for _try in _tries(loss):
         X, W = rng.standard_normal((N, D)), rng.standard_normal((D, C)) * 1.5 / D**0.5
         # At least one class has no image, and at least one has several.
@@ -145,13 +149,14 @@ def real(loss: Loss, count: int | None, rng: np.random.Generator, images: Images
 
 
 def _moved(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
-    """The same scores from much larger weights, which only a penalty can tell apart."""
+    """Draw a problem with the same scores from much larger weights, which only a penalty can tell apart."""
     W, X, y, reg = draw(rng, images)
     step = 10 * rng.standard_normal(W.shape)
     return W + step - np.linalg.pinv(X) @ X @ step, X, y, reg
 
 
 def _with_reg(draw: Problem, times: int, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+    """Draw a problem, and give it a penalty of `times` the usual strength."""
     W, X, y, _ = draw(rng, images)
     # Never 0.5, 1 or 2, at which a wrong factor or power of reg could pass. Training uses large ones.
     strengths = [0.3, 0.4, 0.7] if len(X) < 3 else [1.3e5, 1.6e5, 2.3e5]

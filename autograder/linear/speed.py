@@ -27,6 +27,7 @@ SMALL_BATCH = 25
 
 
 def judge_speed(loss: Loss, baseline: str, trial: Trial) -> None:
+    """Fail a loss function that loops in Python, or does not beat `baseline` by the rubric's factor."""
     forbid_loops(trial)
     threshold, images = trial.rubric.min_speedup, trial.load(Images)
     changes_arguments = any(outcome.changed for outcome in trial.history.outcomes.values())
@@ -98,6 +99,7 @@ def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> 
 
 
 def _is_explained(part: LossPart, args: Args, found: Any) -> bool:
+    """Whether a wrong timed result is what the mistakes diagnosed on small problems would give."""
     failed = list(filter(part.is_wrong, part.asked))
     hypothesis = best_hypothesis(part) if failed else None
     if hypothesis is None:

@@ -14,8 +14,8 @@ CAPTION = "The weight of each image (row) in each class's column of N*dW, with i
 
 
 def locate(part: LossPart) -> list[Mistake]:
-    """For a gradient that fits no hypothesis: the one group of weights that is wrong, if it is only one."""
-    true = others = False
+    """Say whether a gradient is wrong only in the true classes' weights, or only in the others'."""
+    in_true_class = in_others = False
     for name in PROBES:
         _, X, y, _ = part.trial.problem(name)
         yours, right = _weights(X, part.value(name)), _weights(X, part.right(name))
@@ -25,10 +25,13 @@ def locate(part: LossPart) -> list[Mistake]:
             text = "Your gradient's columns are not weighted sums of the images. Look at what multiplies X."
             return [Mistake("gradient-not-from-images", text, ("array",))]
         for image, column in np.argwhere(np.abs(yours - right) > 1e-3):
-            true, others = true or column == y[image], others or column != y[image]
-    if true == others:
+            if column == y[image]:
+                in_true_class = True
+            else:
+                in_others = True
+    if in_true_class == in_others:
         return []
-    if true:
+    if in_true_class:
         text = "Each image gets the wrong weight in its true class's column; the other classes are right."
         return [Mistake("true-class-weight", text)]
     text = "Each image gets the right weight in its true class's column, but not in those of the others."
@@ -47,7 +50,7 @@ def picture(part: LossPart, problem: str) -> Picture | None:
 
 
 def _weights(images: np.ndarray, dW: np.ndarray) -> np.ndarray | None:
-    """A row for each image, or None unless the columns are weighted sums of them in just one way."""
+    """Solve N * dW = images.T @ G for the weights G (N, C). None unless there is exactly one solution."""
     if len(images) > len(dW) or not np.isfinite(dW).all():
         return None
     inverse = np.linalg.pinv(images)

@@ -257,7 +257,7 @@ def test_no_dask(tmp_path):
 
 def test_another_version_is_refused_early_or_late(empty, assignment, tmp_path):
     other = shutil.copytree(KIT / "autograder", tmp_path / "other" / "autograder")
-    write(other / "grading" / "added.py", "CHANGED = True")
+    write(other / "cifar10" / "added.py", "CHANGED = True")
     env = os.environ | {"PYTHONPATH": str(other.parent)}
     first = empty.worker()
     with cluster(empty.address, CheckJob(assignment), False) as workers:

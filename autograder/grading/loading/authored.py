@@ -70,7 +70,7 @@ def load_file(file: Path, folder: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{file}, line {line}: it is not UTF-8. Save the file in that encoding") from None
-    with _located(file, folder), running_as(file, folder) as run:
+    with _as_usage_error(file, folder), running_as(file, folder) as run:
         return run(source)
 
 
@@ -83,7 +83,7 @@ def load_checks(folder: Path, replacements: Mapping[Path, Path | None] | None = 
     _replaced[package] = replacements or {}
     for name in [name for name in sys.modules if name.partition(".")[0] == package]:
         del sys.modules[name]
-    with _located(folder / "checks" / "__init__.py", folder), working_in(folder):
+    with _as_usage_error(folder / "checks" / "__init__.py", folder), working_in(folder):
         return importlib.import_module(f"{_package(folder)}.checks")
 
 
@@ -151,7 +151,8 @@ def describe_fault(error: BaseException, *authored: Path) -> str:
 
 
 @contextmanager
-def _located(file: Path, folder: Path) -> Iterator[None]:
+def _as_usage_error(file: Path, folder: Path) -> Iterator[None]:
+    """Turn a failure in loading an author's file into a UsageError that gives its line."""
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -160,7 +161,7 @@ def _located(file: Path, folder: Path) -> Iterator[None]:
 
 
 def _package(folder: Path) -> str:
-    """The name of the package that holds an assignment's modules."""
+    """Create the package that holds an assignment's modules, unless it exists, and return its name."""
     name = _PREFIX + hashlib.sha256(bytes(folder)).hexdigest()[:12]
     _folders[name] = folder
     if _Finder not in sys.meta_path:
@@ -196,6 +197,7 @@ class _Finder:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        """Find a module in the assignment's folder or in solutions/, or the file that replaces it."""
         package, _, rest = name.partition(".")
         if package not in _folders or not rest:
             return None
@@ -214,7 +216,7 @@ class _Finder:
 
 
 class _Loader(SourceFileLoader):
-    """Reads the source each time. Cached bytecode would miss an edit within a second, of the same length."""
+    """Loads a module from its source each time: cached bytecode could miss an edit within a second."""
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = _builtins(self.name.partition(".")[0])

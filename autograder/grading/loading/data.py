@@ -53,7 +53,7 @@ class Data:
 
 
 def _inside(name: str, where: str) -> str:
-    """A name in its one spelling. It is refused if it leads out of its folder, since it could not travel."""
+    """Normalise a relative path. One that leads out of its folder is refused, since it could not travel."""
     path = PurePath(name)
     if path.anchor or ".." in path.parts or not path.parts:
         raise UsageError(f"{str(name)!r} must be a path inside {where}, such as 'grades.csv'")

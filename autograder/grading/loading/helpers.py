@@ -15,13 +15,18 @@ from autograder.intake.syntax import parse_tree
 class Import(NamedTuple):
     """One imported name. `files` are the author's own that it loads: none for a library.
 
-    It is `optional` inside a `try` or an `if`.
+    It is `optional` if it stands inside a `try` or an `if`.
     """
 
     line: int
-    package: str
+    name: str  # dotted, and empty for a relative import
     files: list[Path]
     optional: bool
+
+    @property
+    def package(self) -> str:
+        """The top-level package that it loads."""
+        return self.name.partition(".")[0]
 
 
 def read_imports(source: str | bytes, folder: Path, file: Path | None = None) -> Iterator[Import]:
@@ -35,13 +40,14 @@ def read_imports(source: str | bytes, folder: Path, file: Path | None = None) ->
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         for alias in node.names:
-            parts = ".".join(filter(None, [getattr(node, "module", ""), alias.name])).split(".")
+            name = ".".join(filter(None, [getattr(node, "module", ""), alias.name]))
+            parts = name.split(".")
             if level := getattr(node, "level", 0):
                 if file and level <= len(file.parents):
                     yield Import(node.lineno, "", _files(file.parents[level - 1], parts), optional)
             else:
                 helper = find_helper(parts[0], folder)
-                yield Import(node.lineno, parts[0], _files(helper.parent, parts) if helper else [], optional)
+                yield Import(node.lineno, name, _files(helper.parent, parts) if helper else [], optional)
 
 
 def with_helpers(files: Iterable[Path], folder: Path) -> list[Path]:

@@ -22,13 +22,13 @@ Replacements = dict[Path, Path | None]
 
 @cache
 def old_digests(kit: Path) -> dict[str, dict[str, list[str]]]:
-    """By assignment and file, the digests of earlier checks. The package in a Gradescope zip has no kit."""
+    """The digests of earlier checks, by assignment and file. A Gradescope zip has no kit, and so none."""
     file = kit / "solutions" / "earlier.toml"
     return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
 
 
 def find_replacements(folder: Path, kit: Path) -> Replacements:
-    """What brings an assignment up to date, in an order in which any remainder can be found again."""
+    """The replacements that update an assignment, ordered so that an interrupted upgrade can resume."""
     replacements: Replacements = {}
     for builtin, old in _old_checks(folder, kit):
         replacements |= _replacing(old, folder, builtin)
@@ -36,7 +36,7 @@ def find_replacements(folder: Path, kit: Path) -> Replacements:
 
 
 def edited_files(folder: Path, kit: Path) -> dict[Path, Path]:
-    """In a folder with old built-in checks, the edited files that the kit has a version of, with that."""
+    """The edited files of a folder with old built-in checks, each with the kit's version of it."""
     pairs: dict[Path, Path] = {}
     for builtin, old in _old_checks(folder, kit):
         pairs |= {folder / "checks" / file.name: file for file in sorted(builtin.glob("checks/*.py"))}
@@ -53,6 +53,7 @@ def _old_checks(folder: Path, kit: Path) -> Iterator[tuple[Path, list[Path]]]:
 
 
 def _old_files(folder: Path, builtin: Path, earlier: dict[str, list[str]]) -> list[Path]:
+    """The folder's checks that have an earlier digest, and differ from today's."""
     old = []
     for name, digests in earlier.items():
         file, today = folder / "checks" / name, builtin / "checks" / name
@@ -63,7 +64,10 @@ def _old_files(folder: Path, builtin: Path, earlier: dict[str, list[str]]) -> li
 
 
 def _replacing(old: list[Path], folder: Path, builtin: Path) -> Replacements:
-    """The old files come last, since it is by them that an interrupted upgrade is recognised."""
+    """The files to add, remove and replace for these old checks.
+
+    The old files come last, since it is by them that an interrupted upgrade is recognised.
+    """
     todays = {file: builtin / "checks" / file.name for file in old}
     replaced = {file: today for file, today in todays.items() if today.is_file()}
     # An old file that today's checks do without stays while another file imports it.
@@ -74,7 +78,9 @@ def _replacing(old: list[Path], folder: Path, builtin: Path) -> Replacements:
     needed = {folder / file.relative_to(builtin): file for file in with_helpers(replaced.values(), builtin)}
     for solution, ours in _solutions(folder, builtin).items():
         # A PyTorch reference would disagree with a solution that the instructor has changed.
-        endings = "_mistakes.toml", *(["_torch.py"] if _digest(solution) == _digest(ours) else [])
+        endings = ["_mistakes.toml"]
+        if _digest(solution) == _digest(ours):
+            endings.append("_torch.py")
         needed |= {
             solution.with_name(solution.stem + end): ours.with_name(ours.stem + end) for end in endings
         }
@@ -83,7 +89,7 @@ def _replacing(old: list[Path], folder: Path, builtin: Path) -> Replacements:
 
 
 def _solutions(folder: Path, builtin: Path) -> dict[Path, Path]:
-    """The assignment's solution with the built-in one, unless the assignment has only borrowed a check."""
+    """Pair the assignment's solution with the built-in one, if it has at least half of its functions."""
     (ours,) = (builtin.parent / "solutions" / f"{file.stem}.py" for file in builtin.glob("*.ipynb"))
     files = (folder.parent / "solutions" / f"{file.stem}.py" for file in folder.glob("*.ipynb"))
     functions = _functions(ours)

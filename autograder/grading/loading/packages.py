@@ -15,14 +15,14 @@ DEFAULT = ("numpy", "matplotlib", "tqdm", "past", "future")
 
 
 def promised(rubric: Rubric, template: Template) -> list[str]:
-    """The rubric's packages, with those that the handout itself uses, by the names that are imported."""
+    """The import names of the rubric's packages, and of those that the handout itself uses."""
     listed = DEFAULT if rubric.packages is None else rubric.packages
     used = [library.partition(".")[0] for library in template.libraries]
     return sorted({*listed, *used, "numpy", "IPython", rubric.arrays} - PROVIDED)
 
 
 def enforced(rubric: Rubric, template: Template) -> tuple[str, ...] | None:
-    """What the grade allows. A rubric without `packages` has told students of no rule, so it gets none."""
+    """The only packages that the grade allows, or None for any: without `packages` there is no rule."""
     return None if rubric.packages is None else tuple(promised(rubric, template))
 
 

@@ -5,22 +5,19 @@ Each function gives the files' contents by their paths in a course.
 
 from __future__ import annotations
 
-import ast
 import importlib
 import importlib.util
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
 from autograder.errors import UsageError
 from autograder.files import visible_files
 from autograder.grading.assignment import Assignment
-from autograder.grading.loading.helpers import with_helpers
+from autograder.grading.loading.helpers import read_imports, with_helpers
 from autograder.grading.loading.kit import RUBRIC
 from autograder.grading.loading.old_checks import Replacements
 from autograder.grading.review.usage import find_usage
 from autograder.intake.files import is_script
-from autograder.intake.syntax import parse_tree
 
 CREDIT = "README.md"  # beside the datasets
 
@@ -39,7 +36,7 @@ def grading_files(assignment: Assignment, *, unnamed: bool = False) -> dict[str,
         own += [file for file, stems in owners.items() if not stems]
     files = assignment.read_files([*own, *assignment.replacements])
     names = find_usage(assignment, private=True).datasets_read
-    names |= _imported_datasets(code for name, code in files.items() if is_script(name))
+    names |= _imported_datasets([code for name, code in files.items() if is_script(name)], folder)
     return files | _dataset_files(assignment, names)
 
 
@@ -61,7 +58,9 @@ def missing_datasets(assignment: Assignment) -> Replacements:
     names = find_usage(assignment, private=True).datasets_read | _lesson_datasets(assignment)
     course, kit = assignment.dataset_folders
     files = [file for file in _dataset_paths(assignment, names).values() if file.is_relative_to(kit)]
-    copies = {course / file.relative_to(kit): file for file in [*files, kit / CREDIT] if files}
+    if files:
+        files.append(kit / CREDIT)
+    copies = {course / file.relative_to(kit): file for file in files}
     return {copy: file for copy, file in copies.items() if not copy.exists()}
 
 
@@ -83,24 +82,15 @@ def _lesson_datasets(assignment: Assignment) -> set[str]:
     sources: list[str | bytes] = [each.source for cell in template.statements.values() for each in cell]
     sources += [code for name, code in template.files.items() if is_script(name)]
     sources += map(Path.read_bytes, (assignment.folder / "checks").rglob("*.py"))
-    return _imported_datasets(sources)
+    return _imported_datasets(sources, assignment.folder)
 
 
-def _imported_datasets(sources: Iterable[str | bytes]) -> set[str]:
-    """A subpackage of ours that loads datasets lists them as DATASETS. Code that imports it needs them."""
-    imported = [name.split(".") for source in sources for name in _imports(source)]
-    packages = {".".join(parts[:2]) for parts in imported if parts[0] == "autograder"}
+def _imported_datasets(sources: Iterable[str | bytes], folder: Path) -> set[str]:
+    """The datasets of the subpackages of ours that this code imports. Each lists its own as DATASETS."""
+    imports = [each for source in sources for each in read_imports(source, folder)]
+    packages = {".".join(each.name.split(".")[:2]) for each in imports if each.package == "autograder"}
     modules = map(importlib.import_module, filter(importlib.util.find_spec, packages))
     return {name for module in modules for name in getattr(module, "DATASETS", ())}
-
-
-def _imports(source: str | bytes) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):  # running it says so
-        for node in ast.walk(parse_tree(source)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def _dataset_paths(assignment: Assignment, names: set[str]) -> dict[str, Path]:
@@ -116,7 +106,7 @@ def _dataset_paths(assignment: Assignment, names: set[str]) -> dict[str, Path]:
 
 
 def _dataset_files(assignment: Assignment, names: set[str]) -> dict[str, bytes]:
-    """Those files, with the credit of each folder that holds one of them: the course's, and the kit's."""
+    """The contents of these datasets' files, with the credit of each folder that holds one of them."""
     paths = _dataset_paths(assignment, names)
     files = {f"datasets/{name}": path.read_bytes() for name, path in paths.items()}
     credit = b""
@@ -125,4 +115,6 @@ def _dataset_files(assignment: Assignment, names: set[str]) -> dict[str, bytes]:
             text = (folder / CREDIT).read_bytes()
             if not set(text.splitlines()) <= set(credit.splitlines()):
                 credit += b"\n" + text if credit else text
-    return files | {f"datasets/{CREDIT}": credit} if credit else files
+    if credit:
+        files[f"datasets/{CREDIT}"] = credit
+    return files

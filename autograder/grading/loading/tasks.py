@@ -25,10 +25,10 @@ def load_tasks(
     file = folder / "checks" / "__init__.py"
     if not file.is_file():
         raise UsageError(f"{file} is missing: it lists the graded functions, as TASKS")
-    tasks = {task.function: task for task in _declared(file, vars(load_checks(folder, replacements)))}
+    tasks = {task.function: task for task in _declared_tasks(file, vars(load_checks(folder, replacements)))}
     if private and private.is_file():
-        for task in _declared(private, load_file(private, folder)):
-            tasks[task.function] = _joined(tasks.get(task.function), task, private)
+        for task in _declared_tasks(private, load_file(private, folder)):
+            tasks[task.function] = _join_tasks(tasks.get(task.function), task, private)
     if private:
         if not tasks:
             raise UsageError(f"{_where(file, 'TASKS')}: TASKS must have a Task for each graded function")
@@ -58,7 +58,7 @@ def require_known_costs(
             raise UsageError(f"{where}: [costs] has {id}, but no check names such a mistake{hint}")
 
 
-def _joined(public: Task | None, private: Task, file: Path) -> Task:
+def _join_tasks(public: Task | None, private: Task, file: Path) -> Task:
     """One task with the public checks of a function, and then its private ones."""
     public = public or replace(private, checks=[], problems={})
     where = f"{_where(file, 'TASKS')}: {private.function}"
@@ -78,7 +78,8 @@ def _joined(public: Task | None, private: Task, file: Path) -> Task:
     )
 
 
-def _declared(file: Path, names: Mapping[str, Any]) -> list[Task]:
+def _declared_tasks(file: Path, names: Mapping[str, Any]) -> list[Task]:
+    """The TASKS among a file's names. Raises UsageError if they are malformed."""
     tasks = names.get("TASKS")
     if not (isinstance(tasks, list | tuple) and all(isinstance(task, Task) for task in tasks)):
         raise UsageError(
@@ -105,7 +106,7 @@ def _declared(file: Path, names: Mapping[str, Any]) -> list[Task]:
 
 
 def _require_order(tasks: Sequence[Task], file: Path) -> None:
-    """A check may lean only on what is judged before it, and a public one on nothing private."""
+    """Raise UsageError if a check depends on a later one, or a public check on a private one."""
     earlier: dict[str, Check] = {}
     for number, task in enumerate(tasks):
         later = [other.function for other in tasks[number:]]

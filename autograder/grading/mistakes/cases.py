@@ -34,6 +34,7 @@ def record(key: DrawnKey) -> list[Recording]:
 
 
 def _record(key: DrawnKey, solution: Any) -> Recording:
+    """Record the public checks on one version of the graded function, and keep the smallest cases."""
     code = replace(key, names=key.names | {key.task.function: solution})
     cases: dict[bytes, list[RecordedStep]] = {}
     for check in key.task.checks:
@@ -42,7 +43,8 @@ def _record(key: DrawnKey, solution: Any) -> Recording:
                 cases |= _check_cases(check, key, code.solution())
     kept, room = [], MAX_BYTES
     for data in sorted(cases, key=len)[:MAX_CASES]:
-        if (room := room - len(data)) >= 0:
+        room -= len(data)
+        if room >= 0:
             kept.append(cases[data])
     names = {step.args[0] for case in kept for step in case if step.action == "lookup"}
     return Recording(sorted(names), wire.dumps([[tuple(step) for step in case] for case in kept]))
@@ -57,7 +59,7 @@ def _check_cases(check: Check, key: DrawnKey, solution: Function) -> dict[bytes,
             play(trial)
         else:
             check.judge(trial)
-    cases = {_dumps(case): case for case in _cases(recorder.steps)}
+    cases = {_dumps(case): case for case in _group_steps(recorder.steps)}
     limit = max(MAX_CASE_BYTES, min(map(len, cases), default=0))
     return {data: case for data, case in cases.items() if len(data) <= limit}
 
@@ -80,7 +82,7 @@ class _Recorder:
         if mode:
             return self._solution.call(calls, mode)
         return [
-            self._note("call", (GRADED, *args), {}, lambda args, _: self._solution.call([args[1:]])[0])
+            self._record_step("call", (GRADED, *args), {}, lambda args, _: self._solution.call([args[1:]])[0])
             for args in calls
         ]
 
@@ -94,14 +96,17 @@ class _Recorder:
     ) -> Outcome:
         if mode:
             return self._solution.perform(action, args, named, mode, forbidden)
-        return self._note(
+        return self._record_step(
             action, args, named, lambda args, named: self._solution.perform(action, args, named)
         )
 
-    def _note(
+    def _record_step(
         self, action: str, args: tuple[Any, ...], named: dict[str, Any], perform: Callable[..., Outcome]
     ) -> Outcome:
-        args, named = map_leaves(lambda leaf: self._listened(leaf) if callable(leaf) else leaf, (args, named))
+        """Perform an operation, and add it to `steps` with what it returned."""
+        args, named = map_leaves(
+            lambda leaf: self._recording_stand_in(leaf) if callable(leaf) else leaf, (args, named)
+        )
         given, by_name = map_leaves(
             lambda leaf: leaf.reference if callable(leaf) else leaf, copy_arguments((args, named))
         )
@@ -113,7 +118,8 @@ class _Recorder:
         )
         return outcome
 
-    def _listened(self, stand_in: Callable[..., Any]) -> Any:
+    def _recording_stand_in(self, stand_in: Callable[..., Any]) -> Any:
+        """Wrap a function that the check passes, so that its calls and answers are recorded too."""
         self._stand_ins += 1
         number = GRADED.number - self._stand_ins
 
@@ -127,13 +133,13 @@ class _Recorder:
         return listener
 
 
-def _cases(steps: Sequence[RecordedStep]) -> Iterator[list[RecordedStep]]:
+def _group_steps(steps: Sequence[RecordedStep]) -> Iterator[list[RecordedStep]]:
     """Group the steps that share an object. Each group gets the look-ups of the names that it uses."""
-    lookups = {_numbers(step.value).pop(): step for step in steps if _is_lookup(step)}
+    lookups = {_reference_numbers(step.value).pop(): step for step in steps if _is_lookup(step)}
     groups: list[tuple[set[int], list[int]]] = []
     for position, step in enumerate(steps):
         if not _is_lookup(step):
-            objects = {*_numbers((step.args, step.named, step.value)), *step.kept.values()}
+            objects = {*_reference_numbers((step.args, step.named, step.value)), *step.kept.values()}
             objects -= {GRADED.number, *lookups}
             joined = [group for group in groups if group[0] & objects]
             groups = [group for group in groups if not group[0] & objects]
@@ -141,7 +147,7 @@ def _cases(steps: Sequence[RecordedStep]) -> Iterator[list[RecordedStep]]:
             groups.append((objects.union(*(used for used, _ in joined)), sorted(positions)))
     for _, positions in groups:
         case = [steps[position] for position in positions]
-        used = _numbers([(step.args, step.named) for step in case])
+        used = _reference_numbers([(step.args, step.named) for step in case])
         yield [*(step for number, step in lookups.items() if number in used), *case]
 
 
@@ -149,6 +155,6 @@ def _is_lookup(step: RecordedStep) -> bool:
     return step.action == "lookup" and isinstance(step.value, wire.Reference)
 
 
-def _numbers(value: Any) -> set[int]:
+def _reference_numbers(value: Any) -> set[int]:
     """The numbers of the references in a value."""
     return {leaf.number for leaf in all_leaves(value) if isinstance(leaf, wire.Reference)}

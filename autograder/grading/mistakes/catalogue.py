@@ -46,6 +46,7 @@ class Catalogue:
 
     @cached_property
     def edits(self) -> list[MistakeEdit]:
+        """The known mistakes. Everything else refers to them by their positions here."""
         return read_edits(self._assignment.mistakes_file, self._statements)
 
     @cached_property
@@ -57,9 +58,18 @@ class Catalogue:
     def key(self, task: Task, seed: int, drawn: dict[Any, Any] | None = None) -> DrawnKey:
         """The key of a seed. Keys that are given the same `drawn` draw a problem that they share once."""
         assignment, drawn = self._assignment, {} if drawn is None else drawn
-        return DrawnKey(self, task, assignment.rubric, self.data, seed, assignment.reference, drawn=drawn)
+        return DrawnKey(
+            catalogue=self,
+            task=task,
+            rubric=assignment.rubric,
+            data=self.data,
+            seed=seed,
+            names=assignment.reference,
+            drawn=drawn,
+        )
 
     def public_key(self, task: Task) -> DrawnKey:
+        """The key of the practice problems."""
         if task.function not in self._public:
             self._public[task.function] = self.key(task, PUBLIC_SEED, self._drawn)
         return self._public[task.function]
@@ -91,7 +101,7 @@ class Catalogue:
         return task
 
     def place(self, file: str) -> str | None:
-        """What to call a file of the author's."""
+        """The name by which tracebacks show a file of the author's, or None for any other file."""
         return Path(file).name if any(map(Path(file).is_relative_to, self.folders)) else None
 
     def tables(self, task: Task, check: Check) -> Iterator[MistakeTable]:
@@ -126,6 +136,7 @@ class Catalogue:
         return [(task, other) for task in tasks for other in task.checks if other.probe == check.probe]
 
     def _combined(self, task: Task, check: Check, size: int) -> Rows:
+        """The rows of `size` edits at once, for edits that do not overlap."""
         numbers = [number for (number,) in self.singles(task, check)]
         clashes = {
             pair
@@ -141,7 +152,10 @@ class Catalogue:
         return self._rows(task, check, list(itertools.islice(apart, MAX_ROWS[size])))
 
     def _rows(self, task: Task, check: Check, combinations: Sequence[tuple[int, ...]]) -> Rows:
-        """An edit that cannot be played is left out. `release` reports it, and no student pays for it."""
+        """Play a check with each set of edits, and sketch what it yields.
+
+        An edit that cannot be played is left out. `release` reports it, and no student pays for it.
+        """
         key, rows = self.public_key(task), {}
         layout = LeafLayout(key.played(check))
         for edits in combinations:

@@ -21,7 +21,7 @@ UNFINISHED = (
 
 
 class Deductions:
-    """What one function's mistakes have cost so far."""
+    """Charges one function's mistakes, so that each costs at most its price over all of the checks."""
 
     def __init__(self, costs: Mapping[str, float]) -> None:
         self._costs, self._unpaid = costs, dict(costs)
@@ -36,13 +36,16 @@ class Deductions:
         score = points
         for id in ids:
             paid = min(self._unpaid[id], score)
-            self._unpaid[id], score = total([self._unpaid[id], -paid]), total([score, -paid])
-        lost, again = total([points, -score]), not self._seen.isdisjoint(ids)
+            self._unpaid[id] = total([self._unpaid[id], -paid])
+            score = total([score, -paid])
+        lost = total([points, -score])
+        again = not self._seen.isdisjoint(ids)
         self._seen.update(ids)
         if not score:
             return score, ""
+        if not lost and again:
+            return score, "It costs nothing here, as an earlier check has charged for it."
         if not lost:
-            return score, "It costs nothing here" + (
-                ", as an earlier check has charged for it." if again else "."
-            )
-        return score, f"This costs {lost:g} {'more ' * again}point{'s' * (lost != 1)}."
+            return score, "It costs nothing here."
+        more, unit = "more " if again else "", "point" if lost == 1 else "points"
+        return score, f"This costs {lost:g} {more}{unit}."

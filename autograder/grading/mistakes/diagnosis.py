@@ -46,10 +46,8 @@ def diagnose(trial: Trial, played: Play | None = None) -> list[Mistake]:
             break
         for row, further in _explanations(table, table.factors(sketch), layout, seen.edges, is_edited=True):
             # The author's words for a mistake say more than ours for a factor.
-            if best is None or (table.size + len(further), len(further)) < (
-                len(best),
-                len(best) - len(known),
-            ):
+            cost = table.size + len(further), len(further)
+            if best is None or cost < (len(best), len(best) - len(known)):
                 edits, known = table.row(row)
                 best = [*known, *further]
     if best is None and check.is_scenario:
@@ -67,7 +65,8 @@ def is_explained(trial: Trial, value: Any, run: Callable[[Function], Any]) -> bo
     """Whether a wrong value is what the mistakes that were already named give, when `run` on the solution."""
     for edits in trial.history.edits:
         key = trial.key.edited(edits)
-        if solution := key and key.solution():
+        solution = key.solution() if key else None
+        if solution:
             predicted = Play({(0, 1): ("result", run(solution))})
             layout = LeafLayout(predicted)
             table = layout.table(predicted.values)
@@ -93,12 +92,11 @@ def _rough_match(trial: Trial, layout: LeafLayout, sketch: Sketch) -> list[Mista
 
 def _explain_by(key: Key, trial: Trial, played: Play) -> list[Mistake] | None:
     """What is wrong with a play beyond what a key's solution gets wrong, or None if that cannot be said."""
-    layout = LeafLayout(
-        trial.key.public.played(trial.check) if key is trial.key.public else trial.key.played(trial.check)
-    )
+    is_public = key is trial.key.public
+    layout = LeafLayout((key if is_public else trial.key).played(trial.check))
     table = layout.table(key.played(trial.check).values)
     factors = table.factors(layout.sketch(played.values))
-    is_edited = key is not trial.key and key is not trial.key.public
+    is_edited = key is not trial.key and not is_public
     found = _explanations(table, factors, layout, played.edges, is_edited=is_edited)
     return next((mistakes for _, mistakes in found), None)
 

@@ -29,7 +29,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class MistakeEdit:
-    """`line` is its place in the file, and `lost` a text to replace that the solution does not have."""
+    """One way to make a known mistake, as changes to the solution's text.
+
+    `line` is its place in the file, and `lost` a text to replace that the solution does not have.
+    """
 
     mistake: Mistake
     line: int
@@ -38,9 +41,11 @@ class MistakeEdit:
     lost: str
 
     def is_for(self, check: str) -> bool:
+        """Whether it applies to the solution, and is meant for the check with this id."""
         return not self.lost and any(fnmatchcase(check, pattern) for pattern in self.checks)
 
     def overlaps(self, other: MistakeEdit) -> bool:
+        """Whether two edits change the same text, and so cannot be combined."""
         return any(
             one.statement == two.statement and one.start < two.end and two.start < one.end
             for one in self.spans
@@ -58,6 +63,7 @@ def split_statements(source: str) -> list[str]:
 
 
 def apply_edits(statements: Sequence[str], edits: Sequence[MistakeEdit]) -> list[str]:
+    """The statements with these edits made in them."""
     edited = list(statements)
     for span in sorted((span for edit in edits for span in edit.spans), reverse=True):
         text = edited[span.statement]
@@ -73,7 +79,9 @@ def read_edits(file: Path, statements: Sequence[str]) -> list[MistakeEdit]:
         text = file.read_text("utf-8-sig")
         document = tomllib.loads(text)
     except (OSError, ValueError, RecursionError) as error:
-        hint = ". Write [[id]] above each of several ways to make one mistake" * ("twice" in str(error))
+        hint = (
+            ". Write [[id]] above each of several ways to make one mistake" if "twice" in str(error) else ""
+        )
         raise UsageError(f"{file}: cannot be read as TOML in UTF-8: {error}{hint}") from None
     edits = []
     for id, entries in document.items():
@@ -96,6 +104,7 @@ def read_edits(file: Path, statements: Sequence[str]) -> list[MistakeEdit]:
 
 
 def _objection(entry: Any) -> str | None:
+    """What is wrong with an entry of the file, or None if it is well formed."""
     if not isinstance(entry, dict):
         return "must be a table: write [its-id] above its `say`, `replace` and `with`"
     if unknown := [key for key in entry if key not in _KEYS]:

@@ -1,4 +1,4 @@
-"""Words what holds for any function that fails: what its exception means, and what it leans on."""
+"""Explains the failures that any function can have: exceptions, missing helpers and notebook variables."""
 
 from __future__ import annotations
 
@@ -50,6 +50,7 @@ class FileContext:
 
 
 def syntax_error(quote: str) -> Wrong:
+    """The failure of code that does not parse. `quote` is the place and Python's message."""
     unparsable = Mistake("syntax-error", "Python cannot read this function, or a helper of it.")
     return Wrong(_python_2(quote) or unparsable, evidence=quote)
 
@@ -77,7 +78,7 @@ def in_context(wrong: Wrong, trial: Trial, context: FileContext) -> Wrong:
 
 
 def _notebook_variables(trial: Trial, variables: Collection[str], wrong: Wrong) -> Iterator[Mistake]:
-    """Blame only the kinds of variable that could cause what was seen, so that a constant is left alone."""
+    """The mistake of reading a notebook variable, if the function reads one that could cause this."""
     ids = {mistake.id for mistake in wrong.mistakes} - {""}
     kinds = {kind for mistake in wrong.mistakes for kind in mistake.variables}
     if isinstance(wrong, Raised) and wrong.outcome.error == "NameError":
@@ -104,6 +105,7 @@ def _notebook_variables(trial: Trial, variables: Collection[str], wrong: Wrong) 
 
 
 def _exception(outcome: Outcome, rubric: Rubric) -> Mistake:
+    """The mistake that an exception shows."""
     if outcome.error == "MemoryError" or "can't allocate memory" in outcome.detail:
         return Mistake(
             "memory-limit", f"Your function asked for more than {rubric.limits.memory_mb} MB of memory."
@@ -132,6 +134,7 @@ def dropped_result(untouched: NotAttempted, trial: Trial) -> Wrong | None:
 
 
 def _python_2(text: str) -> Mistake | None:
+    """The mistake of writing Python 2, if an error's text shows it."""
     for sign, advice in _PYTHON_2.items():
         if re.search(sign, text):
             return Mistake("python-2", f"This is Python 2, and the course runs on Python 3. {advice}")

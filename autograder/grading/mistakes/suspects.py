@@ -67,6 +67,8 @@ class _Option:
 
 @dataclass(frozen=True)
 class _Finding:
+    """The suspects under one convention, with how many checks were mended and by how many repairs."""
+
     suspects: dict[str, set[Suspect]]  # by the checks that they mend
     mended: int
     mistakes: int
@@ -107,10 +109,13 @@ def _raising_line(check: CheckResult, target: SearchTarget) -> set[Suspect]:
 
 
 def _rank(finding: _Finding) -> tuple[int, int]:
+    """A sort key that puts first the finding that mends most checks with the fewest repairs."""
     return -finding.mended, finding.mistakes
 
 
 class _LineFinder:
+    """Has a child search for repairs of one function, and confirms them with the real checks."""
+
     def __init__(
         self, checks: Sequence[CheckResult], trial: Trial, session: Session, target: SearchTarget
     ) -> None:
@@ -130,7 +135,7 @@ class _LineFinder:
         suspects: dict[str, set[Suspect]] = {}
         mistakes = 0
         for number, options in enumerate(repairs):
-            blamed = mended - self._equalled(_with(chosen, number, None), chosen)
+            blamed = mended - self._mended_as_well(_with_option(chosen, number, None), chosen)
             if not blamed or self._turns_sign_back(chosen, number):
                 continue
             mistakes += 1
@@ -143,26 +148,26 @@ class _LineFinder:
         """Whether a check that had passed gets the wrong sign from the other repairs, without this one."""
         if len(chosen) == 1:
             return False
-        results = self._judge(_with(chosen, number, None))
+        results = self._judge(_with_option(chosen, number, None))
         return any(each.status == "passed" and "sign" in results[each.id].mistakes for each in self._checks)
 
     def _culprit(
         self, options: Sequence[_Option], chosen: Choice, number: int, blamed: set[str]
     ) -> Suspect | None:
-        """The line of one mistake's most telling repair, unless another line has as telling a one."""
-        for rank in sorted({self._doubt(option) for option in options}):
+        """The line of one mistake's surest repair, or None if another line has one that is as sure."""
+        for rank in sorted({self._blame_order(option) for option in options}):
             lines: set[Suspect] = set()
             for position, option in enumerate(options):
-                is_open = self._doubt(option) == rank and option.suspect not in lines and len(lines) < 2
-                if is_open and blamed <= self._equalled(_with(chosen, number, position), chosen):
+                is_open = self._blame_order(option) == rank and option.suspect not in lines and len(lines) < 2
+                if is_open and blamed <= self._mended_as_well(_with_option(chosen, number, position), chosen):
                     lines.add(option.suspect)
             if lines:
                 line, *rivals = lines
                 return None if rivals or line.line == UNNAMED else line
         return None
 
-    def _doubt(self, option: _Option) -> tuple[bool, int]:
-        """A function that has passed all of its own checks is the last to be blamed for its caller's."""
+    def _blame_order(self, option: _Option) -> tuple[bool, int]:
+        """A sort key of repairs. A helper that passed all its own checks is blamed last."""
         names = option.function, option.function.partition(".")[0]
         own = [check for check in self._target.others if check.function in names]
         is_other = self._trial.key.task.function not in names
@@ -193,7 +198,9 @@ class _LineFinder:
             last = -1
             self._load(recording.names)
             try:
-                return _read(self._session.search("find", recording.data, announce, watched, skipped, broken))
+                return _parse_repairs(
+                    self._session.search("find", recording.data, announce, watched, skipped, broken)
+                )
             except Stopped:
                 if last < 0:
                     raise
@@ -204,6 +211,7 @@ class _LineFinder:
         return []
 
     def _load(self, names: Sequence[str]) -> None:
+        """Start a new child with the function, and with the other names that the cases use."""
         self._check_clock()
         workspace, name = self._target.workspace, self._trial.key.task.function
         libraries = (*(each for each in workspace.libraries if each == "IPython"), MODULE)
@@ -231,7 +239,7 @@ class _LineFinder:
                 mended.add(check.id)
         return mended
 
-    def _equalled(self, choice: Choice, best: Choice) -> set[str]:
+    def _mended_as_well(self, choice: Choice, best: Choice) -> set[str]:
         """The checks that these edits mend as far as the best do."""
         if all(option is None for option in choice):
             return set()
@@ -243,7 +251,7 @@ class _LineFinder:
         }
 
     def _reproduced(self, mistakes: int) -> set[str]:
-        """The checks that fail without any edit as they did for their score. Else this is other code."""
+        """The checks that give the same verdict in the search's child, unedited, as for their score."""
         if any("time-limit" in check.mistakes for check in self._checks):
             return {check.id for check in self._checks}
         results = self._judge((None,) * mistakes)
@@ -254,6 +262,7 @@ class _LineFinder:
         }
 
     def _judge(self, choice: Choice) -> dict[str, CheckResult]:
+        """The results of the real checks on the code with these edits."""
         if choice not in self._judged:
             self._check_clock()
             self._session.pick(self._trial.key.task.function)
@@ -270,25 +279,25 @@ class _LineFinder:
 
 
 def _choices(repairs: Sequence[Sequence[_Option]]) -> Iterator[Choice]:
-    """The best option for every mistake, and then that with one of the next best."""
+    """The choices to try: every mistake's best option, and then that with one of the next best."""
     best = (0,) * len(repairs)
     if repairs:
         yield best
     for number, options in enumerate(repairs):
-        yield from (_with(best, number, option) for option in range(1, min(len(options), 3)))
+        yield from (_with_option(best, number, option) for option in range(1, min(len(options), 3)))
 
 
-def _with(choice: Choice, number: int, option: int | None) -> Choice:
+def _with_option(choice: Choice, number: int, option: int | None) -> Choice:
     return (*choice[:number], option, *choice[number + 1 :])
 
 
-def _read(reply: Any) -> list[list[_Option]]:
-    """What the child has found, which is as little trusted as all that it says."""
-    repairs = [[_option(option) for option in options] for options in reply[:MAX_OPTIONS]]
+def _parse_repairs(reply: Any) -> list[list[_Option]]:
+    """Validate the repairs that the child reports, since nothing that it says is trusted."""
+    repairs = [[_parse_option(option) for option in options] for options in reply[:MAX_OPTIONS]]
     return repairs if all(0 < len(options) <= MAX_OPTIONS for options in repairs) else []
 
 
-def _option(option: Any) -> _Option:
+def _parse_option(option: Any) -> _Option:
     match option:
         case (str(place), int(line), str(source), str(function), int(evidence)) if (
             place and UNNAMED <= line < 10**7

@@ -35,6 +35,8 @@ class LeafInfo(NamedTuple):
 
 
 class Sketch(NamedTuple):
+    """A short summary of a play: for each leaf, a checksum of its form and weighted sums of its numbers."""
+
     forms: np.ndarray  # (leaves,)
     sums: np.ndarray  # (leaves, 4)
 
@@ -53,10 +55,9 @@ class LeafLayout:
             self._paths.setdefault(leaf.place, []).append(leaf.path)
 
     def sketch(self, values: Mapping[Place, tuple[str, Any]]) -> Sketch:
-        forms, sums = (
-            np.full(len(self.leaves), _ABSENT, np.int64),
-            np.zeros((len(self.leaves), len(_FREQUENCIES))),
-        )
+        """Summarise a play's values, leaf by leaf."""
+        forms = np.full(len(self.leaves), _ABSENT, np.int64)
+        sums = np.zeros((len(self.leaves), len(_FREQUENCIES)))
         start = 0
         for place, paths in self._paths.items():
             if place in values:
@@ -97,6 +98,7 @@ class MistakeTable:
         return self.edits.shape[1]
 
     def row(self, number: int) -> tuple[tuple[int, ...], list[Mistake]]:
+        """The numbers of a row's edits, and their mistakes."""
         edits = tuple(self.edits[number].tolist())
         return edits, [self.mistakes[edit] for edit in edits]
 

@@ -24,13 +24,13 @@ from autograder.grading.trials.trial import Trial
 from autograder.grading.values.difference import difference
 from autograder.intake.syntax import parse_tree
 from autograder.runner import wire
-from autograder.runner.values import map_leaves, plain_copy
+from autograder.runner.values import all_leaves, plain_copy
 
 SEEDS = 8
 
 
 def review(assignment: Assignment) -> None:
-    """Raise UsageError, with a file and a line, for the first slip."""
+    """Try all checks and known mistakes on the solution. The first slip raises UsageError, with its line."""
     catalogue, fairness = Catalogue(assignment), FairnessReview(assignment)
     with working_in(assignment.folder):
         for task in assignment.tasks:
@@ -38,11 +38,12 @@ def review(assignment: Assignment) -> None:
                 try:
                     _review_check(catalogue, fairness, task, check)
                 except AuthorError as error:
-                    raise UsageError(f"{_named(check)} fails on the solution: {error}") from None
+                    raise UsageError(f"{_place_and_id(check)} fails on the solution: {error}") from None
         _review_mistakes(assignment, catalogue)
 
 
 def _review_check(catalogue: Catalogue, fairness: FairnessReview, task: Task, check: Check) -> None:
+    """Run one check on the solution, with several seeds."""
     for seed in range(PUBLIC_SEED, PUBLIC_SEED + SEEDS):
         key = catalogue.key(task, seed)
         trial = Trial(key.solution(), key).begin(check, None if check.is_scenario else ())
@@ -57,11 +58,11 @@ def _review_check(catalogue: Catalogue, fairness: FairnessReview, task: Task, ch
 
 
 def _review_play(check: Check, played: Play, again: DrawnKey) -> None:
-    """What the solution yields must be plain data, and the same each time."""
+    """Require that what the solution yields is plain data, and the same each time."""
     second = again.played(check).values
     for place, (label, value) in played.values.items():
         where = f"{check.judge.__code__.co_filename}, line {played.lines[place]}"
-        if kind := _foreign(value):
+        if kind := _non_plain_type(value):
             raise UsageError(
                 f"{where}: on the solution, `{label}` holds a {kind}, which cannot be compared. "
                 "Yield plain data that is read from it, such as an attribute or `list(...)`"
@@ -76,6 +77,7 @@ def _review_play(check: Check, played: Play, again: DrawnKey) -> None:
 
 
 def _review_plain(trial: Trial, key: DrawnKey) -> None:
+    """Require that a check which is no scenario returns at most a remark, and expects only plain data."""
     with key.authored():
         try:
             if not isinstance(trial.check.judge(trial), str | None):
@@ -84,18 +86,19 @@ def _review_plain(trial: Trial, key: DrawnKey) -> None:
             return  # grading the solved notebook says so, with the student's message
         finally:
             for _, name in trial.history.outcomes if key.task.compared else ():
-                if kind := _foreign(plain_copy(key.expected(name))):
+                if kind := _non_plain_type(plain_copy(key.expected(name))):
                     raise AuthorError(f"its result for {name!r} holds a {kind}, which is no plain data")
 
 
-def _foreign(value: Any) -> str:
-    """The type of the first part of a snapshot that could not cross, if any."""
-    items: list[Any] = []
-    map_leaves(items.append, value)
-    return next((item.kind for item in items if isinstance(item, wire.Reference | wire.Opaque)), "")
+def _non_plain_type(value: Any) -> str:
+    """The type of the first part of a snapshot that is no plain data, or ""."""
+    return next(
+        (leaf.kind for leaf in all_leaves(value) if isinstance(leaf, wire.Reference | wire.Opaque)), ""
+    )
 
 
 def _review_mistakes(assignment: Assignment, catalogue: Catalogue) -> None:
+    """Require that some check catches each known mistake, and that none confuses two of them."""
     checks = [(task, check) for task in assignment.tasks for check in task.checks if check.scenario]
     caught = {number for pair in checks for (number,) in catalogue.singles(*pair)}
     ungraded = _ungraded_statements(assignment)
@@ -105,7 +108,7 @@ def _review_mistakes(assignment: Assignment, catalogue: Catalogue) -> None:
             cause = next(_why_not_caught(assignment, catalogue, checks, number))
             raise UsageError(f"{assignment.mistakes_file}, line {edit.line}: {edit.mistake.id} {cause}")
     for task, check in checks:
-        for first, second in _alike(catalogue, task, check):
+        for first, second in _indistinguishable(catalogue, task, check):
             raise UsageError(
                 f"{assignment.mistakes_file}, line {second.line}: {check.id} cannot tell {second.mistake.id} "
                 f"from {first.mistake.id} (line {first.line}). Have it yield a case in which they differ, "
@@ -129,6 +132,7 @@ def _ungraded_statements(assignment: Assignment) -> set[int]:
 def _why_not_caught(
     assignment: Assignment, catalogue: Catalogue, checks: list[tuple[Task, Check]], number: int
 ) -> Iterator[str]:
+    """The possible reasons why no check catches an edit, the most specific first."""
     edit = catalogue.edits[number]
     if edit.lost:
         yield f"replaces {edit.lost!r}, which no statement of {assignment.reference_file.name} holds"
@@ -148,7 +152,9 @@ def _why_not_caught(
     yield "changes nothing that a check yields. Add a case in which it matters, or delete it"
 
 
-def _alike(catalogue: Catalogue, task: Task, check: Check) -> Iterator[tuple[MistakeEdit, MistakeEdit]]:
+def _indistinguishable(
+    catalogue: Catalogue, task: Task, check: Check
+) -> Iterator[tuple[MistakeEdit, MistakeEdit]]:
     """The pairs of different mistakes that give a check the same values."""
     rows = catalogue.singles(task, check)
     if not rows:
@@ -161,5 +167,5 @@ def _alike(catalogue: Catalogue, task: Task, check: Check) -> Iterator[tuple[Mis
             yield edits[one], edits[other]
 
 
-def _named(check: Check) -> str:
+def _place_and_id(check: Check) -> str:
     return f"{place_of(check)}: {check.id}" if place_of(check) else check.id

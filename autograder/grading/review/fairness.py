@@ -19,7 +19,7 @@ _RULES = {"unchanged", "no_autograd", "forbid", "loops", "faster"}
 
 
 class FairnessReview:
-    """Each objection is a pattern that finds its line in the check, and the words for it."""
+    """Looks for the common ways in which a check is unfair, given the solution and the handout."""
 
     def __init__(self, assignment: Assignment) -> None:
         nodes = list(ast.walk(parse_tree(assignment.reference_file.read_text("utf-8-sig"))))
@@ -41,20 +41,23 @@ class FairnessReview:
         texts = [cell.source for cell in template.cells] + [
             data.decode("latin-1") for data in template.files.values()
         ]
-        self._untold = defined - {word for text in texts for word in re.findall(r"\w+", text)}
+        self._unmentioned = defined - {word for text in texts for word in re.findall(r"\w+", text)}
 
     def objection(self, trial: Trial) -> str:
         """What is wrong with the check that this trial has just run on the solution, with its line."""
         check = trial.check
         if not inspect.isfunction(check.judge):
             return ""
-        for sign, words in self._objections(trial):
+        for pattern, words in self._objections(trial):
             lines, first = inspect.getsourcelines(check.judge)
-            line = next((number for number, text in enumerate(lines, first) if re.search(sign, text)), first)
+            line = next(
+                (number for number, text in enumerate(lines, first) if re.search(pattern, text)), first
+            )
             return f"{check.judge.__code__.co_filename}, line {line}: {check.id} {words}"
         return ""
 
     def _objections(self, trial: Trial) -> Iterator[tuple[str, str]]:
+        """Each flaw of the trial's check: a pattern that finds its line, and the words for it."""
         check, play = trial.check, trial.play
         calls = [call for call in trial.client.calls if call.action == "call"]
         if not check.needs and not play.values and _looks_at_no_result(check):
@@ -62,14 +65,14 @@ class FairnessReview:
                 "def ",
                 "yields nothing, so wrong results would pass. Add a `yield`, or name a check in `needs`",
             )
-        for name in sorted(trial.client.names_read & self._untold):
+        for name in sorted(trial.client.names_read & self._unmentioned):
             yield (
                 rf"\.{name}\b",
                 f"reads `{name}`, which the notebook never mentions, so right code may lack it",
             )
         for name in sorted(play.watched - self._parameters):
             yield "unchanged", f"asks that `{name}` stay unchanged, but the solution has no such parameter"
-        if play.is_watching_nothing:
+        if play.has_early_unchanged:
             yield "unchanged", "has an `unchanged` that covers no call: put it after the calls"
         if play.forbidden_from == len(trial.client.calls):
             yield "forbid", "has a `forbid` that covers no call: put it before the calls"

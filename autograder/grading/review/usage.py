@@ -21,7 +21,7 @@ from autograder.grading.trials.trial import Trial
 
 
 def find_usage(assignment: Assignment, *, private: bool) -> Data:
-    """The record of what the public checks read, or with `private` of what all of them do.
+    """Record which files and datasets the public checks read, or with `private` all checks.
 
     A check that fails here counts for what it has read by then. `release` and the grade report such faults.
     """

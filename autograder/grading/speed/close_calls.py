@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 class CloseCalls:
-    """Without a folder, which several processes can share, they are kept in this one."""
+    """Remembers the first speed-up of each piece of code: in a folder that processes share, or in memory."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder

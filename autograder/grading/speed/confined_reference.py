@@ -15,7 +15,10 @@ from autograder.runner.session import Session, Stopped
 
 
 class ConfinedReference:
-    """Starts with the first `pick`. `runner` is the one that runs the students' code."""
+    """Runs the solution in a confined child, to be timed or to stand in for a student's function.
+
+    The child starts with the first `pick`. `runner` is the one that runs the students' code.
+    """
 
     def __init__(self, assignment: Assignment, runner: Runner) -> None:
         self._assignment, self._runner = assignment, runner
@@ -48,6 +51,7 @@ class ConfinedReference:
         return stand_in
 
     def close(self) -> None:
+        """End the child, and the runner if it has one of its own."""
         try:
             self._session.close()
         finally:
@@ -55,6 +59,7 @@ class ConfinedReference:
                 self._own_runner.close()
 
     def _start(self, source: str) -> None:
+        """Start the child. If the solution needs files, it gets a runner of its own."""
         assignment, name = self._assignment, self._assignment.solution.name
         upload = Upload(name, assignment.private_helpers)
         workspace = build_workspace(

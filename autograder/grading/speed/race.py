@@ -25,7 +25,7 @@ def timed(function: Function, args: Args) -> tuple[float, Any]:
 
 @dataclass(frozen=True)
 class BaselineEstimate:
-    """What practice has in place of the solution.
+    """What practice times against, since it has no solution.
 
     `seconds` is the least that the solution's slow version would take here, and `expect` the right result,
     as far as the student's function on smaller problems tells it.
@@ -38,7 +38,7 @@ class BaselineEstimate:
 
 @dataclass(frozen=True)
 class Race:
-    """The student's code, run by `fast`, against the solution's `baseline`, run by `slow`.
+    """A comparison of speed: the student's code, run by `fast`, against the solution's `baseline`, by `slow`.
 
     `draw` gives new arguments for each round. `agrees` takes them, what was returned and what is expected.
     """

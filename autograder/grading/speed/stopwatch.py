@@ -27,7 +27,7 @@ MIN_ROUNDS, MAX_ROUNDS = 3, 15
 
 
 class Stopwatch:
-    """Keeps what the submissions of one run can share: the problems, and the reference's time."""
+    """Times races for the grade. A run's submissions share the problems and the reference's best time."""
 
     def __init__(self, assignment: Assignment, reference: ConfinedReference, close_calls: CloseCalls) -> None:
         self._assignment, self._close_calls = assignment, close_calls
@@ -40,7 +40,7 @@ class Stopwatch:
 
     def speedup(self, trial: Trial, race: Race) -> float:
         """How many times as fast as the race's baseline the trial's code is."""
-        threshold, name = self._assignment.rubric.min_speedup, _name(trial)
+        threshold, name = self._assignment.rubric.min_speedup, _race_id(trial)
         if name not in self._baselines:
             self._baselines[name] = min(self._baseline(trial, race, round) for round in range(MIN_ROUNDS))
         best, baseline = math.inf, 0.0
@@ -52,12 +52,12 @@ class Stopwatch:
                     Mistake("wrong-when-timed", "Your results were wrong on the large input that is timed.")
                 )
             best = min(best, seconds)
-            quiet = self._baselines[name]
-            if quiet / best >= threshold * CLEAR:
-                return quiet / best
+            best_baseline = self._baselines[name]
+            if best_baseline / best >= threshold * CLEAR:
+                return best_baseline / best
             if round:  # a first call also pays for touching new memory
                 baseline = min(baseline or math.inf, self._baseline(trial, race, round))
-                self._baselines[name] = min(quiet, baseline)
+                self._baselines[name] = min(best_baseline, baseline)
             ratio = baseline / best
             if round >= MIN_ROUNDS - 1 and not threshold / CLEAR < ratio < threshold * 1.1:
                 break
@@ -67,26 +67,29 @@ class Stopwatch:
         return self._close_calls.settle(repr([name, solution, trial.source()]), ratio)
 
     def _problem(self, trial: Trial, race: Race, round: int) -> tuple[Args, Any]:
-        if (key := (_name(trial), round)) not in self._problems:
+        """The arguments and the expected result of one round, which are drawn once."""
+        if (key := (_race_id(trial), round)) not in self._problems:
             solution, args = trial.key.solution(), race.draw(self._rng)
             assert solution
-            with _the_solutions_fault(trial.key.task.function):
+            with _as_grader_error(trial.key.task.function):
                 self._problems[key] = args, race.fast(solution, args)[1]
         return self._problems[key]
 
     def _baseline(self, trial: Trial, race: Race, round: int) -> float:
+        """The seconds that the reference takes on one round's problem."""
         args, _ = self._problem(trial, race, round)
-        with _the_solutions_fault(race.baseline):
+        with _as_grader_error(race.baseline):
             return race.slow(self._reference.pick(race.baseline), args)[0]
 
 
-def _name(trial: Trial) -> tuple[str, int]:
-    """Tells a race from all others: one check may have several."""
+def _race_id(trial: Trial) -> tuple[str, int]:
+    """The check and the part of it that a race is in: one check may have several."""
     return trial.check.id, trial.play.part
 
 
 @contextmanager
-def _the_solutions_fault(name: str) -> Iterator[None]:
+def _as_grader_error(name: str) -> Iterator[None]:
+    """Turn a failure of the reference into a GraderError."""
     try:
         yield
     except (Wrong, Stopped):

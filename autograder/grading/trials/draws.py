@@ -29,10 +29,12 @@ class ScenarioGenerator(np.random.Generator):
         super().__init__(np.random.PCG64([*self._seeds, 0]))
 
     def start_part(self, part: int) -> None:
+        """Reseed for a part of the scenario."""
         self._part = part
         self.bit_generator.state = np.random.PCG64([*self._seeds, part]).state
 
     def _draw(self, name: str, *args: Any, **named: Any) -> Any:
+        """Call one of NumPy's methods, and return the stored result instead if that differs."""
         method = getattr(super(), name)
         if self._draws is None or self._is_drawing:  # one method may call another
             return method(*args, **named)
@@ -46,10 +48,13 @@ class ScenarioGenerator(np.random.Generator):
         stored = self._draws.setdefault((self._part, self._counts[self._part]), drawn)
         if wire.dumps(stored) == wire.dumps(drawn):
             return result
-        return overwrite(args[0], plain_copy(stored)) if name == "shuffle" else plain_copy(stored)
+        if name == "shuffle":
+            return overwrite(args[0], plain_copy(stored))
+        return plain_copy(stored)
 
 
 def _wrap(name: str) -> None:
+    """Route one of NumPy's methods through `_draw`."""
     setattr(ScenarioGenerator, name, lambda self, *args, **named: self._draw(name, *args, **named))
 
 

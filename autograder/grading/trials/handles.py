@@ -44,13 +44,16 @@ class Call:
 
     @property
     def name(self) -> str:
-        """The function or method that was called, without its object."""
+        """The name of the function or method that was called, without its object."""
         return self.args[0].label.rpartition(".")[2]
 
 
 @dataclass(frozen=True)
 class RemoteObject:
-    """An object on the other side: its reference, what to call it, and the call that it goes back to."""
+    """An object that stays with the code under test: its reference, and what to call it in messages.
+
+    `since` is the number of the first call that led to it.
+    """
 
     reference: wire.Reference
     label: str
@@ -67,7 +70,7 @@ class _LocalCopy:
 
 
 class CodeClient:
-    """A check's operations on one piece of code.
+    """Sends a check's operations to the code under test, and keeps a log of them in `calls`.
 
     A change that the code makes to an argument is made to the check's copy too, if it is one of `in_place`.
     With None for that, every change is.
@@ -83,10 +86,11 @@ class CodeClient:
         self._watched: deque[_LocalCopy] = deque(maxlen=MAX_WATCHED)
 
     def lookup(self, name: str) -> Any:
-        """What a name holds."""
+        """Read one of the code's global names."""
         return self._read("lookup", (name,), name)
 
     def attribute(self, handle: Handle, name: str) -> Any:
+        """Read an attribute of one of its objects."""
         return self._read("getattr", (handle, name), f"{_remote(handle).label}.{name}")
 
     def perform(self, action: str, args: Sequence[Any], named: dict[str, Any] | None = None) -> Any:
@@ -94,15 +98,15 @@ class CodeClient:
         named = named or {}
         if len(self.calls) == MAX_CALLS:  # as when it goes through an iterator that never ends
             raise Stopped("time-limit", f"kept a check busy for more than {MAX_CALLS:,} calls")
-        call = self._ask(action, args, named)
+        call = self._send(action, args, named)
         self.calls.append(call)
         since = min(call.since, len(self.calls) - 1)
         label = result_name(call) if action == "call" else "result"
         value = self._with_handles(value_of(call.outcome), label, since)
         if action == "call":
-            self._copy_changes(call, arguments_by_key(args[1:], named))
-        snapshots = self._remember(value, call.outcome, label, since, wanted=_is_container)
-        self._watched += [snapshot for snapshot in snapshots if is_mutable(snapshot.value)]
+            self._copy_remote_changes(call, arguments_by_key(args[1:], named))
+        copies = self._remember(value, call.outcome, label, since, wanted=_is_container)
+        self._watched += [local for local in copies if is_mutable(local.value)]
         return value
 
     def label_of(self, value: Any) -> str:
@@ -111,13 +115,14 @@ class CodeClient:
 
     def _read(self, action: str, args: Sequence[Any], label: str) -> Any:
         self.names_read.add(args[-1])
-        call = self._ask(action, args, {})
+        call = self._send(action, args, {})
         value = self._with_handles(value_of(call.outcome), label, call.since)
         self._watched += self._remember(value, call.outcome, label, call.since, wanted=is_mutable)
         return value
 
-    def _ask(self, action: str, args: Sequence[Any], named: dict[str, Any]) -> Call:
-        self._send_changes()
+    def _send(self, action: str, args: Sequence[Any], named: dict[str, Any]) -> Call:
+        """Send one operation, with references in place of remote objects, and return its record."""
+        self._send_local_changes()
         shown = tuple(map(self._argument, args)), {key: self._argument(arg) for key, arg in named.items()}
         starts = [_NO_CALL]
 
@@ -134,12 +139,14 @@ class CodeClient:
 
     def _argument(self, value: Any) -> Any:
         """A snapshot of an argument. A container that comes back as it left is the student's own again."""
-        snapshot = self._results.get(id(value))
-        if snapshot and snapshot.content == _content(value):
-            return snapshot.remote
-        return plain_copy(value, _passed)
+        local = self._results.get(id(value))
+        if local and local.content == _content(value):
+            return local.remote
+        return plain_copy(value, _as_argument)
 
     def _with_handles(self, value: Any, label: str, since: int) -> Any:
+        """Replace each reference in a result with a handle."""
+
         def handle(item: Any) -> Any:
             if not isinstance(item, wire.Reference):
                 return item
@@ -151,30 +158,31 @@ class CodeClient:
         self, value: Any, outcome: Outcome, label: str, since: int, wanted: Callable[[Any], bool]
     ) -> list[_LocalCopy]:
         """Note which objects on the other side the `wanted` parts of a value are copies of."""
-        snapshots = []
+        copies = []
         for place, number in outcome.kept.items():
             if wanted(part := _part(value, place)) and self.mode != "time":
                 name = label if place == WHOLE else f"{label}[{place}]"
                 remote = RemoteObject(wire.Reference(number, type(part).__name__), name, since)
-                snapshots.append(_LocalCopy(part, _content(part), remote))
-                self._results[id(part)] = snapshots[-1]
-        return snapshots
+                copies.append(_LocalCopy(part, _content(part), remote))
+                self._results[id(part)] = copies[-1]
+        return copies
 
-    def _send_changes(self) -> None:
+    def _send_local_changes(self) -> None:
         """Pass on what the check has done to attributes and results, as by `model.params["W"] = W`."""
-        for snapshot in list(self._watched):
-            if (content := _content(snapshot.value)) != snapshot.content:
-                value, snapshot.content = plain_copy(snapshot.value, _passed), content
-                self.perform("overwrite", (snapshot.remote, value))
+        for local in list(self._watched):
+            if (content := _content(local.value)) != local.content:
+                value, local.content = plain_copy(local.value, _as_argument), content
+                self.perform("overwrite", (local.remote, value))
 
-    def _copy_changes(self, call: Call, given: dict[int | str, Any]) -> None:
+    def _copy_remote_changes(self, call: Call, given: dict[int | str, Any]) -> None:
+        """Make the changes that a call made to its arguments in the check's own objects too."""
         for key, after in call.outcome.after.items():
             if key in given and (self.in_place is None or (call.name, key) in self.in_place):
                 before = given[key]
                 if type(after) is type(before) and is_mutable(before):
                     overwrite(before, self._with_handles(after, "an argument", call.since))
-                    if snapshot := self._results.get(id(before)):
-                        snapshot.content = _content(before)
+                    if local := self._results.get(id(before)):
+                        local.content = _content(before)
 
 
 class Code:
@@ -224,10 +232,12 @@ class Handle:
 
 
 class _NoLength(Raised, TypeError):
-    """`list(handle)` asks for a length first, and does without one only after a TypeError."""
+    """The TypeError of `len(handle)`. `list(handle)` asks for a length, and ignores only that type."""
 
 
 def _forward(action: str) -> None:
+    """Give `Handle` the special method of an operator, which sends it to the remote object."""
+
     def method(handle: Any, *args: Any) -> Any:
         try:
             return handle._Handle__client.perform(action, (handle, *args))
@@ -264,7 +274,7 @@ def _remote(handle: Any) -> RemoteObject:
     return handle._Handle__remote
 
 
-def _passed(item: Any) -> Any:
+def _as_argument(item: Any) -> Any:
     """What crosses for an argument that is no plain data."""
     if isinstance(item, Handle):
         return _remote(item)

@@ -34,7 +34,7 @@ PUBLIC_SEED = 0
 MIN_SECONDS = 10  # of the limit on an author's code, which may have to import a library first
 
 
-_inside = ContextVar("inside", default=False)  # whether an author's code is running
+_in_authors_code = ContextVar("in_authors_code", default=False)
 
 
 class AuthorError(GraderError):
@@ -42,12 +42,25 @@ class AuthorError(GraderError):
 
 
 class _OutOfTime(BaseException):
-    """No `except Exception` of an author's can swallow it."""
+    """An author's code passed its limit of CPU time. No `except Exception` of theirs can swallow this."""
+
+
+def problem_generator(seed: int, name: str) -> np.random.Generator:
+    """The generator that a problem is drawn from.
+
+    A name such as "probe+reg" makes a problem a variant of "probe". It gets the same random numbers, so
+    that a check can compare results which differ in just one argument.
+    """
+    base, _, _variant = name.partition("+")
+    return np.random.default_rng([seed, zlib.crc32(base.encode())])
 
 
 @dataclass
 class DrawnKey:
-    """`names` are the solution's, with the mistakes `edits` made in it."""
+    """A `Key` that draws problems from a seed, and answers them by running the solution.
+
+    `names` are the solution's, with the mistakes `edits` made in it. `Key` describes most of its methods.
+    """
 
     catalogue: Catalogue
     task: Task
@@ -70,8 +83,7 @@ class DrawnKey:
         draw = self.task.problems[name]
         key = self.seed, name, id(draw), id(self.task.source)
         if key not in self.drawn:
-            # Problems that differ only after a "+" share their random numbers.
-            rng = np.random.default_rng([self.seed, zlib.crc32(name.partition("+")[0].encode())])
+            rng = problem_generator(self.seed, name)
             with self.authored():
                 self.drawn[key] = draw(rng, self.task.load_source(self.data))
         return self.drawn[key]
@@ -104,6 +116,7 @@ class DrawnKey:
         return replace(self.with_edits(edits), task=self.catalogue.edited_task(self.task, edits))
 
     def with_edits(self, edits: Sequence[int]) -> DrawnKey:
+        """This key, answered by the solution with these mistakes made in it."""
         return replace(self, names=self.catalogue.solution(edits), edits=tuple(edits))
 
     def solution(self) -> LocalFunction:
@@ -114,10 +127,10 @@ class DrawnKey:
     @contextmanager
     def authored(self) -> Iterator[None]:
         """Run the author's code, within a limit of CPU time. Its failure is an AuthorError, with its line."""
-        if _inside.get():  # the outer block has the limit, and words the failure
+        if _in_authors_code.get():  # the outer block has the limit, and words the failure
             yield
             return
-        token = _inside.set(True)
+        token = _in_authors_code.set(True)
         seconds = max(MIN_SECONDS, 3 * self.rubric.limits.cpu_seconds)
         try:
             with _cpu_limit(seconds), np.errstate(all="ignore"):
@@ -135,12 +148,12 @@ class DrawnKey:
         except (Exception, SystemExit) as error:
             raise AuthorError(describe_fault(error, *self.catalogue.folders)) from error
         finally:
-            _inside.reset(token)
+            _in_authors_code.reset(token)
 
 
 @contextmanager
 def _cpu_limit(seconds: float) -> Iterator[None]:
-    """Only the main thread can have one, and not on Windows."""
+    """Raise _OutOfTime after so much CPU time. Only the main thread can have a limit, and not on Windows."""
     if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield
         return

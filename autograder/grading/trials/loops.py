@@ -15,7 +15,7 @@ _LOOPS = {0: "no Python loop", 1: "one Python loop", 2: "two Python loops, one i
 
 
 def require_counts(outcome: Outcome) -> Outcome:
-    """The outcome, provided that its call returned and had its lines counted."""
+    """Return the outcome, or fail the check if its call raised or switched the line counting off."""
     value_of(outcome)
     if not outcome.lines:
         raise Wrong(Mistake("tracer-removed", "Your function switches off the tracer that counts its lines."))

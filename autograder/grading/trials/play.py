@@ -25,8 +25,9 @@ _CARRIERS = "judge", "play", "trial", "rules", "handles", "objects", "compare", 
 
 @dataclass
 class Play:
-    """`values` are the (label, value) pairs, and `calls` the range of calls that led to each.
+    """The record of one run of a scenario.
 
+    `values` are the (label, value) pairs, and `calls` the range of calls that led to each.
     `failures` say why a part came to no end, and `broken` which rules were broken. For the review of a check,
     `watched` are the parameters named as unchanged, `forbidden_from` is the number of calls made before the
     last `forbid`, and `whole_results` are the labels of the results that were yielded as they came.
@@ -40,7 +41,7 @@ class Play:
     failures: dict[Place, Wrong] = field(default_factory=dict)
     broken: list[Wrong] = field(default_factory=list)
     watched: set[str] = field(default_factory=set)
-    is_watching_nothing: bool = False
+    has_early_unchanged: bool = False
     forbidden_from: int | None = None
     whole_results: set[str] = field(default_factory=set)
     part: int = 0
@@ -48,16 +49,19 @@ class Play:
     _last_calls: tuple[int, int] = (0, 0)
 
     def start_part(self, client: CodeClient) -> None:
+        """Begin the next part. The odd ones are the edges and rules."""
         self.part, self._count = self.part + 1, 0
         if self.part % 2 == 0:  # what an edge or a rule has called is no cause of what follows
             self._last_calls = len(client.calls), len(client.calls)
 
     def add(self, label: str, value: Any, client: CodeClient, line: int) -> None:
+        """Record a yielded value, with the check's line that yielded it."""
         place = self._next_place(client)
         self.values[place], self.lines[place] = (label, snapshot_of(value)), line
         self.whole_results.add(client.label_of(value))
 
     def stop(self, wrong: Wrong, client: CodeClient) -> None:
+        """Record the failure that ended the current part."""
         self.failures[self._next_place(client)] = wrong
 
     def _next_place(self, client: CodeClient) -> Place:
@@ -79,7 +83,7 @@ def play(trial: Trial) -> Play:
                 steps.throw(TypeError('a check yields a label and a value, as in `yield "total", total`'))
             played.add(step[0], step[1], client, line=steps.gi_frame.f_lineno)
     except Exception as error:
-        if trial.in_place is None:
+        if trial.is_on_solution:
             raise
         played.stop(as_wrong(error, client), client)
     calls = [call for call in client.calls if call.action == "call"]
@@ -88,7 +92,7 @@ def play(trial: Trial) -> Play:
 
 
 def as_wrong(error: Exception, client: CodeClient) -> Wrong:
-    """Why a check that the solution gets through has stopped on other code. Any other fault is raised."""
+    """Turn an exception in a check into the student's failure. One that is not theirs is raised again."""
     if isinstance(error, Raised) and error.outcome.error in ("NotImplementedError", "MemoryError"):
         raise error  # neither is a mistake at an edge
     if isinstance(error, Wrong):

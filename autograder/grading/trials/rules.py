@@ -39,7 +39,7 @@ _HINT = "Time each line with `%timeit`: one may build a very large array, or go 
 
 def unchanged(client: CodeClient, parameters: Collection[str]) -> None:
     """Fail if a call has changed an argument that the solution leaves alone, or one of `parameters`."""
-    allowed = () if parameters else client.in_place or ()
+    allowed = () if parameters else (client.in_place or ())
     for number, call in enumerate(client.calls):
         if call.action == "call":
             changes = zip(call.outcome.after, call.outcome.changed, strict=False)
@@ -115,6 +115,7 @@ def require_speedup(trial: Trial, race: Race, *, on: str, too_slow: str) -> None
 
 
 def _timed(use: Use, function: Function, args: Args) -> tuple[float, Any]:
+    """Run `use` on some code, and return the seconds that it took with its result."""
     client = CodeClient(function, in_place=())
     client.mode = "time"
     code = Code(client)

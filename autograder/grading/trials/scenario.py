@@ -17,7 +17,7 @@ MIN_ZEROS = 3  # fewer may be a wrong answer
 
 
 def judge_scenario(trial: Trial) -> None:
-    """Raise Wrong for the first value that differs, with all the mistakes that are known to be behind it."""
+    """Play a scenario, and raise Wrong for the first value that differs, with its known mistakes."""
     expected, played = trial.key.played(trial.check), play(trial)
     failures = dict(_failures(played, expected, trial.rubric.tolerance["values"]))
     if not failures:
@@ -60,6 +60,7 @@ def _failures(played: Play, expected: Play, tolerance: float) -> Iterator[tuple[
 
 
 def _is_all_zeros(played: Play) -> bool:
+    """Whether a play yielded nothing but zeros, as starter code does."""
     values: list[Any] = [leaf for pair in played.values.values() for _, leaf in leaves(*pair)]
     numbers = [split_leaf(value)[1] for value in values]
     is_zero = all(each.size and not each.any() for each in numbers)

@@ -13,31 +13,34 @@ from autograder.runner.session import Stopped
 
 # A function with one of these could end the process, and with it the checks that are still to come.
 _FATAL = {"time-limit", "memory-limit", "resource-limit", "crash", "exit"}
-_SOUND = "passed", "undecided"
+_NOT_FAILED = "passed", "undecided"
 
 
 def with_stand_ins(
     run: Callable[[], str], trial: Trial, others: Sequence[CheckResult], unbound: Collection[str] = ()
 ) -> str:
-    """The remark of `run`, which judges the trial's check. `others` are the results that it leans on.
+    """Call `run`, which judges the trial's check, with stand-ins if needed, and return its remark.
 
-    Where stand-ins have failed, the check passes if it does in any of three ways. With just those replaced.
-    With all replaced, since a backward pass understands only the cache of its own forward pass. With none
-    replaced, since the code may look into such a cache, or make up for the other's mistake. If it passes
-    in none, a failure whose mistakes all have a cost comes first.
+    `others` are the results of the functions that it depends on.
+
+    Where some of those have failed, the check passes if it does in any of three ways:
+    - with just the failed ones replaced;
+    - with all replaced, since a backward pass understands only the cache of its own forward pass;
+    - with none replaced, since the code may look into such a cache, or make up for the other's mistake.
+    If it passes in none, a failure whose mistakes all have a cost comes first.
 
     `unbound` are the names of the file's statements that raised an exception, with "*" for a star import.
     A stand-in that is undefined for that reason has failed too, even if it is no task.
     """
     wanted = trial.check.stand_ins
     graded = {each.function for each in others}
-    faults = [each for each in others if each.function in wanted and each.status not in _SOUND]
+    failed_checks = [each for each in others if each.function in wanted and each.status not in _NOT_FAILED]
     lost = [name for name in wanted if (name in unbound or "*" in unbound) and not _is_defined(trial, name)]
-    failed = [name for name in wanted if name in lost or any(each.function == name for each in faults)]
+    failed = [name for name in wanted if name in lost or any(each.function == name for each in failed_checks)]
     names = [name for name in wanted if name in lost or name in graded]
     if not failed:
         return run()
-    if trial.check.paired and not lost and all(map(_only_mutates, faults)):
+    if trial.check.paired and not lost and all(map(_only_mutates, failed_checks)):
         try:
             return run()
         except Wrong as wrong:
@@ -47,20 +50,20 @@ def with_stand_ins(
     if trial.make_stand_in is None:
         return _without_solution(run, trial, failed)
 
-    ways = [failed] if failed == names else [failed, names]
-    if _FATAL.isdisjoint(mistake for each in faults for mistake in each.mistakes):
-        ways.append([])
+    replacements = [failed] if failed == names else [failed, names]
+    if _FATAL.isdisjoint(mistake for each in failed_checks for mistake in each.mistakes):
+        replacements.append([])
     failures: dict[tuple[str, ...], Wrong | NotAttempted] = {}
-    for way in ways:
-        note = f"It was judged with a right {_listed(way)} in place of yours." if way else ""
+    for replaced in replacements:
+        note = f"It was judged with a right {_listed(replaced)} in place of yours." if replaced else ""
         try:
-            with _replaced(trial, way):
+            with _replaced(trial, replaced):
                 return " ".join(filter(None, [run(), note]))
         except Wrong as wrong:
             wrong.evidence = "\n\n".join(filter(None, [wrong.evidence, note]))
-            failures[tuple(way)] = wrong
+            failures[tuple(replaced)] = wrong
         except NotAttempted as untouched:
-            failures[tuple(way)] = untouched
+            failures[tuple(replaced)] = untouched
     # With all replaced, the fault is the code's own. But an exception there may be about a foreign cache.
     surest = failures[tuple(names)]
     ran = [each for each in failures.values() if isinstance(each, Wrong) and not isinstance(each, Raised)]
@@ -90,7 +93,7 @@ def _is_defined(trial: Trial, name: str) -> bool:
 
 
 def _without_solution(run: Callable[[], str], trial: Trial, failed: Sequence[str]) -> str:
-    """In practice, a failure may be that of the functions which the code calls."""
+    """Run a check in practice, which has no stand-ins. A failure may then be a helper's: it is undecided."""
     try:
         return run()
     except Wrong as wrong:
@@ -110,6 +113,7 @@ def _is_own_stub(wrong: Wrong, trial: Trial) -> bool:
 
 @contextmanager
 def _replaced(trial: Trial, names: Sequence[str]) -> Iterator[None]:
+    """Put the solution's functions in place of these of the student's, for the block."""
     assert trial.make_stand_in
     for name in names:
         trial.client.perform("replace", (name, trial.make_stand_in(name)))

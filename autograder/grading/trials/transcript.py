@@ -32,17 +32,20 @@ def transcript(calls: Sequence[Call], start: int, end: int) -> str:
     used = {
         remote.label.partition(".")[0].partition("[")[0]
         for call in calls[first:end]
-        for remote in _remote(call)
+        for remote in _remote_arguments(call)
     }
     lines = [_statement(call, used) for call in calls[first:end] if call.action not in ("replace", "restore")]
     if len(lines) > MAX_CALLS:
         lines[2 : 2 - MAX_CALLS] = [f"# ... and {len(lines) - MAX_CALLS} more ..."]
     while len(lines) > 1 and sum(map(len, lines)) > MAX_CHARACTERS:
-        lines[:2] = ["# ...", lines[1]] if lines[0] != "# ..." else lines[:1]
+        if lines[0] == "# ...":
+            del lines[1]
+        else:
+            lines[0] = "# ..."
     return "\n".join(lines)[:MAX_CHARACTERS]
 
 
-def _remote(call: Call) -> list[RemoteObject]:
+def _remote_arguments(call: Call) -> list[RemoteObject]:
     return [arg for arg in (*call.args, *call.named.values()) if isinstance(arg, RemoteObject)]
 
 

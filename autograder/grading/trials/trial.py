@@ -22,14 +22,14 @@ from autograder.grading.trials.play import Play, as_wrong
 from autograder.runner.child.calling import Outcome
 from autograder.runner.child.forbidden import locate
 from autograder.runner.session import Function
-from autograder.runner.values import map_leaves
+from autograder.runner.values import all_leaves
 
 if TYPE_CHECKING:
     from autograder.grading.mistakes.tables import MistakeTable
 
 
 class Recording(NamedTuple):
-    """The cases of cases.py, as they go on the wire, and the `names` that they look up."""
+    """The serialised cases of mistakes/cases.py, and the `names` that they look up."""
 
     names: list[str]
     data: bytes
@@ -47,9 +47,11 @@ class Key(Protocol):
     def public(self) -> Key:
         """The key of the practice problems, on which mistakes are looked up."""
 
-    def problem(self, name: str) -> Args: ...
+    def problem(self, name: str) -> Args:
+        """The arguments of a named problem."""
 
-    def expected(self, name: str) -> Any: ...
+    def expected(self, name: str) -> Any:
+        """What the solution returns for a named problem."""
 
     def played(self, check: Check) -> Play:
         """What the check's scenario gives on the solution."""
@@ -58,7 +60,7 @@ class Key(Protocol):
         """The random numbers of that play, where they are kept."""
 
     def tables(self, check: Check) -> Iterable[MistakeTable]:
-        """What it gives on the practice problems with one known mistake, then with two, then with three."""
+        """The tables of what the scenario gives on practice problems, with one, two and three mistakes."""
 
     def cases(self) -> Sequence[Recording]:
         """What the public checks do with the solution, for the search for a faulty line."""
@@ -90,9 +92,11 @@ class History:
 
 @dataclass
 class Trial:
-    """Without an `examiner`, the code is the solution or is being diagnosed, and the rules are passed over.
+    """A check's access to one piece of code: `function` runs it, and `key` has the problems and answers.
 
-    `in_place` are the arguments that the solution changes, where that is known.
+    `timer` measures speed. Without one, the rules are passed over. `make_stand_in` gives the solution's
+    function of a name, which only the grade can. `in_place` are the arguments that the solution changes,
+    where that is known.
     """
 
     function: Function
@@ -119,7 +123,13 @@ class Trial:
         return self.timer is not None
 
     @property
+    def is_on_solution(self) -> bool:
+        """Whether a scenario is played on the solution itself: the play that finds out `in_place`."""
+        return self.in_place is None
+
+    @property
     def rubric(self) -> Rubric:
+        """The assignment's rubric, whose `settings` are the keys of its own."""
         return self.key.rubric
 
     def file(self, name: str) -> Path:
@@ -144,10 +154,12 @@ class Trial:
 
     @cached_property
     def client(self) -> CodeClient:
+        """The sender and log of this check's calls."""
         return CodeClient(self.function, self.in_place)
 
     @cached_property
     def play(self) -> Play:
+        """The record of what this check has yielded, and of the rules that were broken."""
         return Play()
 
     @contextmanager
@@ -158,7 +170,7 @@ class Trial:
         try:
             yield
         except Exception as error:
-            if self.in_place is None:  # it is the solution
+            if self.is_on_solution:
                 raise
             self.play.stop(as_wrong(error, self.client), self.client)
         self._start_part()
@@ -182,7 +194,8 @@ class Trial:
     def unchanged(self, *parameters: str) -> None:
         """No call so far may have changed an argument in place, or one of those that are named."""
         self.play.watched.update(parameters)
-        self.play.is_watching_nothing |= not self.client.calls
+        if not self.client.calls:
+            self.play.has_early_unchanged = True
         with self._rule():
             if self.applies_rules:
                 rules.unchanged(self.client, parameters)
@@ -196,7 +209,7 @@ class Trial:
     def forbid(self, *names: str) -> None:
         """From here on, the student's code may not call these, such as "numpy.linalg.norm" or "sorted"."""
         for name in names:
-            getattr(*locate(name))
+            getattr(*locate(name))  # raises if the author has misspelt it
         self.play.forbidden_from = len(self.client.calls)
         if self.applies_rules:
             self.client.forbidden += names
@@ -221,6 +234,7 @@ class Trial:
     # Problems
 
     def problem(self, name: str) -> Args:
+        """The arguments of a named problem."""
         return self.key.problem(name)
 
     def expected(self, name: str) -> Any:
@@ -229,14 +243,14 @@ class Trial:
 
     def prepare(self, names: Sequence[str]) -> None:
         """Run several problems in one exchange, which is quicker than one at a time."""
-        if keys := [key for name in names if (key := (self.key.seed, name)) not in self.history.outcomes]:
+        keys = [(self.key.seed, name) for name in names]
+        if keys := [key for key in keys if key not in self.history.outcomes]:
             outcomes = self.function.call([self.problem(name) for _, name in keys])
             self.history.outcomes.update(zip(keys, outcomes, strict=True))
 
     def outcome(self, name: str) -> Outcome:
         """All that the function did with a problem. Checks share the one call."""
-        if (self.key.seed, name) not in self.history.outcomes:
-            self.prepare([name])
+        self.prepare([name])
         return self.history.outcomes[self.key.seed, name]
 
     def counted(self, *names: str) -> list[Outcome]:
@@ -250,7 +264,7 @@ class Trial:
         return value_of(self.outcome(name))
 
     def call(self, *args: Any) -> Any:
-        """What it returns for other arguments, which may be functions that stay with the grader."""
+        """What the function returns for other arguments, among which may be functions of the check's."""
         return value_of(self.function.call([args])[0])
 
     def record(self, script: tuple[np.ndarray, ...], *args: Any) -> tuple[Any, list[np.ndarray]] | None:
@@ -266,16 +280,17 @@ class Trial:
 
     def _expected_texts(self) -> set[str]:
         """The texts that the scenario yields on the solution, unless this is that play."""
-        items: list[Any] = []
-        if self.check.is_scenario and self.in_place is not None:
-            map_leaves(
-                items.append, [value for _, value in self.key.public.played(self.check).values.values()]
-            )
-        return {item for item in items if isinstance(item, str)}
+        if not self.check.is_scenario or self.is_on_solution:
+            return set()
+        values = [value for _, value in self.key.public.played(self.check).values.values()]
+        return {leaf for leaf in all_leaves(values) if isinstance(leaf, str)}
 
     @contextmanager
     def _rule(self) -> Iterator[None]:
-        """Note a broken rule. What it draws changes no later number, since the solution passes it over."""
+        """Run a rule as a part of its own, and record its failure instead of raising it.
+
+        What it draws then changes no later number, which matters since the solution passes it over.
+        """
         self._start_part()
         try:
             yield

@@ -49,6 +49,7 @@ def is_column(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
+    """Whether a value is a single number or bool, of Python or NumPy."""
     return _is_number_type(type(value))
 
 
@@ -109,6 +110,7 @@ def numbers_of(value: Any) -> np.ndarray | None:
 
 
 def _row(numbers: Any, kinds: set[type]) -> np.ndarray:
+    """An array of a flat sequence of numbers, whose types are `kinds`."""
     if kinds == {int}:
         is_short = min(numbers) >= -(2**63) and max(numbers) < 2**63
         return np.array(numbers, np.int64 if is_short else object)

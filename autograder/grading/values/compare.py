@@ -1,4 +1,4 @@
-"""Judging returned values: their form first, then their numbers."""
+"""Helpers with which checks judge returned values: their form first, then their numbers."""
 
 from __future__ import annotations
 
@@ -60,10 +60,12 @@ def describe(value: Any) -> str:
 
 
 def count_of(count: int, noun: str) -> str:
+    """A count with its noun, as "1 row" or "2 rows"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def pair(value: Any, wanted: str) -> tuple[Any, Any]:
+    """The two items of a result. Any other form fails the check, with `wanted` as what it should be."""
     if isinstance(value, tuple | list) and len(value) == 2:
         return value[0], value[1]
     raise Wrong(
@@ -72,6 +74,7 @@ def pair(value: Any, wanted: str) -> tuple[Any, Any]:
 
 
 def array(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """A result as an array of floats. Any other form or shape fails the check."""
     found = as_numbers(value)
     if found is None or found.shape != shape:
         seen = describe(value if found is None or not found.ndim else found)
@@ -80,6 +83,7 @@ def array(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
 
 
 def number(value: Any, name: str) -> float:
+    """A result as one float. Any other form fails the check."""
     found = as_numbers(value)
     if found is None or found.size != 1:
         raise Wrong(Mistake("wrong-return", f"`{name}` is {describe(value)}; it should be a single number."))
@@ -96,12 +100,15 @@ def as_numbers(value: Any) -> np.ndarray | None:
 
 
 def size(value: Any) -> float:
-    """The largest entry, whatever its sign."""
+    """The largest absolute value among the entries."""
     return abs(value) if isinstance(value, float) else float(np.abs(value).max(initial=0))
 
 
 def close(returned: Any, expected: Any, tolerance: float, scale: float | None = None) -> bool:
-    """The largest error over the largest expected entry (or `scale`) is within tolerance. NaN never is."""
+    """Whether the largest error is within `tolerance` of the largest expected entry, or of `scale`.
+
+    NaN is never close.
+    """
     return size(returned - expected) <= max(tolerance * (size(expected) if scale is None else scale), ZERO)
 
 
@@ -137,6 +144,7 @@ def is_rounded(returned: Sequence[Any], expected: Sequence[Any], tolerance: floa
 
 
 def mutations(outcomes: Sequence[Outcome]) -> list[Mistake]:
+    """The mistake of changing an argument in place, if any of these calls did."""
     changed = list(dict.fromkeys(f"`{name}`" for outcome in outcomes for name in outcome.changed))
     if not changed:
         return []
@@ -145,5 +153,6 @@ def mutations(outcomes: Sequence[Outcome]) -> list[Mistake]:
 
 
 def unchanged(outcome: Outcome) -> None:
+    """Fail the check if the call changed an argument in place."""
     if outcome.changed:
         raise Wrong(*mutations([outcome]))

@@ -62,6 +62,7 @@ def difference(label: str, returned: Any, expected: Any, tolerance: float) -> Wr
 
 
 def _compare(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
+    """The first mismatch between two plain values. The kind of the right one decides how to compare."""
     if type(right) in (str, int, float) and type(found) is type(right) and found == right:
         return None
     if isinstance(found, Opaque | Reference):
@@ -110,6 +111,7 @@ def _by_kind(path: ValuePath, found: Any, right: Any, tolerance: float) -> Misma
 
 
 def _scalars(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
+    """Compare with a single right value: a number within the tolerance, and anything else exactly."""
     if is_number(right) and isinstance(found, np.ndarray) and found.size == 1:
         return _scalars(path, plain_copy(found.flat[0]), right, tolerance)
     if is_missing(found) and is_missing(right):
@@ -143,15 +145,18 @@ def _number(number: Any) -> np.ndarray:
 
 
 def _long_texts(name: str, found: Any, right: Any) -> tuple[str, str]:
+    """Word the difference of two long texts by the stretch around its first position."""
     at = sum(takewhile(bool, map(operator.eq, found, right)))
     start, end = max(at - 30, 0), at + 30
     text = f"first differs at position {at}"
     if isinstance(right, str) and "\n" in right:
-        text += f", in line {len(right[:at].split(chr(10)))}"
+        line = right[:at].count("\n") + 1
+        text += f", in line {line}"
     return text, both_values(f"{name}[{start}:{end}]", found[start:end], right[start:end])
 
 
 def _grids(path: ValuePath, found: np.ndarray, right: np.ndarray, tolerance: float) -> Mismatch | None:
+    """Compare two arrays of numbers that have the same shape."""
     errors = entry_errors(found, right, tolerance)
     if not errors.any():
         return None
@@ -167,19 +172,22 @@ def _grids(path: ValuePath, found: np.ndarray, right: np.ndarray, tolerance: flo
 
 
 def _sequences(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
+    """Compare lists, tuples or arrays: by shape, then length, then items."""
     if not (isinstance(found, _SEQUENCES) or is_column(found)):
         return wrong_type(path, found, right)
     if not len(found) and not len(right) and 1 in (getattr(found, "ndim", 1), getattr(right, "ndim", 1)):
         return None
     ours = numbers_of(right) if _has_one_scale(right) else None
     theirs = None if ours is None else numbers_of(found)
-    shapes = _shape(found, theirs), _shape(right, ours)
-    is_flat_list = isinstance(right, list) and shapes[0] and shapes[1] and len(shapes[0] + shapes[1]) == 2
-    if None not in shapes and shapes[0] != shapes[1] and not is_flat_list:
-        seen = (
-            describe(found) if isinstance(found, np.ndarray) else f"{describe(found)}, of shape {shapes[0]}"
-        )
-        return with_values(path, f"is {seen}; it should have shape {shapes[1]}", found, right, is_form=True)
+    shape, right_shape = _shape(found, theirs), _shape(right, ours)
+    if shape is not None and right_shape is not None and shape != right_shape:
+        is_flat_list = isinstance(right, list) and len(shape) == len(right_shape) == 1
+        if not is_flat_list:  # which is told its length instead
+            seen = (
+                describe(found) if isinstance(found, np.ndarray) else f"{describe(found)}, of shape {shape}"
+            )
+            text = f"is {seen}; it should have shape {right_shape}"
+            return with_values(path, text, found, right, is_form=True)
     if len(found) != len(right):
         text = f"is {describe(found)}; it should have {count_of(len(right), 'item')}"
         return with_values(path, text, found, right, is_form=True)
@@ -195,7 +203,7 @@ def _sequences(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mis
 
 
 def _has_one_scale(right: Any) -> bool:
-    """The items of a tuple, and the arrays in a list, are different things, each with a scale of its own."""
+    """Whether one tolerance fits all entries. A tuple's items, or a list's arrays, each have their own."""
     if isinstance(right, list):
         return all(isinstance(item, list) and _has_one_scale(item) for item in right if not is_number(item))
     return not isinstance(right, tuple)

@@ -49,7 +49,7 @@ def show(value: Any, indent: int = 0) -> str:
 
 
 def _text(value: Any, room: int, level: int) -> str:
-    """A container stops listing its items once they have taken `room` characters."""
+    """Write a value out. A container stops listing its items once they have taken `room` characters."""
     if isinstance(value, np.ndarray):
         return _array(value, level) if value.ndim else _text(value[()], room, level)
     if isinstance(value, dict | list | tuple | set | frozenset) and value:
@@ -64,6 +64,7 @@ def _text(value: Any, room: int, level: int) -> str:
 
 
 def _scalar(value: Any) -> str:
+    """Write out a value that has no parts."""
     if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
         value = value.item()
     if isinstance(value, float | complex):
@@ -90,6 +91,7 @@ def _cut(text: str, length: int) -> str:
 
 
 def _container(value: Any, room: int, level: int) -> str:
+    """Write out a list, tuple, set or dict, on one line if it fits."""
     items: list[str] = []
     ordered = sorted(value, key=stable_text) if isinstance(value, set | frozenset) else value
     for item in islice(ordered, BY_HAND):
@@ -112,10 +114,12 @@ def _container(value: Any, room: int, level: int) -> str:
 
 
 def _hanging(head: str, text: str) -> str:
+    """Put `head` before a text, and indent the text's later lines to match."""
     return head + text.replace("\n", "\n" + " " * min(len(head), WIDTH))
 
 
 def _array(array: np.ndarray, level: int) -> str:
+    """Write out a small array in aligned columns. A large one is only described."""
     if array.shape == (0,):
         return "[]"
     if not 0 < array.size <= BY_HAND or (array.dtype == object and level >= MAX_LEVELS):
@@ -139,7 +143,7 @@ def _cell(value: Any, level: int) -> str:
 
 
 def _table(table: Any, level: int) -> str:
-    """The top left corner, with its labels. pandas' own layout depends on its version and its options."""
+    """Write a table's top left corner out. pandas' own layout depends on its version and its options."""
 
     def texts(column: Any) -> list[str]:
         return [_cell(item, level) for item in entries(cells(column))]

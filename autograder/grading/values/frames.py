@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.grading.values.canonical import (
-    cells,
-    entries,
-    is_table,
-    labels,
-    numbers_of,
-)
+from autograder.grading.values.canonical import cells, entries, is_table, labels, numbers_of
 from autograder.grading.values.compare import count_of, describe
 from autograder.grading.values.display import MAX_COLUMNS, MAX_ROWS, show
 from autograder.grading.values.mismatches import (
@@ -68,6 +62,7 @@ def compare_tables(
 
 
 def _column_names(path: ValuePath, found: Any, right: Any) -> Mismatch | None:
+    """The mismatch between two tables' column names or their order, if there is one."""
     if labels(found) == labels(right):
         return None
     theirs, ours = list(entries(cells(found))), list(entries(cells(right)))
@@ -111,8 +106,8 @@ def _column(
 
     def words() -> tuple[str, str]:
         row = int(np.argmax(errors))
-        text = "is wrong in " + "".join(f"the column {show(name)}, " for name in names)
-        text += f"{'at ' if names else ''}the row {show(right.index[row])}"
+        column = f"the column {show(names[0])}, at " if names else ""
+        text = f"is wrong in {column}the row {show(right.index[row])}"
         evidence = both_values(cell(row)(), plain_copy(pair[0][row]), plain_copy(pair[1][row]))
         if len(right) <= MAX_ROWS and right.size <= MAX_ROWS * MAX_COLUMNS and show(found) != show(right):
             evidence = both_values(path(), found, right)

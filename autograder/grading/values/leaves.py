@@ -44,6 +44,7 @@ def leaves(label: str, value: Any) -> list[tuple[str, Any]]:
 
 
 def _is_mixed(items: list[Any]) -> bool:
+    """Whether a list holds arrays or dicts that do not stack into one array."""
     return any(isinstance(item, np.ndarray | dict) for item in items) and numbers_of(items) is None
 
 
@@ -88,12 +89,13 @@ def _split_numbers(numbers: np.ndarray) -> tuple[str, np.ndarray]:
 
 
 def _index_text(index: Any) -> str:
-    """Nothing for the default index, since such a Series may stand for an array."""
+    """A stable text for an index. It is empty for the default one, as that Series may stand for an array."""
     texts = labels(index)
     return "" if texts == list(map(str, range(len(texts)))) else f"@{','.join(texts)}"
 
 
 def _joined(head: str, parts: Any) -> tuple[str, np.ndarray]:
+    """Split several parts as one leaf: join their texts after `head`, and concatenate their numbers."""
     pieces = [split_leaf(part) for part in parts]
     numbers = [found for _, found in pieces if found.size]
     return f"{head}[{','.join(text for text, _ in pieces)}]", np.concatenate([_NONE, *numbers])

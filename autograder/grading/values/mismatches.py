@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from autograder.grading.values.canonical import (
-    stable_text,
-)
+from autograder.grading.values.canonical import stable_text
 from autograder.grading.values.compare import describe
 from autograder.grading.values.display import assignments, show
-from autograder.runner.values import map_leaves
+from autograder.runner.values import all_leaves
 from autograder.runner.wire import Opaque, Reference
 
 # A value's place. It is written out only for the one mismatch that is reported.
@@ -23,7 +21,10 @@ ValuePath = Callable[[], str]
 
 @dataclass(frozen=True)
 class Mismatch:
-    """`words` gives what completes "`path` ...", and the evidence. `id` names a mismatch of form."""
+    """One difference from the expected value. `is_form` marks one of type, shape or keys.
+
+    `words` returns the end of the sentence "`path` ...", and the evidence. `id` names a mismatch of form.
+    """
 
     path: ValuePath
     words: Callable[[], tuple[str, str]]
@@ -46,6 +47,7 @@ def first_mismatch(mismatches: Iterable[Mismatch | None]) -> Mismatch | None:
 
 
 def item_path(path: ValuePath, *keys: Any) -> ValuePath:
+    """The path of an item inside a value, as `dW[0, 1]`."""
     return lambda: f"{path()}[{', '.join(map(show, keys))}]"
 
 
@@ -64,10 +66,12 @@ def how_many(errors: np.ndarray, things: str) -> str:
 
 
 def with_values(path: ValuePath, text: str, found: Any, right: Any, *, is_form: bool = False) -> Mismatch:
+    """A mismatch whose evidence shows both values."""
     return Mismatch(path, lambda: (text, both_values(path(), found, right)), is_form)
 
 
 def wrong_type(path: ValuePath, found: Any, right: Any) -> Mismatch:
+    """The mismatch of a value that has the wrong type."""
     seen, wanted = describe(found), describe(right)
     if isinstance(found, Reference) and found.kind == type(right).__name__:
         seen += " that holds more than plain data"
@@ -83,17 +87,15 @@ def unmatched(found: Iterable[Any], right: Iterable[Any]) -> tuple[list[Any], li
 
 
 def not_plain(path: ValuePath, keys: list[Any]) -> Mismatch | None:
-    """The mismatch of keys among which is something other than plain data."""
-    parts: list[Any] = []
-    map_leaves(parts.append, keys)
-    part = next((part for part in parts if isinstance(part, Opaque | Reference)), None)
+    """The mismatch of keys that hold something other than plain data, if they do."""
+    part = next((part for part in all_leaves(keys) if isinstance(part, Opaque | Reference)), None)
     if part is None:
         return None
     return Mismatch(path, lambda: (f"should not hold {describe(part)}", ""), is_form=True)
 
 
 def wrong_keys(path: ValuePath, found: list[Any], right: list[Any], noun: str) -> Mismatch | None:
-    """A key or a column that is missing, or should not be there."""
+    """The mismatch of a key or column that is missing or should not be there, if any is."""
     missing, extra = unmatched(found, right)
     if not missing and not extra:
         return None

@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
 
-from autograder.grading.values.canonical import (
-    entries,
-    inexact,
-    is_number,
-    is_whole,
-    numbers_of,
-    stable_text,
-)
+from autograder.grading.values.canonical import entries, inexact, is_number, is_whole, numbers_of, stable_text
 from autograder.grading.values.compare import ZERO, size
 
 MAX_SORTED = 200_000  # the most entries that are sorted to see whether only their order is wrong
@@ -49,11 +41,14 @@ def is_reordered(found: list[Any], right: list[Any], tolerance: float) -> bool:
         return [list(column) for column in zip(*rows, strict=True)]
 
     def is_same(theirs: list[Any], ours: list[Any]) -> bool:
-        numbers = [numbers_of(column) if all(map(is_number, column)) else None for column in (theirs, ours)]
-        if numbers[0] is None or numbers[1] is None:
-            return all(
-                map(operator.eq, *([stable_text(item, 7) for item in each] for each in (theirs, ours)))
-            )
-        return not entry_errors(numbers[0], numbers[1], tolerance).any()
+        their_numbers, our_numbers = _as_number_column(theirs), _as_number_column(ours)
+        if their_numbers is None or our_numbers is None:
+            pairs = zip(theirs, ours, strict=True)
+            return all(stable_text(one, digits=7) == stable_text(other, digits=7) for one, other in pairs)
+        return not entry_errors(their_numbers, our_numbers, tolerance).any()
 
     return all(map(is_same, in_order(found), in_order(right)))
+
+
+def _as_number_column(column: list[Any]) -> np.ndarray | None:
+    return numbers_of(column) if all(map(is_number, column)) else None

@@ -1,4 +1,4 @@
-"""Grading on a Dask cluster: the side that hands out submissions. `plugin.py` is the workers' side."""
+"""Grading on a Dask cluster: the side that hands out submissions. `dask_plugins.py` is the other."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def cluster(address: str, job: Job, unconfined: bool) -> Iterator[ClusterWorkers
 
 
 def _connect(address: str) -> Client:
-    """A client that fails on anything but the connection ends in a traceback, so the rest is tried first."""
+    """Connect to a scheduler. The address and TLS settings are checked first: Dask gives only tracebacks."""
     try:
         get_address_host_port(address, strict=False)
     except (ValueError, NotImplementedError):
@@ -75,6 +75,7 @@ def _connect(address: str) -> Client:
 
 
 def _require_same_code(client: Client) -> None:
+    """Raise GraderError unless the scheduler and all workers have this version of the autograder."""
     ours = code_digest()
     advice = f"Install the same version as here ({ours}) on the scheduler and every worker, and restart them"
     try:
@@ -87,7 +88,7 @@ def _require_same_code(client: Client) -> None:
 
 
 class ClusterWorkers:
-    """Follows the cluster's size, and gives up where Dask would wait for ever."""
+    """Hands submissions to a cluster, follows its size, and gives up where Dask would wait for ever."""
 
     def __init__(self, client: Client, address: str, job: Job) -> None:
         self._client, self._address, self._job = client, address, job
@@ -100,6 +101,7 @@ class ClusterWorkers:
         self.finished = threading.Event()
 
     def submit(self, path: Path) -> Future[Any]:
+        """Read a submission here and send it to the cluster. Any failure goes into the future."""
         future: Future[Any] = Future()
         self._pending.add(future)
         try:
@@ -116,6 +118,7 @@ class ClusterWorkers:
         return DEPTH * max(self.threads, 1)
 
     def count_threads(self) -> int:
+        """Ask the scheduler how many threads it has. Sets `failure` if it is lost, or empty too long."""
         try:
             self.threads = sum(self._client.nthreads().values())
         except Exception:
@@ -131,12 +134,14 @@ class ClusterWorkers:
         return self.threads
 
     def watch(self) -> None:
+        """Poll the cluster until the run finishes or fails, and then fail whatever is still pending."""
         while not self.failure and not self.finished.wait(POLL_SECONDS):
             self.count_threads()
         for future in self._pending.copy():
             self._settle(future, error=self.failure or self._lost())
 
     def _relay(self, future: Future[Any], remote: Future[Any]) -> None:
+        """Pass the outcome of Dask's future on to ours."""
         if remote.cancelled():
             self.failure = self.failure or self._lost()
             self._settle(future, error=self.failure)

@@ -1,4 +1,4 @@
-"""Grading on a Dask cluster: an assignment's stay on a worker, which shares no disk with the course."""
+"""Grading on a Dask cluster: what runs on the workers and the scheduler, which lack the course's disk."""
 
 from __future__ import annotations
 
@@ -23,14 +23,18 @@ from autograder.results import Result
 
 @cache
 def code_digest() -> str:
-    """A digest of the code that decides a grade, since two checkouts can differ under one version number."""
+    """A digest of the package's code, since two checkouts can differ under one version number.
+
+    The kit is left out: a checkout has it elsewhere, and a job brings its own assignment.
+    """
     package = Path(__file__).resolve().parents[2]
-    stages = "authoring", "grading", "intake", "linear", "ordinary", "runner"
-    code = "".join(file.read_text("utf-8") for s in stages for file in sorted((package / s).rglob("*.py")))
+    files = [file for file in sorted(package.rglob("*.py")) if not file.is_relative_to(package / "kit")]
+    code = "".join(file.read_text("utf-8") for file in files)
     return hashlib.sha256(code.encode()).hexdigest()[:8]
 
 
 def grade(name: str, submission: Any) -> tuple[Result, Any]:
+    """Grade a submission on this Dask worker, with the plugin that is called `name`."""
     worker = get_worker()
     plugin = worker.plugins.get(name)
     # Dask only logs a plugin's failure on a worker that joins late, and still sends it tasks.
@@ -43,7 +47,7 @@ def grade(name: str, submission: Any) -> tuple[Result, Any]:
 
 
 class GradingPlugin(WorkerPlugin):
-    """Carries the files to a worker, and keeps a grader there for each thread that is at work."""
+    """Carries a job's files to a Dask worker, and keeps a grader there for each busy thread."""
 
     ready = False
 
@@ -52,6 +56,7 @@ class GradingPlugin(WorkerPlugin):
         self._job, self._files = job.pack()
 
     def setup(self, worker: Worker) -> None:
+        """Write the job's files into a private folder. Dask calls this on each worker."""
         self._idle: list[JobWorker] = []
         self._lock, self._resources = threading.Lock(), ExitStack()
         if code_digest() != self._digest:
@@ -70,6 +75,7 @@ class GradingPlugin(WorkerPlugin):
         self.ready = True
 
     def grade(self, submission: Any) -> tuple[Result, Any]:
+        """Grade a submission with an idle grader, or with a new one if all are busy."""
         with self._lock:
             grader = self._idle.pop() if self._idle else self._job.worker(self._unconfined, self._private)
         try:
@@ -82,6 +88,7 @@ class GradingPlugin(WorkerPlugin):
                     grader.close()
 
     def teardown(self, worker: Worker) -> None:
+        """Close the graders and delete the job's files."""
         with self._lock, self._resources:
             self.ready = False
             while self._idle:
@@ -95,6 +102,7 @@ class CleanupPlugin(SchedulerPlugin):
         self.name = client
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        """Remove both plugins if it is our client that has left."""
         if client == self.name:
             scheduler.remove_plugin(self.name)
             if self.name in scheduler.worker_plugins:

@@ -1,4 +1,4 @@
-"""What the pool spreads over workers: one assignment's way from a submission's folder to its result."""
+"""Jobs, which the pool spreads over workers: each says how to read and grade one kind of submission."""
 
 from __future__ import annotations
 
@@ -17,18 +17,23 @@ from autograder.results import Result
 
 
 class Worker(Protocol):
-    def grade(self, submission: Any, /) -> tuple[Result, Any]:
-        """The result, and whatever else the job makes of a submission. It raises nothing."""
+    """Grades a job's submissions, one at a time."""
 
-    def close(self) -> None: ...
+    def grade(self, submission: Any, /) -> tuple[Result, Any]:
+        """The result, and the job's further output, such as an autograded notebook. It raises nothing."""
+
+    def close(self) -> None:
+        """End any processes that it has started."""
 
 
 class Job(Protocol):
+    """How to grade one assignment's submissions, on this machine or on another."""
+
     def read(self, path: Path) -> Any:
         """A submission as plain data, which a machine without the course can grade."""
 
     def worker(self, unconfined: bool, private: Sequence[str]) -> Worker:
-        """Starts no process until it is given work, so it can be forked."""
+        """Make a worker. It starts no process until it is given work, so it can be forked."""
 
     def failure(self, path: Path, error: BaseException) -> Result:
         """The result of a submission that was lost on its way."""
@@ -42,7 +47,11 @@ class Job(Protocol):
 
 @dataclass(frozen=True)
 class CheckJob:
-    """Grades by an assignment's checks. `close_calls` is a folder in which workers share speed verdicts."""
+    """The job of grading by an assignment's checks.
+
+    `render` makes the further output of a graded submission, in the worker. `close_calls` is a folder in
+    which workers share speed verdicts.
+    """
 
     assignment: Assignment
     render: Callable[[Assignment, Submission, Result], Any] | None = None
@@ -58,11 +67,13 @@ class CheckJob:
         return grader_error(self.assignment, str(path), error)
 
     def pack(self) -> tuple[Job, dict[str, bytes]]:
+        """The job without its tasks, and the assignment's files."""
         # Checks hold functions, so a worker loads its own. The rubric travels as it is in force.
         light = CheckJob(replace(self.assignment, tasks=()), render=self.render)
         return light, grading_files(self.assignment, unnamed=True)
 
     def unpack(self, root: Path) -> Job:
+        """The job with its assignment moved to `root`, and its tasks loaded from there."""
         folder = root / self.assignment.name
         assignment = replace(
             self.assignment,

@@ -34,6 +34,7 @@ class WorkerDied(Exception):
 
 
 def core_count() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -68,10 +69,7 @@ def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None = 
 def local_workers(
     count: int, work: Callable[[Any], Any], close: Callable[[], None] = lambda: None
 ) -> Iterator[LocalWorkers]:
-    """Start workers that call `work` on each item, and at last `close`.
-
-    Gives the way to hand them an item, and how many to keep under way.
-    """
+    """Fork `count` workers for the block. Each calls `work` on its items, and `close` when it ends."""
     from autograder.runner.sandbox.limits import widen_pipe
 
     context = multiprocessing.get_context("fork")
@@ -104,7 +102,7 @@ def local_workers(
 
 
 class LocalWorkers:
-    """Hands out submissions, and settles their futures from a thread that reads the workers' pipes."""
+    """Hands items to forked workers, and settles their futures from a thread that reads their pipes."""
 
     def __init__(self, tasks: Any, pipes: list[Connection]) -> None:
         self._tasks, self._pipes = tasks, pipes
@@ -114,6 +112,7 @@ class LocalWorkers:
         threading.Thread(target=self._collect, daemon=True).start()
 
     def submit(self, item: Any) -> Future[Any]:
+        """Queue an item for the next free worker. Raises WorkerDied if one has died."""
         number = next(self._numbers)
         with self._lock:
             if self._broken:
@@ -143,6 +142,7 @@ class LocalWorkers:
 def _work(
     work: Callable[[Any], Any], close: Callable[[], None], cores: list[int], tasks: Any, results: Connection
 ) -> None:
+    """A worker's main loop: send back the result of each item in `tasks`, until None comes."""
     from autograder.runner.sandbox.limits import die_with_parent
 
     gc.freeze()  # or each collection would walk, and so copy, all that was inherited
