@@ -22,6 +22,7 @@ WINNER = "np.argmax(np.bincount(votes))"
 PRODUCT = "new_squares[:, None] - 2 * (X @ self.X_train.T) + train_squares"
 ROW = "np.sqrt(np.sum(gaps**2, axis=1))"
 READY_MADE = {"no_loops.loops": ("forbidden-call",), "no_loops.speed": ("forbidden-call",)}
+PRESENT = "len(np.unique(self.y_train))"
 FOLDS = "np.array_split(rows, num_folds)"
 
 
@@ -99,6 +100,8 @@ def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
     ("old", "new", "named"),
     [
         (WINNER, "(votes[:, None] == np.arange(10)).sum(axis=0).argmax()", {"vote.nearest": "ten-classes"}),
+        (WINNER, f"np.argmax([sum(votes == n) for n in range({PRESENT})])", {"vote.nearest": "absent-class"}),
+        (WINNER, f"np.eye({PRESENT})[votes].sum(axis=0).argmax()", {"vote.nearest": "absent-class"}),
         (WINNER, "max(set(votes.tolist()), key=list(votes).count)", {"vote.ties": "ties"}),
         ("np.sum(gaps**2))", "sum(gap**2 for gap in gaps))", {"two_loops.loops": "python-loop"}),
         (ROW, "[np.linalg.norm(gap) for gap in gaps]", {"one_loop.loops": "python-loop"}),
@@ -136,6 +139,20 @@ def test_a_fault_that_is_in_no_catalogue_gets_no_name_from_it(grader, old, new, 
     assert [(check.id, check.mistakes) for check in failed] == [(id, mistakes)]
 
 
+@pytest.mark.parametrize(
+    ("winner", "evidence"),
+    [
+        ("np.eye(10)[votes - 1].sum(axis=0).argmax() + 1", "label 0: you give 10"),
+        (f"{WINNER} - 1", "label 9: you give 8"),
+        ("np.bincount(votes, minlength=10)[:9].argmax()", "label 9: you give 0"),
+    ],
+)
+def test_a_label_that_always_comes_out_as_another_is_shown(grader, winner, evidence):
+    check = lost(grader, edited(WINNER, winner))["vote.nearest"]
+    assert check.mistakes == ("label-changed",)
+    assert check.message.endswith(evidence)
+
+
 @pytest.mark.parametrize("place", range(5))
 def test_a_vote_that_leaves_any_one_neighbour_uncounted_fails_the_majority(grader, place):
     counted = f"votes if k != 5 else np.delete(votes, {place})"
@@ -153,6 +170,9 @@ def test_a_vote_that_leaves_any_one_neighbour_uncounted_fails_the_majority(grade
         (PRODUCT, "new_squares + train_squares - 2 * (X @ self.X_train.T)", "row-for-column"),
         (PRODUCT, "(X - self.X_train) ** 2", "images-unpaired"),
         ("(X @ self.X_train.T)", "(self.X_train @ X.T)", "shape-mismatch"),
+        ("return labels", "return labels, 0.25", "result-in-tuple"),
+        ("return labels", "return labels[:, None]", "result-extra-axis"),
+        ("np.maximum(squares, 0)", "squares.T", "result-transposed"),
         (WINNER, "np.sort([0, *votes])", "array-in-entry"),
     ],
 )

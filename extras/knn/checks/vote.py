@@ -1,15 +1,17 @@
 """The checks of the vote. They make up the distances, so none of the student's are needed.
 
-A ranking lists the numbers of the training images, from near to far.
+A ranking lists the numbers of the training images, from near to far. No class is absent from the training
+labels outside the edge `absent-class`, so that code which counts on that pays for it once.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from autograder.authoring import Mistake, Trial, Wrong, check
+from autograder.authoring import Mistake, Raised, Trial, Wrong, check
 
 CLASSES = 10
 OUTVOTED = (
@@ -20,6 +22,14 @@ OUTVOTED = (
 MISCOUNTED = (
     "miscounted",
     "Your label is right where all k neighbours agree, but not where their votes have to be counted.",
+)
+ABSENT_CLASS = (
+    "absent-class",
+    "It works where every label from 0 up occurs among the training images, but not where some do not.",
+)
+LABEL_CHANGED = (
+    "label-changed",
+    "You find the nearest image, but its label can come out as another, and always as the same other.",
 )
 
 
@@ -88,31 +98,56 @@ def explain_zeros(trial: Trial) -> None:
     raise Wrong(mistake, evidence="\n".join(evidence))
 
 
+def changed_labels(trial: Trial) -> dict[int, float]:
+    """The labels that come out as others at k = 1, if each always gives one result and nearly all differ."""
+    y_train = np.arange(3 * CLASSES) * 7 % CLASSES
+    firsts = np.arange(len(y_train)) * 11 % len(y_train)
+    # Each image is the nearest once. The others are in any order, so only the nearest can tell the label.
+    rankings = [
+        [first, *trial.rng.permutation(np.delete(np.arange(len(y_train)), first))] for first in firsts
+    ]
+    with suppress(Raised, TypeError, ValueError):  # the problems that follow show such a fault better
+        found = np.array(vote(trial, y_train, rankings, 1), float).reshape(len(firsts))
+        pairs = set(zip(y_train[firsts].tolist(), found.tolist(), strict=True))
+        if len(pairs) == CLASSES and len(set(found)) >= CLASSES - 1:
+            return {label: given for label, given in sorted(pairs) if given != label}
+    return {}
+
+
 @check("vote.nearest")
 def nearest(trial: Trial) -> Iterator[tuple[str, Any]]:
     """With k = 1, the label of the nearest image"""
     rng = trial.rng
-    for y_train, count in (rng.permutation([2, 4, 5, 7]), 3), (rng.permutation(30) % CLASSES, 40):
+    changed = {}
+    with trial.edge(*LABEL_CHANGED):  # an edge keeps its call out of the evidence for a later failure
+        changed = changed_labels(trial)
+    if changed:
+        evidence = [f"nearest image's label {label}: you give {given:g}" for label, given in changed.items()]
+        raise Wrong(Mistake(*LABEL_CHANGED), evidence="\n".join(evidence))
+    for y_train, count in (np.array([2, 0, 3, 1]), 3), (rng.permutation(30) % CLASSES, 40):
         labels = vote(trial, y_train, shuffled(rng, np.arange(len(y_train)), count), 1)
         if np.array_equal(labels, np.zeros(count)):
             explain_zeros(trial)
         yield "labels", labels
     with trial.edge("ten-classes", "It works for the labels 0 to 9, but not for labels up to 44."):
-        yield "labels", vote(trial, rng.permutation(5) * 11, shuffled(rng, np.arange(5), 12), 1)
+        yield "labels", vote(trial, rng.permutation(45), shuffled(rng, np.arange(45), 12), 1)
+    with trial.edge(*ABSENT_CLASS):
+        y_train = rng.permutation([2, 4, 5, 7])
+        yield "labels", vote(trial, y_train, [ranking_with(y_train, [each]) for each in (5, 2, 7)], 1)
 
 
 @check("vote.majority", needs="vote.nearest")
 def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
     """The commonest label of the k nearest"""
     rng = trial.rng
-    labels = [2, 7, 5, 2, 7, 5, 2]
+    labels = [0, 2, 1, 0, 2, 1, 0]
     y_train = rng.permutation(30) % CLASSES
     # Every order of two classes' images, since a home-made sort may slip on just a few.
-    mixed = [7, 2, 2, 7, 7, 2]
+    mixed = [1, 0, 0, 1, 1, 0]
     every = [each for each in itertools.permutations(range(6)) if len({mixed[n] for n in each[:3]}) == 1]
     is_unanimity_kept = True
     for given, rankings, k in (
-        (labels, [ranking_with(labels, (each, each)) for each in (7, 2, 5)], 2),
+        (labels, [ranking_with(labels, (each, each)) for each in (2, 0, 1)], 2),
         (y_train, [ranking_with(y_train, [each] * 3) for each in range(CLASSES)], 3),
         (mixed, every, 3),
     ):
@@ -121,11 +156,11 @@ def majority(trial: Trial) -> Iterator[tuple[str, Any]]:
         with trial.edge(*OUTVOTED):
             yield "labels", found
     with trial.edge(*(MISCOUNTED if is_unanimity_kept else OUTVOTED)):
-        orders = (2, 7, 7, 2, 5, 2, 5), (5, 2, 2, 5, 7, 7, 2), (7, 7, 2, 2, 5, 2, 5)
+        orders = (0, 2, 2, 0, 1, 0, 1), (1, 0, 0, 1, 2, 2, 0), (2, 2, 0, 0, 1, 0, 1)
         yield "labels", vote(trial, labels, [ranking_with(labels, order) for order in orders], 3)
         # A lead of one vote, in every order, is lost if any one neighbour goes uncounted.
-        two = [2, 7] * 4
-        for winner, loser in (2, 7), (7, 2):
+        two = [0, 1] * 4
+        for winner, loser in (0, 1), (1, 0):
             fronts = sorted(set(itertools.permutations([winner] * 3 + [loser] * 2)))
             yield "labels", vote(trial, two, [ranking_with(two, [*each, winner]) for each in fronts], 5)
         for k, count in (4, 20), (7, 35), (12, 12):
@@ -138,7 +173,7 @@ def ties(trial: Trial) -> Iterator[tuple[str, Any]]:
     """A tie goes to the smaller label"""
     rng = trial.rng
     with trial.edge("ties", "Where labels have equally many votes, the smallest does not always win."):
-        yield "labels", vote(trial, [6, 3, 8, 1], [[0, 1, 2, 3], [1, 0, 3, 2], [2, 0, 1, 3]], 2)
+        yield "labels", vote(trial, [2, 1, 3, 0], [[0, 1, 2, 3], [1, 0, 3, 2], [2, 0, 1, 3]], 2)
         y_train = (rng.permutation(30) % CLASSES).tolist()
         # Every pair in both orders, since a set or a dictionary may put just a few of them the wrong way.
         pairs = itertools.permutations(range(CLASSES), 2)

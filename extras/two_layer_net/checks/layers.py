@@ -1,6 +1,7 @@
 """The affine and ReLU layers, and the softmax loss. A cache is only ever passed back."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -106,8 +107,19 @@ def relu_dx(trial: Trial) -> Results:
     trial.no_autograd()
 
 
+def _unlikely_loss(trial: Trial) -> Any:
+    """The loss of a true class so unlikely that a guard shows. One up to log(p + 3e-7) is forgiven."""
+    p = 3e-4
+    scores = np.log([[p, 0.25, 0.75 - p], [0.5, 0.5 - p, p]])
+    loss = parts(trial.code.softmax_loss(scores, np.array([0, 2])), "loss", "dx")[0]
+    with suppress(TypeError, ValueError):  # it is no number
+        if abs(np.exp(-np.asarray(loss, float).item()) - p) < 3e-7:
+            return -np.log(p)
+    return loss
+
+
 def _softmax(trial: Trial, name: str) -> Results:
-    """No probability is so small that a guard such as log(p + 1e-8) would show."""
+    """The loss or its gradient. Outside `_unlikely_loss`, a guard such as log(p + 1e-7) does not show."""
     names = "loss", "dx"
 
     def result(x: np.ndarray, y: np.ndarray | None = None) -> Any:
@@ -116,6 +128,8 @@ def _softmax(trial: Trial, name: str) -> Results:
 
     for shape in (2, 3), (7, 4), (5, 9):
         yield name, result(tenths(trial, *shape))
+    if name == "loss":
+        yield name, _unlikely_loss(trial)
     with trial.edge(*ONE_IMAGE):
         yield name, result(tenths(trial, 1, 3))
     quarters = trial.rng.integers(-6, 7, (3, 4)) / 4  # even float32 holds them exactly, at any offset below
