@@ -52,10 +52,12 @@ def _move_out(delivered: Path, datasets: Path) -> None:
 
 
 def _contents(path: Path) -> object:
+    """A file's bytes, or a folder's contents by name."""
     return {entry.name: _contents(entry) for entry in path.iterdir()} if path.is_dir() else path.read_bytes()
 
 
 def _candidates(start: Path) -> Iterator[Path]:
+    """The folders in which to look for a dataset, the nearest first."""
     yield start / DELIVERED
     for folder in start, *start.parents:
         yield folder / "datasets"

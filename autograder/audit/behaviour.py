@@ -69,12 +69,16 @@ class Behaviour:
 
     @property
     def functions(self) -> set[str]:
+        """The solution's functions that run."""
         return {function for function, *_ in self.instructions}
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`example` shows it. It is `allowed` if it lies where the solution's own answer jumps."""
+    """A result that differs from the solution's, with an `example` that shows it.
+
+    It is `allowed` if it lies where the solution's own answer jumps.
+    """
 
     example: str
     allowed: bool
@@ -91,7 +95,7 @@ class Observer:
     _jumps: dict[int, list[dict[str, float]]] = field(default_factory=dict, init=False)
 
     def behaviour(self, script: Script) -> Behaviour | None:
-        """None unless the solution runs cleanly: with no exception but those that it or a check means."""
+        """What the solution does with a script, or None if it raises an exception that nobody meant."""
         with _tracing(self.file) as instructions, np.errstate(all="raise", under="ignore"):
             outcomes = _outcomes(script, self.solution())
         if not all(map(_is_clean, script, outcomes)):
@@ -103,7 +107,7 @@ class Observer:
         return Behaviour(steps, frozenset(instructions))
 
     def difference(self, script: Script, behaviour: Behaviour, code: LocalFunction) -> Difference | None:
-        """The first difference that matters, or else the first that is allowed."""
+        """Run a script on `code`. Returns the first difference that matters, or else the first of any."""
         first = None
         with np.errstate(all="ignore"):
             for number, outcome in enumerate(_outcomes(script, code)):
@@ -168,16 +172,17 @@ class Observer:
 
 def private_parts(scripts: Sequence[Script], solution: Callable[[], LocalFunction]) -> set[ResultPart]:
     """The later parts of results that a task's checks hand on to another function, such as a cache."""
-    takers: dict[Any, set[str]] = {}
+    takers: dict[Any, set[str]] = {}  # the functions that get each array, or each other object
     for step in (step for script in scripts for step in script if step.action == "call"):
         for arg in *step.args[1:], *step.named.values():
-            takers.setdefault(
-                wire.dumps(plain_copy(arg)) if isinstance(arg, np.ndarray) else id(arg), set()
-            ).add(step.name)
+            key = wire.dumps(plain_copy(arg)) if isinstance(arg, np.ndarray) else id(arg)
+            takers.setdefault(key, set()).add(step.name)
     parts = set()
     for script in scripts:
         for step, outcome in zip(script, _outcomes(script, solution()), strict=True):
-            for place, part in list(enumerate(outcome.value))[1:] if type(outcome.value) is tuple else ():
+            if type(outcome.value) is not tuple:
+                continue
+            for place, part in enumerate(outcome.value[1:], 1):
                 key = wire.dumps(part) if isinstance(part, np.ndarray) else id(step.gives.get(place, step))
                 if takers.get(key, set()) - {step.name}:
                     parts.add((step.name, place))
@@ -185,6 +190,7 @@ def private_parts(scripts: Sequence[Script], solution: Callable[[], LocalFunctio
 
 
 def _example(script: Script, right: ResultLeaf | None, found: ResultLeaf | None) -> str:
+    """The script as Python, with the solution's result and the edited code's below it."""
     lines = [script_text(script)]
     for who, leaf in ("solution:", right), ("edited:  ", found):
         if leaf is None:
@@ -207,11 +213,13 @@ def _distance(found: ResultLeaf, right: ResultLeaf) -> float:
 
 
 def _is_clean(step: Operation, outcome: Outcome) -> bool:
+    """Whether a step ran without an exception, but for one that a check expects or the solution raises."""
     is_meant = outcome.error == step.error or any(": raise " in frame for frame in outcome.frames[-1:])
     return not outcome.error or is_meant
 
 
 def _outcomes(script: Script, code: LocalFunction, seed: int = 0) -> list[Outcome]:
+    """Run a script, with the global random streams seeded."""
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
@@ -221,7 +229,7 @@ def _outcomes(script: Script, code: LocalFunction, seed: int = 0) -> list[Outcom
 
 def _nudged_outcomes(script: Script, solution: LocalFunction, seed: int, sign: int) -> list[Outcome]:
     """Run a script with its floats moved a little, and with other random numbers."""
-    rng, stream = np.random.default_rng(seed), 2 * seed + 1 + (sign > 0)
+    rng, stream = np.random.default_rng(seed), 2 * seed + (2 if sign > 0 else 1)
     nudge = partial(map_leaves, partial(_nudged, rng=rng, sign=sign, stream=stream))
     script = tuple(step.converted(nudge) for step in script)
     with ExitStack() as stack, np.errstate(all="ignore"):
@@ -235,6 +243,7 @@ def _reseeded(start: Callable[[Any], Any], stream: int, seed: Any = None) -> Any
 
 
 def _nudged(value: Any, rng: np.random.Generator, sign: int, stream: int) -> Any:
+    """A value with its floats moved a little. A function's results are moved, and a generator is replaced."""
     nudge = partial(_nudged, rng=rng, sign=sign, stream=stream)
     if isinstance(value, np.random.Generator):
         return np.random.default_rng(stream)
@@ -265,9 +274,8 @@ def _tracing(file: str) -> Iterator[set[Instruction]]:
         return trace
 
     before = sys.gettrace()
-    sys._getframe().f_trace_opcodes = (
-        True  # Python 3.12 reports instructions only if one frame asks beforehand
-    )
+    # Python 3.12 reports instructions only if one frame asks beforehand.
+    sys._getframe().f_trace_opcodes = True
     sys.settrace(trace)
     try:
         yield instructions

@@ -96,6 +96,7 @@ class _Worker(Generic[Item, Answer]):
 def _work(
     job: Callable[[Any], Any], items: Sequence[Any], seconds: float, scratch: str, pipe: Connection
 ) -> None:
+    """A worker's loop: receive an item's number, do its job under the timers, and send the answer."""
     _restrict(scratch)
     while True:
         item = items[pipe.recv()]
@@ -127,10 +128,10 @@ def _restrict(scratch: str) -> None:
     sys.stdout = sys.stderr = os.fdopen(nothing, "w")
     restrict_resources(MEMORY_MB, inherited_files=len(os.listdir("/proc/self/fd")))
     tempfile.tempdir = scratch
-    fence = SandboxEmulator(scratch, readable=[os.sep])
+    sandbox = SandboxEmulator(scratch, readable=[os.sep])
 
     def refuse(event: str, args: tuple[Any, ...]) -> None:
-        if event in EVENTS and (objection := fence.objection(event, args)):
+        if event in EVENTS and (objection := sandbox.objection(event, args)):
             raise PermissionError(f"An audit refuses code that {objection}")
 
     sys.addaudithook(refuse)

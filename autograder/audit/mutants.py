@@ -27,6 +27,7 @@ class Mutant:
 
     @property
     def text(self) -> str:
+        """The edited solution."""
         return self.edit.apply(self.original)
 
     @cached_property
@@ -37,6 +38,7 @@ class Mutant:
 
     @property
     def changed_lines(self) -> list[str]:
+        """The removed and added lines of the diff."""
         return [line for line in self.diff if not line.startswith("@@")]
 
     @property
@@ -52,7 +54,7 @@ class Mutant:
 
 
 class Solution:
-    """The text of solutions/NAME.py."""
+    """solutions/NAME.py: its text, its functions and the edits that can be made to it."""
 
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
@@ -86,13 +88,15 @@ class Solution:
         if len(found) != 1:
             return
         function, node = found[0]
-        positional = [*node.args.posonlyargs, *node.args.args]["." in function :]
+        positional = [*node.args.posonlyargs, *node.args.args]
+        if "." in function:  # a method's caller does not pass `self`
+            positional = positional[1:]
         defaults = [None] * (len(positional) - len(node.args.defaults)) + node.args.defaults
         pairs = zip([*positional, *node.args.kwonlyargs], [*defaults, *node.args.kw_defaults], strict=False)
         for position, (parameter, default) in enumerate(pairs):
-            is_plain = isinstance(default, ast.Constant) and default.value is not None
-            if is_plain and isinstance(default, ast.Constant) and parameter not in node.args.posonlyargs:
-                yield position, parameter.arg, default.value
+            value = default.value if isinstance(default, ast.Constant) else None
+            if value is not None and parameter not in node.args.posonlyargs:
+                yield position, parameter.arg, value
 
     @cached_property
     def constants(self) -> list[Any]:

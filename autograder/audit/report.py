@@ -23,7 +23,10 @@ _HEAD = """\
 
 
 def accepted_file(assignment: Assignment) -> Path:
-    """It is Markdown, since a change to any other file in solutions/ makes the grades out of date."""
+    """The author's list of accepted findings.
+
+    It is Markdown, since a change to any other file in solutions/ makes the grades out of date.
+    """
     return assignment.reference_file.with_suffix(".audit.md")
 
 
@@ -56,6 +59,7 @@ class AuditReport:
 
     @classmethod
     def of(cls, assignment: Assignment, findings: Findings) -> AuditReport:
+        """Sort the findings by their lines, and by whether the author has accepted them."""
         file = accepted_file(assignment)
         ids = set(re.findall(r"`([\w.]+)`", _read(file)))
         ordered = sorted(findings.survivors, key=lambda each: (each.mutant.edit.lines, each.mutant.edit.cost))
@@ -71,6 +75,7 @@ class AuditReport:
 
     @property
     def has_holes(self) -> bool:
+        """Whether any finding has not been accepted."""
         return bool(self.wrong or self.uncalled)
 
     def paragraphs(self, everything: bool = False) -> Iterator[str]:
@@ -78,13 +83,13 @@ class AuditReport:
         if everything:
             for survivor in sorted(self.findings.survivors, key=lambda each: each.mutant.edit.lines):
                 if not survivor.is_wrong:
-                    yield self._survivor(survivor, "set aside")
-            yield from (self._survivor(survivor, "accepted") for survivor in self.accepted)
+                    yield self._describe(survivor, "set aside")
+            yield from (self._describe(survivor, "accepted") for survivor in self.accepted)
         shown: Counter[tuple[int, ...]] = Counter()
         for survivor in self.wrong:
             shown[survivor.mutant.edit.lines] += 1
             if everything or shown[survivor.mutant.edit.lines] <= SHOWN_PER_LINE:
-                yield self._survivor(survivor, "survivor")
+                yield self._describe(survivor, "survivor")
         hidden = sum(max(count - SHOWN_PER_LINE, 0) for count in shown.values())
         if hidden and not everything:
             yield f"Further survivors on the same lines: {hidden}. --all shows them."
@@ -93,6 +98,7 @@ class AuditReport:
         )
 
     def counts(self) -> str:
+        """A table of how many edits were caught, set aside, accepted or left."""
         findings = self.findings
         aside = [survivor for survivor in findings.survivors if not survivor.is_wrong]
         same = sum(survivor.difference is None for survivor in aside)
@@ -117,7 +123,7 @@ class AuditReport:
             entries.append(f"\n`{survivor.mutant.id}` in {survivor.mutant.edit.function}:\n\n{diff}\n")
         write_whole(self.file, "".join([_read(self.file) or _HEAD, *entries]).encode())
 
-    def _survivor(self, survivor: Survivor, verdict: str) -> str:
+    def _describe(self, survivor: Survivor, verdict: str) -> str:
         mutant = survivor.mutant
         where = f"{self.solution}, line {mutant.edit.lines[0]}, in {mutant.edit.function}"
         head = f"{verdict} `{mutant.id}`: {where}"

@@ -35,9 +35,10 @@ MIN_SECONDS = 0.3
 
 @dataclass(frozen=True)
 class Effort:
-    """How many `edits` are tried (None for all), on how many `seeds`, with how many `inputs` for each task.
+    """How thorough an audit is.
 
-    No further edit is tried after `seconds`.
+    It tries `edits` edits (None for all) on `seeds` seeds, with `inputs` further inputs for each task. No
+    further edit is tried after `seconds`.
     """
 
     edits: int | None
@@ -60,6 +61,7 @@ class Survivor:
 
     @property
     def is_wrong(self) -> bool:
+        """Whether it differs from the solution in a way that matters."""
         return self.difference is not None and not self.difference.allowed
 
 
@@ -86,17 +88,18 @@ class _Input(NamedTuple):
 
 
 def can_audit() -> bool:
+    """Whether audits work on this system."""
     return sys.platform == "linux"
 
 
 def audit(assignment: Assignment, effort: Effort = FULL) -> Findings:
-    """Raises UsageError if the solution itself does not pass."""
+    """Find the small edits of the solution that keep full marks. Raises UsageError if it does not pass."""
     with working_in(assignment.folder), threadpool_limits(1):
         return _Audit(assignment, effort).run()
 
 
 class _Audit:
-    """Its parts are made in turn. The workers inherit them, so nothing is worked out twice."""
+    """One audit. What it works out before a fork, the workers inherit."""
 
     def __init__(self, assignment: Assignment, effort: Effort) -> None:
         self._assignment, self._effort = assignment, effort
@@ -114,9 +117,10 @@ class _Audit:
         self._own = {task: self._observed(each, seconds) for task, each in scripts.items()}
 
     def run(self) -> Findings:
+        """Score the edits, and compare those that pass with the solution on varied inputs."""
         mutants = self._solution.mutants()
-        marked = self._marked(_sample(mutants, self._effort.edits))
-        passing = {mutant: seed for mutant, seed in marked if seed is not None}
+        scored = self._scored(_sample(mutants, self._effort.edits))
+        passing = {mutant: seed for mutant, seed in scored if seed is not None}
         inputs = [each for own in self._own.values() for each in own]
         for task in dict.fromkeys(task for mutant in passing for task in self._tasks(mutant)):
             inputs += self._varied(self._own[task])
@@ -125,7 +129,7 @@ class _Audit:
             Survivor(mutant, is_lucky=seed != self._scorer.seeds[0], difference=difference)
             for (mutant, seed), difference in zip(passing.items(), differences, strict=True)
         ]
-        return Findings(tried=len(marked), inputs=len(inputs), survivors=survivors, uncalled=self._uncalled())
+        return Findings(tried=len(scored), inputs=len(inputs), survivors=survivors, uncalled=self._uncalled())
 
     def _record(self, task: str) -> list[Script]:
         """The scripts of a task's checks on the first seed. The other seeds are run to fill in their keys."""
@@ -134,7 +138,8 @@ class _Audit:
             recorder = Recorder(self._scorer.local(self._solution.names, task), task)
             try:
                 for _ in self._scorer.checks(task, seed, recorder):
-                    scripts += recorder.take() if seed == self._scorer.seeds[0] else []
+                    if seed == self._scorer.seeds[0]:
+                        scripts += recorder.take()
             except Exception as error:
                 is_verdict = isinstance(error, Wrong | NotAttempted)
                 cause = "" if is_verdict else f": {describe_fault(error, self._assignment.root)}"
@@ -158,13 +163,13 @@ class _Audit:
                 tasks.insert(0 if function.partition(".")[0] == task else len(tasks), task)
         return callers
 
-    def _marked(self, mutants: Sequence[Mutant]) -> list[tuple[Mutant, int | None]]:
+    def _scored(self, mutants: Sequence[Mutant]) -> list[tuple[Mutant, int | None]]:
         """Each mutant with the seed on which it keeps full marks, or with None."""
 
-        def mark(text: str, tasks: Sequence[str]) -> int | None:
+        def score(text: str, tasks: Sequence[str]) -> int | None:
             return self._scorer.passing_seed(self._solution.run(text), tasks)
 
-        control = partial(mark, self._solution.text, list(self._own))
+        control = partial(score, self._solution.text, list(self._own))
         seconds = MIN_SECONDS + SLOWER * cpu_time(control)
         # Without this, a solution that cannot run in a worker would seem perfectly checked.
         ((_, seed),) = isolated(lambda job: job(), [control], seconds)
@@ -174,9 +179,9 @@ class _Audit:
                 "programs, use the network, or write files but temporary ones"
             )
         end = time.monotonic() + self._effort.seconds
-        marked = isolated(lambda mutant: mark(mutant.text, self._tasks(mutant)), mutants, seconds)
-        marked = self._progress(marked, len(mutants), "Marking edits")
-        return list(takewhile(lambda _: time.monotonic() < end, marked))
+        scored = isolated(lambda mutant: score(mutant.text, self._tasks(mutant)), mutants, seconds)
+        scored = self._progress(scored, len(mutants), "Marking edits")
+        return list(takewhile(lambda _: time.monotonic() < end, scored))
 
     def _observed(self, scripts: Iterable[Script], seconds: float) -> list[_Input]:
         """The scripts on which the solution runs cleanly and in time, with what it does."""
@@ -232,6 +237,7 @@ class _Audit:
                 yield found[0] if found else None
 
     def _uncalled(self) -> list[str]:
+        """The public methods of graded classes that no check runs."""
         methods = (name.partition(".") for name in self._solution.functions if name not in self._callers)
         return [
             f"{owner}.{method}"

@@ -1,4 +1,4 @@
-"""Whether a version of the solution keeps full marks: the grade's own checks, up to the first that fails."""
+"""Finds out whether a version of the solution keeps full marks, by the grade's own checks."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from autograder.runner.session import Function
 
 
 class Scorer:
-    """Holds the keys of some seeds. Use it inside `working_in(assignment.folder)`."""
+    """Runs the checks on some seeds, until one fails. Use it inside `working_in(assignment.folder)`."""
 
     def __init__(self, assignment: Assignment, seeds: range) -> None:
         self.seeds = seeds

@@ -15,7 +15,7 @@ from autograder.grading.trials.transcript import transcript
 from autograder.runner.child.calling import Outcome
 from autograder.runner.child.host import LocalFunction
 from autograder.runner.child.objects import WHOLE
-from autograder.runner.values import copy_arguments, map_leaves
+from autograder.runner.values import all_leaves, copy_arguments, map_leaves
 from autograder.runner.wire import Reference
 
 _numbers = itertools.count()  # no two scripts give an object the same number, so that they can be joined
@@ -42,7 +42,7 @@ class Operation:
     @property
     def uses(self) -> list[RemoteObject]:
         """The objects among its arguments."""
-        return [leaf for leaf in leaves_of((self.args, self.named)) if isinstance(leaf, RemoteObject)]
+        return [leaf for leaf in all_leaves((self.args, self.named)) if isinstance(leaf, RemoteObject)]
 
     def converted(self, convert: Callable[[Any], Any]) -> Operation:
         """The step with `convert` applied to each of its arguments."""
@@ -69,6 +69,7 @@ class Recorder:
         return scripts
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
+        """As `Function.call`. Each call becomes a script of its own."""
         given = [_snapshot(args) for args in calls] if mode in ("", "count") else []
         outcomes = self._code.call(calls, mode)
         for args, outcome in zip(given, outcomes, strict=False):
@@ -85,7 +86,8 @@ class Recorder:
         mode: str = "",
         forbidden: Sequence[str] = (),
     ) -> Outcome:
-        given = map_leaves(self._named, _snapshot((args, named)))
+        """As `Function.perform`. The operation becomes a step of the scripts that `take` gives."""
+        given = map_leaves(self._as_remote, _snapshot((args, named)))
         outcome = self._code.perform(action, args, named, mode, forbidden)
         step = Operation(action, given[0], given[1], error=outcome.error)
         label = _label(step)
@@ -96,7 +98,7 @@ class Recorder:
             self._steps.append(step)
         return outcome
 
-    def _named(self, leaf: Any) -> Any:
+    def _as_remote(self, leaf: Any) -> Any:
         return self._kept[leaf.number] if isinstance(leaf, Reference) else leaf
 
 
@@ -130,14 +132,8 @@ def script_text(script: Script) -> str:
     return f"{text}\n{_label(last)}".strip() if last.action in ("lookup", "getattr") else text
 
 
-def leaves_of(value: Any) -> list[Any]:
-    """All that is in a value, but for its containers."""
-    found: list[Any] = []
-    map_leaves(found.append, value)
-    return found
-
-
 def _snapshot(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A copy of some arguments that no later call can change."""
     cells: dict[int, CellType] = {}
     return map_leaves(lambda leaf: _with_own_state(leaf, cells), copy_arguments(args))
 
@@ -183,7 +179,7 @@ def _separate(steps: Sequence[Operation]) -> list[Script]:
 
 def _objects(outcome: Outcome) -> dict[Any, Reference]:
     """The objects that a result refers to: its containers by their places, and the rest by their order."""
-    references = [leaf for leaf in leaves_of(outcome.value) if isinstance(leaf, Reference)]
+    references = [leaf for leaf in all_leaves(outcome.value) if isinstance(leaf, Reference)]
     if isinstance(outcome.value, Reference):
         return {(WHOLE,): outcome.value}
     found: dict[Any, Reference] = {place: Reference(number, "") for place, number in outcome.kept.items()}
@@ -195,6 +191,7 @@ def _new_object(label: str, kind: str) -> RemoteObject:
 
 
 def _label(step: Operation) -> str:
+    """What a script's text calls the result of a step."""
     if step.action == "lookup":
         return step.args[0]
     if step.action == "getattr":

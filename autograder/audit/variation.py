@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from autograder.audit.mutants import Solution
-from autograder.audit.scripts import Operation, Script, leaves_of
+from autograder.audit.scripts import Operation, Script
 from autograder.grading.trials.handles import RemoteObject
 from autograder.grading.values.canonical import is_table
 from autograder.grading.values.leaves import split_leaf
-from autograder.runner.values import map_leaves
+from autograder.runner.values import all_leaves, map_leaves
 
 MAX_SIZE = 2000  # of a script that has been made larger
 SMALL = 5
@@ -40,13 +40,13 @@ def variations(scripts: Sequence[Script], solution: Solution, count: int) -> Ite
             script = tuple(_with_defaults(step, solution) for step in script)
         script = _shrunk(script, rng) if rng.random() < 0.4 else _stretched(script, rng)
         if rng.random() < 0.85 or script is base:
-            script = _Values(script, solution.constants, rng).varied()
+            script = _ValueVarier(script, solution.constants, rng).varied()
         yield script
 
 
 def size(script: Script) -> int:
     """How many steps and values a script has."""
-    leaves = leaves_of([(step.args, step.named) for step in script])
+    leaves = all_leaves([(step.args, step.named) for step in script])
     return sum(leaf.size if _has_shape(leaf) else 1 for leaf in leaves)
 
 
@@ -60,7 +60,7 @@ def negative_arguments(script: Script) -> set[tuple[str, object]]:
     found: set[tuple[str, object]] = set()
     for step in script:
         for key, argument in chain(enumerate(step.args), step.named.items()):
-            data = [leaf for leaf in leaves_of(argument) if _has_shape(leaf) or type(leaf) in (int, float)]
+            data = [leaf for leaf in all_leaves(argument) if _has_shape(leaf) or type(leaf) in (int, float)]
             if any((split_leaf(leaf)[1] < 0).any() for leaf in data):
                 found.add((step.name, key))
     return found
@@ -145,7 +145,7 @@ def _resized(script: Script, old: int, new: int, rng: np.random.Generator) -> Sc
     return tuple(step.converted(resize) for step in script)
 
 
-class _Values:
+class _ValueVarier:
     """Varies about half of a script's values."""
 
     def __init__(self, script: Script, constants: Sequence[Any], rng: np.random.Generator) -> None:
@@ -155,7 +155,7 @@ class _Values:
         self._is_coarse = rng.random() < 0.15  # exact ties need small whole numbers in all arrays at once
         self._has_data = bool(_lengths(script))
         self._has_floats = any(
-            isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" for leaf in leaves_of(_arguments(script))
+            isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" for leaf in all_leaves(_arguments(script))
         )
 
     def varied(self) -> Script:
@@ -167,6 +167,7 @@ class _Values:
         return step.converted(self._value) if step.action in _WITH_DATA else step
 
     def _value(self, value: Any) -> Any:
+        """A value or its parts, varied or left as they are."""
         kind = type(value)
         if kind is list and value and {type(entry) for entry in value} in ({int}, {float}):
             return self._value(np.array(value)).tolist()
@@ -189,6 +190,7 @@ class _Values:
         return not value if kind is bool else value
 
     def _array(self, values: np.ndarray) -> np.ndarray:
+        """Another array of this shape. Labels keep their range."""
         rng, shape = self._rng, values.shape
         if values.dtype.kind == "b":
             return rng.random(shape) < rng.random()
@@ -213,6 +215,7 @@ class _Values:
         return self._one_of(others)
 
     def _setting(self, value: float) -> float:
+        """Another value of a rate or a count, with the same sign."""
         if type(value) is int:
             return self._one_of([1, 2, 3, value + 1, max(value - 1, 1), 2 * value]) if value > 0 else value
         if 0 <= value <= 1:
@@ -220,12 +223,14 @@ class _Values:
         return value * self._one_of([0.1, 0.5, 3, 100])
 
     def _number(self, value: float) -> float:
+        """Another number of any sign, often near one that the solution or the script has."""
         near = self._one_of([0, *self._numbers]) + self._one_of([-1, 0, 0, 1])
         return self._one_of(
             [near, near, -value, value / 3, 2 * value + 1, 100 * value, self._rng.integers(-9, 10)]
         )
 
     def _text(self, text: str) -> str:
+        """Another of the solution's options, or else the text in another case, order or length."""
         if text in self._words:
             return self._one_of(self._words)
         others = [
@@ -263,7 +268,8 @@ def _lengths(script: Script) -> set[int]:
         if _has_shape(value):
             lengths |= set(value.shape if isinstance(value, np.ndarray) else value.shape[:1])
         elif type(value) in (list, tuple, dict):
-            lengths |= {len(value)} if type(value) is list else set()
+            if type(value) is list:
+                lengths.add(len(value))
             waiting += value.values() if type(value) is dict else value
     return lengths
 

@@ -46,6 +46,7 @@ class Images:
 
 
 def first_batch(sample: Path) -> tuple[np.ndarray, np.ndarray]:
+    """`Images.X` and `Images.y`, from the sample's file."""
     with zipfile.ZipFile(sample) as archive:
         pixels, labels = (_first_rows(archive, name) for name in ("train_images", "train_labels"))
     X = np.ones((SIZE, pixels.shape[1] + 1))
@@ -54,7 +55,7 @@ def first_batch(sample: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _first_rows(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    """Unpacking only these rows takes a tenth of the time that `np.load` needs for them all."""
+    """The first SIZE rows of an array in an .npz file, in a tenth of `np.load`'s time for them all."""
     with archive.open(f"{name}.npy") as file:
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)

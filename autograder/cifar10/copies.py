@@ -53,6 +53,7 @@ def _is_genuine(name: str, records: bytes) -> bool:
 
 
 def _folder_files(source: Path) -> Iterator[tuple[str, bytes]]:
+    """The name and bytes of each batch in a folder, in either layout."""
     for name in official.BATCHES:
         places = (
             source / f"{name}.bin",
@@ -65,7 +66,7 @@ def _folder_files(source: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _archive_files(source: Path) -> Iterator[tuple[str, bytes]]:
-    """Members are read, never extracted, so the paths inside the archive decide nothing."""
+    """The name and bytes of each batch in a tar file. None is extracted, so their paths are harmless."""
     try:
         with tarfile.open(source) as archive:
             for member in archive:

@@ -19,7 +19,10 @@ VALIDATION = 1000
 
 @dataclass(frozen=True, repr=False)
 class Splits:
-    """Images are (N, 32, 32, 3) uint8, an eighth of their size as float64. Labels are (N,) int64."""
+    """The training, validation and test sets.
+
+    Images are (N, 32, 32, 3) uint8, an eighth of their size as float64. Labels are (N,) int64.
+    """
 
     train_images: np.ndarray
     train_labels: np.ndarray
@@ -38,7 +41,7 @@ def load(start: Path, full: bool | str | Path = False) -> Splits:
     if not full:
         with np.load(datasets / SAMPLE) as sample:
             return _split(
-                *(sample[f"{s}_{part}"] for s in ("train", "test") for part in ("images", "labels"))
+                sample["train_images"], sample["train_labels"], sample["test_images"], sample["test_labels"]
             )
     if datasets.name == DELIVERED or (not os.access(datasets, os.W_OK) and not is_complete(datasets)):
         # The course's folder is read-only for students. Theirs goes beside the assignment, not into
@@ -72,7 +75,7 @@ def _read_full(folder: Path) -> Splits:
 def _split(
     images: np.ndarray, labels: np.ndarray, test_images: np.ndarray, test_labels: np.ndarray
 ) -> Splits:
-    """CIFAR-10 has no validation set of its own, so the last training images serve."""
+    """Hold out the last training images for validation, since CIFAR-10 has no such set of its own."""
     train, val = slice(None, -VALIDATION), slice(-VALIDATION, None)
     labels, test_labels = labels.astype(np.int64), test_labels.astype(np.int64)
     return Splits(images[train], labels[train], images[val], labels[val], test_images, test_labels)

@@ -18,7 +18,10 @@ LossFunction = Callable[[np.ndarray, np.ndarray, np.ndarray, float], tuple[Any, 
 def evaluate(
     loss_function: LossFunction, W: np.ndarray, X: np.ndarray, y: np.ndarray, reg: float
 ) -> tuple[float, np.ndarray]:
-    """Call it on copies, so that a function which changes its inputs cannot spoil the measurement."""
+    """The loss and its gradient, with their shapes checked.
+
+    The function gets copies, so that one which changes its inputs cannot spoil the measurement.
+    """
     loss, dW = on_arrays(loss_function)(W.copy(), X.copy(), y.copy(), reg)
     if np.size(loss) != 1 or np.shape(dW) != W.shape:
         raise ValueError(

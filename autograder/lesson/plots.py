@@ -29,7 +29,7 @@ def template(column: np.ndarray, reach: float) -> np.ndarray:
 
 
 def show_images(data: splits.Splits) -> None:
-    """A few training images of each class."""
+    """Show a few training images of each class."""
     _, axes = plt.subplots(1, len(CLASSES), figsize=(10, 4.3), layout="constrained")
     for label, (ax, name) in enumerate(zip(axes, CLASSES, strict=True)):
         examples = data.train_images[np.flatnonzero(data.train_labels == label)[:4]]
@@ -38,7 +38,7 @@ def show_images(data: splits.Splits) -> None:
 
 
 def show_centring(images: np.ndarray, mean_image: np.ndarray) -> None:
-    """One image, the mean image, and what subtracting it does to the pixels."""
+    """Show one image, the mean image, and what subtracting it does to the pixels."""
     _, axes = plt.subplots(1, 3, figsize=(10, 2.6), width_ratios=[1, 1, 2.4], layout="constrained")
     picture(axes[0], images[7], "one image")
     picture(axes[1], mean_image / 255, "the mean image")
@@ -50,7 +50,7 @@ def show_centring(images: np.ndarray, mean_image: np.ndarray) -> None:
 
 
 def show_losses(losses: Sequence[float]) -> None:
-    """The loss of each minibatch, and its running mean."""
+    """Plot the loss of each minibatch, and its running mean."""
     values = np.ravel(losses)
     window = max(1, len(values) // 20)
     running = np.convolve(values, np.ones(window) / window, mode="valid")
@@ -65,7 +65,7 @@ def show_losses(losses: Sequence[float]) -> None:
 
 
 def show_learning_curves(histories: Mapping[str, History]) -> None:
-    """The mean loss and the accuracies of each epoch, for one run of `fit` or several.
+    """Plot the mean loss and the accuracies of each epoch, for one run of `fit` or several.
 
     Epoch 0 is the model before its first step.
     """
@@ -95,7 +95,7 @@ def accuracy_table(accuracies: Any, learning_rates: Sequence[float], regs: Seque
 
 
 def show_grid(accuracies: Any, learning_rates: Sequence[float], regs: Sequence[float]) -> None:
-    """Validation accuracy as a heat map, with the best setting framed."""
+    """Show validation accuracy as a heat map, with the best setting framed."""
     table = accuracy_table(accuracies, learning_rates, regs)
     figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
     image = ax.imshow(table, cmap="viridis", aspect="auto")
@@ -112,7 +112,7 @@ def show_grid(accuracies: Any, learning_rates: Sequence[float], regs: Sequence[f
 
 
 def show_templates(W: np.ndarray) -> None:
-    """Each column of W (3073, 10), without its bias, as an image. Grey is zero."""
+    """Show each column of W (3073, 10), without its bias, as an image. Grey is zero."""
     weights = np.asarray(W)[:-1]
     reach = np.quantile(np.abs(weights), 0.999) or 1
     _, axes = plt.subplots(2, 5, figsize=(10, 4.4), layout="constrained")

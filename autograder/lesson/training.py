@@ -11,6 +11,8 @@ import numpy as np
 
 @dataclass(frozen=True, repr=False)
 class History:
+    """What `fit` recorded."""
+
     epochs: int
     losses: list[float]  # of each minibatch
     accuracies: dict[str, list[float]]  # before training, and after each epoch

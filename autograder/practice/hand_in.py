@@ -9,7 +9,6 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -28,7 +27,7 @@ _ZIP = re.compile(rf"{_SUFFIX}(-\d+)?\.zip$")
 
 @dataclass(frozen=True)
 class HandIn:
-    """`main` holds the answers, and is the first of `files`.
+    """The files to hand in. `main` holds the answers, and is the first of `files`.
 
     `rivals` are the other files of its folder that hold other work, each with the functions and questions.
     """
@@ -39,6 +38,7 @@ class HandIn:
 
     @property
     def is_packed(self) -> bool:
+        """Whether there are several files, which need a zip."""
         return len(self.files) > 1
 
     def packed(self) -> bytes:
@@ -49,19 +49,21 @@ class HandIn:
                 entry = zipfile.ZipInfo(name)
                 entry.external_attr = 0o644 << 16
                 archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-            archive.comment = _seal(archive)
+            archive.comment = _checksum(archive)
         return stream.getvalue()
 
     def deliver(self) -> Path:
         """Write the zip if one is needed, remove those of earlier runs, and return the file to hand in."""
         folder, stem = self.main.parent, self.main.stem + _SUFFIX
-        earlier = [file for file in folder.iterdir() if file.name.startswith(stem) and _is_ours(file)]
+        earlier = [
+            file for file in folder.iterdir() if file.name.startswith(stem) and _is_unchanged_zip(file)
+        ]
         target = self.main
         if self.is_packed:
-            names = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.zip" for number in count(1))
-            target = next(
-                file for file in names if file in earlier or not (file.exists() or file.is_symlink())
-            )
+            target, number = folder / f"{stem}.zip", 1
+            while target not in earlier and (target.exists() or target.is_symlink()):
+                number += 1
+                target = folder / f"{stem}-{number}.zip"
             write_whole(target, self.packed())
         for file in earlier:
             if file != target:
@@ -92,7 +94,10 @@ def choose(path: Path, template: Template) -> HandIn:
 
 
 def _students_files(folder: Path) -> Upload:
-    """A folder that is too large to read counts as empty, and the notebook is then tried alone."""
+    """The files of a folder, without the handout's own and earlier zips.
+
+    A folder that is too large to read counts as empty, and the notebook is then tried alone.
+    """
     upload = read_upload(folder)
     handed_out = (RUBRIC, stored.FILE, stored.TESTS, stored.REQUIREMENTS)
 
@@ -115,6 +120,7 @@ def _shown_files(document: Document) -> list[str]:
 
 
 def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, list[str]]]:
+    """Each other file whose work differs from `main`'s, with the functions and questions that do."""
     upload, template = main.upload, main.template
     # What the notebook writes is its own work, and other work only once it has been edited.
     written = {PurePosixPath(file).as_posix(): text for file, text in main.written.items()}
@@ -137,12 +143,13 @@ def _rivals(main: Document, files: Mapping[str, bytes]) -> Iterator[tuple[str, l
                 yield name, [each for each in [*template.functions, *template.questions] if each in differing]
 
 
-def _seal(archive: zipfile.ZipFile) -> bytes:
+def _checksum(archive: zipfile.ZipFile) -> bytes:
     members = [(member.filename, member.CRC, member.file_size) for member in archive.infolist()]
     return b"check_saved " + hashlib.sha256(repr(members).encode()).hexdigest().encode()
 
 
-def _is_ours(file: Path) -> bool:
+def _is_unchanged_zip(file: Path) -> bool:
+    """Whether a file is a zip that `deliver` wrote, and that nobody has changed."""
     with suppress(OSError, ValueError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
-        return not file.is_symlink() and archive.comment == _seal(archive)
+        return not file.is_symlink() and archive.comment == _checksum(archive)
     return False

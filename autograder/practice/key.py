@@ -45,11 +45,10 @@ def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
                     "tables": [list(tables).index(each) for each in own],
                 }
     used = {number for table in tables.values() for number in table.edits.ravel().tolist()}
-    is_told = assignment.rubric.reveal != "verdict"
-    mistakes = [
-        (edit.mistake.id, edit.mistake.text * is_told) if number in used else ("", "")
-        for number, edit in enumerate(catalogue.edits)
-    ]
+    mistakes = []
+    for number, edit in enumerate(catalogue.edits):
+        text = "" if assignment.rubric.reveal == "verdict" else edit.mistake.text
+        mistakes.append((edit.mistake.id, text) if number in used else ("", ""))
     arrays = [(table.edits, table.forms, table.sums) for table in tables.values()]
     searched = assignment.tasks if assignment.rubric.reveal == "example" else ()
     cases = {task.function: [tuple(each) for each in catalogue.cases(task)] for task in searched}
@@ -58,6 +57,8 @@ def store_keys(assignment: Assignment, catalogue: Catalogue) -> dict[str, Any]:
 
 @dataclass
 class StoredKey:
+    """One task's `Key`, read from what `store_keys` made. It has no solution to run."""
+
     task: Task
     rubric: Rubric
     data: Data

@@ -23,7 +23,7 @@ from autograder.grading.judge import judge, not_attempted
 from autograder.grading.trials.trial import Trial
 from autograder.outputs.reveal import revealed
 from autograder.practice import stored
-from autograder.practice.hidden_state import find_doubts
+from autograder.practice.hidden_state import find_hidden_state
 from autograder.practice.reminder import note_verdict
 from autograder.practice.report import NotPassed, Report, nbgrader_step, private_remarks
 from autograder.practice.speed import estimate_speedup
@@ -51,20 +51,20 @@ def check(function: Callable[..., Any], name: str = "") -> Report:
     practice = stored.load()
     caller = sys._getframe(1)
     names = with_methods(caller.f_globals, practice.template.owners)
-    name = name or _name(function, names, practice.tasks)
+    name = name or _graded_name(function, names, practice.tasks)
     if name not in practice.tasks or not callable(function):
         raise UsageError(f"check takes one of these functions itself: {', '.join(practice.tasks)}")
     if (owner := practice.tasks[name].method_of) and names[name] is not function:
-        advice = f"run its cell again, with `@method_of({owner})` above the `def`"
-        raise UsageError(f"this {name} is not a method of {owner} just now: {advice}")
+        remedy = f"run its cell again, with `@method_of({owner})` above the `def`"
+        raise UsageError(f"this {name} is not a method of {owner} just now: {remedy}")
     watch = Watch(practice.folder)
     with _brief_output():
         checks, others = _judge(practice, name, function, names, watch)
     checks = revealed(checks, practice.rubric.reveal)
-    doubts = find_doubts(function, name=name, practice=practice, trespasses=watch.seen)
-    report = Report(checks, warnings=doubts.warnings)
+    advice = find_hidden_state(function, name=name, practice=practice, violations=watch.seen)
+    report = Report(checks, warnings=advice.warnings)
     if report.passed:
-        report = replace(report, remarks=[*doubts.remarks, *private_remarks(practice.private_points([name]))])
+        report = replace(report, remarks=[*advice.remarks, *private_remarks(practice.private_points([name]))])
     is_wrong = any(each.status == "failed" for each in checks)
     note_verdict(name, has_failed=is_wrong)
     if is_wrong and practice.rubric.reveal == "example" and names.get(name) is function:
@@ -83,7 +83,7 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
 def _judge(
     practice: stored.Practice, name: str, function: Any, names: dict[str, Any], watch: Watch
 ) -> tuple[list[CheckResult], list[CheckResult]]:
-    """The results of a function, and of those in `names` that its checks lean on."""
+    """Judge a function. Also returns the results of those in `names` that its checks depend on."""
     task = practice.tasks[name]
     if not callable(function):
         return not_attempted(task, practice.rubric, f"{name} is not defined: run its cell."), []
@@ -97,7 +97,8 @@ def _judge(
 
 
 def _search(checks: Sequence[CheckResult], **more: Any) -> Sequence[CheckResult]:
-    from autograder.practice.suspects import find_suspects  # right work never needs it
+    """`find_suspects`, imported late because right work never needs it."""
+    from autograder.practice.suspects import find_suspects
 
     return find_suspects(checks, **more)
 
@@ -112,8 +113,11 @@ def _cells(caller: FrameType) -> list[tuple[str, str]]:
     return [(os.path.basename(file), "".join(linecache.getlines(file)))]
 
 
-def _name(function: object, names: Mapping[str, Any], graded: Collection[str]) -> str:
-    """The graded name that the notebook gives it. Its own, which `functools.wraps` changes, comes second."""
+def _graded_name(function: object, names: Mapping[str, Any], graded: Collection[str]) -> str:
+    """The graded name that the notebook gives a function, or else its own.
+
+    `functools.wraps` may have changed its own.
+    """
     own = getattr(function, "__name__", "")
     given = [name for name in graded if names.get(name) is function]
     return given[0] if given and own not in given else own
@@ -125,7 +129,7 @@ def _brief_output() -> Iterator[None]:
 
     A debug print would otherwise appear once for each of many calls, and bury the verdict.
     """
-    printed = _Head()
+    printed = _LimitedOutput()
     raised: dict[str, None] = {}
 
     def keep(message: Warning | str, category: type[Warning], file: str, line: int, *_: object) -> None:
@@ -143,7 +147,9 @@ def _brief_output() -> Iterator[None]:
             print(text, file=sys.stderr)
 
 
-class _Head(io.StringIO):
+class _LimitedOutput(io.StringIO):
+    """A stream that keeps only its first MAX_PRINTED characters."""
+
     def write(self, text: str) -> int:
         super().write(text[: max(0, MAX_PRINTED - self.tell())])
         return len(text)
@@ -171,5 +177,8 @@ def _place(hidden: tuple[str, ...], file: str) -> str | None:
     if file.startswith(hidden) or re.search(r"[\\/](site|dist)-packages[\\/]", file):
         return None
     shell = kernel()
-    count = getattr(shell and shell.compile, "_filename_map", {}).get(file)
-    return f"cell In[{count}]" if count else os.path.basename(file)
+    if shell and hasattr(shell.compile, "format_code_name"):  # a student may have an older IPython
+        match shell.compile.format_code_name(file):
+            case (_, prompt) if prompt != "In[0]":
+                return f"cell {prompt}"
+    return os.path.basename(file)

@@ -27,15 +27,17 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
     seen = set(waiting)
     for wanted, position in waiting:
         # The graded function is passed to many helpers, such as one that times it, and none changes it.
-        setting = _setting(wanted, statements, names, passed=wanted != name)
-        if not setting and (wanted == "_" or not hasattr(builtins, wanted)):
+        setters = _setters(wanted, statements, names, passed=wanted != name)
+        if not setters and (wanted == "_" or not hasattr(builtins, wanted)):
             unset.add(wanted)
-            setting = names.setters("*")
+            setters = names.setters("*")
         # With nothing above, it comes from below: cells can be saved out of order.
-        for number in reversed([each for each in setting if each < position] or setting):
+        for number in reversed([each for each in setters if each < position] or setters):
             statement = statements[number]
             numbers.add(number)
-            reads = {(read, at) for read in statement.reads for at in _moments(statement, number, end)}
+            reads = {
+                (read, at) for read in statement.reads for at in _reading_positions(statement, number, end)
+            }
             waiting += sorted(reads - seen)
             seen |= reads
             if statement.kind in _REPLACING and wanted in statement.binds:
@@ -43,7 +45,7 @@ def trace(statements: Sequence[Statement], name: str) -> tuple[list[int], set[st
     return sorted(numbers), unset
 
 
-def _setting(name: str, statements: Sequence[Statement], names: Dependencies, *, passed: bool) -> list[int]:
+def _setters(name: str, statements: Sequence[Statement], names: Dependencies, *, passed: bool) -> list[int]:
     """The statements that may set a name, or change its value under another name or `passed` to a helper."""
     numbers = set(names.setters(name))
     is_data = passed and any(statements[number].kind not in (*DEFINITIONS, *IMPORTS) for number in numbers)
@@ -66,8 +68,8 @@ def _setting(name: str, statements: Sequence[Statement], names: Dependencies, *,
     return sorted(numbers)
 
 
-def _moments(statement: Statement, number: int, end: int) -> list[int]:
-    """When a statement reads its names: as it runs, or when its functions are called."""
+def _reading_positions(statement: Statement, number: int, end: int) -> list[int]:
+    """The positions at which a statement reads its names: its own, or `end` for its functions."""
     if statement.kind in DEFINITIONS:
         header = statement.source.partition(":\n")[0]
         is_plain = statement.kind is ast.FunctionDef and "=" not in header and "@" not in header

@@ -22,6 +22,7 @@ def note_verdict(name: str, *, has_failed: bool) -> None:
 
 @cache
 def _listen(shell: Any) -> None:
+    """Have `_remind` called after each cell. The cache registers it only once."""
     shell.events.register("post_run_cell", _remind)
 
 

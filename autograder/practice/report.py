@@ -15,12 +15,15 @@ from autograder.results import CheckResult
 
 
 class NotPassed(AssertionError):
-    """nbgrader knows a failed cell only by its exception."""
+    """Raised by a failed check under nbgrader, which knows a failed cell only by its exception."""
 
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """Shows as HTML in Jupyter, and as text elsewhere. `search` gives the `verdicts` with their suspects."""
+    """The outcome of a practice check. It shows as HTML in Jupyter, and as text elsewhere.
+
+    `search` gives the `verdicts` again, with their suspect lines.
+    """
 
     verdicts: Sequence[CheckResult]
     remarks: Sequence[str] = ()
@@ -58,9 +61,11 @@ class Report:
 
 
 def private_remarks(points: float) -> list[str]:
-    """Says how many points lie in private checks, if any do."""
-    text = f"Not covered here: {points:g} point{'s' * (points != 1)} in private checks"
-    return [f"{text}, which run only in the grade."] if points else []
+    """A remark on how many points lie in private checks, if any do."""
+    if not points:
+        return []
+    unit = "point" if points == 1 else "points"
+    return [f"Not covered here: {points:g} {unit} in private checks, which run only in the grade."]
 
 
 def nbgrader_step() -> str:

@@ -45,7 +45,7 @@ def check_saved(file: str | Path | None = None) -> Report:
         return Report((), warnings=[f"Nothing was judged, through no fault of your code: {error}."])
 
     summary = [f"`{chosen.main.name if chosen else path.name}` as last saved: {_points(checks)}"]
-    warnings = [*_lacking_packages(checks, practice), *_blank_answers(submission, practice.template)]
+    warnings = [*_package_warnings(checks, practice), *_blank_answer_warnings(submission, practice.template)]
     if chosen:
         warnings += _other_work(chosen, practice.template)
         try:
@@ -87,7 +87,7 @@ def _upload(chosen: hand_in.HandIn) -> Upload:
 
 
 def _judge(upload: Upload, practice: stored.Practice) -> tuple[list[CheckResult], Submission]:
-    """The checks' results, and the submission with only the notes on how its code ran."""
+    """Grade an upload in a child process. The submission comes back with only the notes on how it ran."""
     rubric = practice.rubric
     submission = replace(read_submission(upload, practice.template), notes=[])  # those are for the marker
     settings = Settings(
@@ -124,7 +124,10 @@ def _imported_packages(submission: Submission, packages: Sequence[str]) -> tuple
 
 
 def _excuse_if_busy(checks: list[CheckResult]) -> list[CheckResult]:
-    """By a clock on the wall, a time limit says nothing of code that had to share its processor."""
+    """Make the checks that ran out of time undecided, if this machine is busy.
+
+    By a clock on the wall, a time limit says nothing of code that had to share its processor.
+    """
     late = {check.function for check in checks if "time-limit" in check.mistakes}
     if not late or not is_busy():
         return checks
@@ -138,6 +141,7 @@ def _excuse_if_busy(checks: list[CheckResult]) -> list[CheckResult]:
 
 
 def _points(checks: Sequence[CheckResult]) -> str:
+    """The score, as the end of a sentence."""
     score = total(check.score for check in checks)
     judged = total(check.max_score for check in checks if check.status != "undecided")
     if undecided := total(check.max_score for check in checks if check.status == "undecided"):
@@ -147,14 +151,14 @@ def _points(checks: Sequence[CheckResult]) -> str:
     return f"{score:g} of {judged:g} automatic points."
 
 
-def _lacking_packages(checks: Sequence[CheckResult], practice: stored.Practice) -> Iterator[str]:
+def _package_warnings(checks: Sequence[CheckResult], practice: stored.Practice) -> Iterator[str]:
     for package in practice.packages:
         if any(f"No module named {package!r}" in check.message for check in checks):
             command = f"%pip install -r {stored.REQUIREMENTS}"
             yield f"The grader has `{package}`, but this Python lacks it. Run `{command}` in a cell."
 
 
-def _blank_answers(submission: Submission, template: Template) -> Iterator[str]:
+def _blank_answer_warnings(submission: Submission, template: Template) -> Iterator[str]:
     answers = submission.layout.found
     blank = [id for id in template.questions if not answers.get(id)]
     if blank:
@@ -162,6 +166,7 @@ def _blank_answers(submission: Submission, template: Template) -> Iterator[str]:
 
 
 def _other_work(chosen: hand_in.HandIn, template: Template) -> Iterator[str]:
+    """Warn if the scored file is not the usual one, or if another file holds other work."""
     if chosen.main.name != template.name:
         yield f"This scores `{chosen.main.name}`, not `{template.name}`."
     for name, work in chosen.rivals.items():

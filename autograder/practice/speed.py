@@ -47,9 +47,9 @@ def estimate_speedup(trial: Trial, race: Race) -> float:
     # A kernel's linear algebra may use several threads, and one busy processor then holds them all up.
     if baseline / best < CLEARLY_SLOW * threshold and in_threads < best / 10 and not is_busy():
         return baseline / best
-    doubt = "may be too slow" if baseline / best < threshold else "is close to the limit"
+    verdict = "may be too slow" if baseline / best < threshold else "is close to the limit"
     raise Undecided(
-        f"Undecided: here it ran {baseline / best:.1f} times as fast as {estimate.name}. That {doubt}, "
+        f"Undecided: here it ran {baseline / best:.1f} times as fast as {estimate.name}. That {verdict}, "
         f"unless this machine is busy. {rule}"
     )
 

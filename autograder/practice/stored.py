@@ -57,7 +57,7 @@ def build(assignment: Assignment, catalogue: Catalogue | None = None) -> bytes:
 
 @dataclass(frozen=True)
 class Practice:
-    """An assignment without the solution, and with a notebook that changes."""
+    """An assignment as practice needs it: without the solution, and whatever has become of its notebook."""
 
     folder: Path
     tasks: dict[str, Task]
@@ -68,6 +68,7 @@ class Practice:
 
     @property
     def packages(self) -> list[str]:
+        """The packages that students may import."""
         return promised(self.rubric, self.template)
 
     def private_points(self, functions: Sequence[str]) -> float:
@@ -114,7 +115,7 @@ def _load(folder: Path) -> Practice:
 
 
 def _instructors_own(assignment: Assignment) -> Practice:
-    """The instructor's folder has no stored file, but lies beside the solutions."""
+    """Practice in the instructor's folder, which has no stored file but lies beside the solutions."""
     public = [replace(task, checks=[c for c in task.checks if not c.private]) for task in assignment.tasks]
     tasks = _with_placeholders(public, _private_checks(assignment.tasks))
     catalogue = Catalogue(replace(assignment, tasks=list(tasks.values())))
@@ -132,10 +133,10 @@ def _with_placeholders(public: Sequence[Task], private: Sequence[tuple[str, str]
     for function, id in private:
         task = tasks.get(function, Task(function, []))
         tasks[function] = replace(
-            task, checks=[*task.checks, Check(id, "A private check", _unseen, private=True)]
+            task, checks=[*task.checks, Check(id, "A private check", _stay_undecided, private=True)]
         )
     return tasks
 
 
-def _unseen(trial: Any) -> None:
+def _stay_undecided(trial: Any) -> None:
     raise Undecided("This runs only in the grade.")

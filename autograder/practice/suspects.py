@@ -29,14 +29,17 @@ def find_suspects(
     others: Sequence[CheckResult],
     cells: Sequence[tuple[str, str]],
 ) -> Sequence[CheckResult]:
-    """The results with their suspects. `cells` are the places and texts of all the code that has run."""
+    """The results with their suspect lines, or as they were if the search fails.
+
+    `cells` are the places and texts of all the code that has run.
+    """
     with suppress(Exception):
         history = [
             (place, with_graded_methods(statement, practice.template.owners))
             for place, text in cells
             for statement in parse(text) or ()
         ]
-        statements = partial(_behind, history)
+        statements = partial(_origins, history)
         code = "\n".join(source for *_, source in statements(list(practice.tasks)))
         template, rubric = practice.template, practice.rubric
         upload = read_upload(Path(practice.folder))
@@ -54,8 +57,8 @@ def find_suspects(
     return checks
 
 
-def _behind(history: Sequence[tuple[str, Statement]], names: Sequence[str]) -> list[tuple[str, int, str]]:
-    """The statements that gave these names their values."""
+def _origins(history: Sequence[tuple[str, Statement]], names: Sequence[str]) -> list[tuple[str, int, str]]:
+    """The place, line and source of each statement that gave these names their values."""
     statements = [statement for _, statement in history]
     numbers = sorted({number for name in names for number in trace(statements, name)[0]})
     return [(history[number][0], statements[number].line, statements[number].source) for number in numbers]

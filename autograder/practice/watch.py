@@ -14,12 +14,12 @@ from autograder.practice import stored
 from autograder.runner.child.emulation import EVENTS, FILE_EVENTS, SandboxEmulator
 
 # What each cell did, by its number in the kernel's history and the line of its statement.
-CELL_TRESPASSES: dict[tuple[int, int], str] = {}
+CELL_VIOLATIONS: dict[tuple[int, int], str] = {}
 
 # The code that each module of the student's had when it was last imported, by its file.
 IMPORTED: dict[str, CodeType] = {}
 
-_open: list[Watch] = []
+_watches: list[Watch] = []
 _temporary: set[str] = set()  # the paths that `tempfile` has made up
 
 
@@ -29,58 +29,63 @@ def kernel() -> Any:
 
 
 class Watch:
-    """While it is entered, `seen` gains each objection. They complete "Your function ..."."""
+    """Collects in `seen` what the sandbox would refuse, while it is entered.
+
+    Each entry completes "Your function ...".
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.fence = _fence(folder)
+        self.sandbox = _sandbox(folder)
         self.seen: dict[str, None] = {}
 
     def __enter__(self) -> None:
         _listen()
-        _open.append(self)
+        _watches.append(self)
 
     def __exit__(self, *_: object) -> None:
-        _open.remove(self)
+        _watches.remove(self)
 
 
 def watch_cells() -> None:
-    """In a kernel, keep CELL_TRESPASSES and IMPORTED from now on."""
+    """In a kernel, keep CELL_VIOLATIONS and IMPORTED from now on."""
     if kernel():
         _listen()
 
 
 @cache
 def _listen() -> None:
-    shell, fence = kernel(), _fence(stored.home())
+    """Install the audit hook. The cache does so only once, since a hook cannot be removed."""
+    shell, sandbox = kernel(), _sandbox(stored.home())
     home = str(stored.home())
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         code = args[0] if event == "exec" else None
         if isinstance(code, CodeType) and code.co_name == "<module>" and code.co_filename.startswith(home):
             IMPORTED[code.co_filename] = code
-        if event not in EVENTS or not (shell or _open):
+        if event not in EVENTS or not (shell or _watches):
             return
         try:
-            objection = (_open[-1].fence if _open else fence).objection(event, args)
+            objection = (_watches[-1].sandbox if _watches else sandbox).objection(event, args)
         except (OSError, TypeError, ValueError):  # the call itself is about to fail, with a better message
             return
         frames = _frames() if objection else []
-        # A library may read its settings while it is imported. A traceback quotes files.
-        if not frames or any(frame.f_code.co_filename.startswith("<frozen importlib") for frame in frames):
-            return
-        if any(
-            frame.f_globals.get("__name__") in ("linecache", "matplotlib.font_manager") for frame in frames
-        ):
+        if not frames or any(map(_is_exempt, frames)):
             return
         # A temporary folder is refused once, and not again for each file in it.
         if event in FILE_EVENTS and _is_temporary(args[0], frames) and event != "os.mkdir":
             return
-        if _open:
-            _open[-1].seen[objection] = None
+        if _watches:
+            _watches[-1].seen[objection] = None
         elif shell and (cells := [frame for frame in frames if frame.f_globals is shell.user_global_ns]):
-            CELL_TRESPASSES[len(shell.history_manager.input_hist_raw) - 1, cells[-1].f_lineno] = objection
+            CELL_VIOLATIONS[len(shell.history_manager.input_hist_raw) - 1, cells[-1].f_lineno] = objection
 
     sys.addaudithook(audit)
+
+
+def _is_exempt(frame: FrameType) -> bool:
+    """Whether a frame reads files for no fault of the student's: to import, quote a line or find fonts."""
+    is_import = frame.f_code.co_filename.startswith("<frozen importlib")
+    return is_import or frame.f_globals.get("__name__") in ("linecache", "matplotlib.font_manager")
 
 
 def _is_temporary(path: object, frames: list[FrameType]) -> bool:
@@ -97,7 +102,7 @@ def _is_temporary(path: object, frames: list[FrameType]) -> bool:
 
 
 @cache
-def _fence(folder: Path) -> SandboxEmulator:
+def _sandbox(folder: Path) -> SandboxEmulator:
     # The grader has this package loaded, wherever it lies here.
     return SandboxEmulator(str(folder), readable=[str(Path(__file__).parents[1])])
 

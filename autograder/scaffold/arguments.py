@@ -38,7 +38,10 @@ _DESCRIBED: dict[type, str] = {
 
 @dataclass(frozen=True)
 class Argument:
-    """`draws` are expressions for it, the likeliest first. With "" it is left to its default."""
+    """A parameter, with the expressions that could draw it, the likeliest first.
+
+    A draw of "" leaves it to its default.
+    """
 
     parameter: Parameter
     draws: list[str]
@@ -46,16 +49,17 @@ class Argument:
 
 @dataclass
 class Guesser:
-    """Guesses for one check. `sizes` gathers the dimensions that its docstrings name, such as N and D.
+    """Guesses the arguments of the calls in one check.
 
-    `files` are the assignment's data files.
+    `files` are the assignment's data files. `sizes` gathers the dimensions that the docstrings name, such as
+    N and D.
     """
 
     files: Sequence[str]
     sizes: dict[str, int] = field(default_factory=dict)
 
     def arguments(self, function: Callable[..., Any], docstrings: Sequence[str]) -> list[Argument]:
-        """One for each parameter but `*args` and `**kwargs`. The first docstring to describe it counts."""
+        """Guess at each parameter but `*args` and `**kwargs`, from the first docstring to describe it."""
         parameters = [
             each
             for each in _signature(function).parameters.values()
@@ -77,6 +81,7 @@ class Guesser:
         return arguments
 
     def _shape(self, parameter: Parameter, description: str) -> str:
+        """The shape that a description gives an array, as code, or else "". Its axes join `sizes`."""
         found = re.search(_SHAPE, description)
         if not found or not (parameter.annotation is parameter.empty or _is_array(parameter.annotation)):
             return ""
@@ -89,6 +94,7 @@ class Guesser:
         return axes[0] if len(axes) == 1 else f"({', '.join(axes)})"
 
     def _arrays(self, name: str, shape: str, description: str) -> list[str]:
+        """Draws of an array: real numbers first, unless it seems to hold labels or indices."""
         classes = next((size for size in ("C", "K", "num_classes", "n_classes") if size in self.sizes), "3")
         real = [f"trial.rng.normal(size={shape})", f"trial.rng.uniform(0.1, 0.9, size={shape})"]
         if re.search(rf"(^|_){_FRACTION}($|_)", name):
@@ -98,6 +104,7 @@ class Guesser:
         return whole + real if is_whole else real + whole
 
     def _draws(self, parameter: Parameter, description: str, *, alone: bool) -> list[str]:
+        """Draws for a parameter without a shape. It is `alone` if its function has no other."""
         name, kind = parameter.name, parameter.annotation
         if _PATH.search(name) or getattr(kind, "__module__", "").startswith("pathlib"):
             return [f"trial.file({file!r})".replace("'", '"') for file in self.files]
@@ -117,6 +124,7 @@ class Guesser:
         return draws
 
     def _of_type(self, kind: Any, name: str) -> list[str]:
+        """Draws of a value of the type `kind`, for the parameter `name`."""
         origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
         if origin in (typing.Union, types.UnionType):
             return [draw for part in parts for draw in self._of_type(part, name)]
@@ -150,6 +158,7 @@ class Guesser:
         return scalars.get(kind, []) if isinstance(kind, type) else []
 
     def _lists(self, kind: Any, name: str) -> list[str]:
+        """Draws of a list whose items have the type `kind`."""
         if kind is int:
             return [f"trial.rng.integers({low}, 10, size=8).tolist()" for low in (-5, 1)]
         if kind is float:
@@ -192,6 +201,7 @@ def _is_fraction(parameter: Parameter, docstrings: Sequence[str]) -> bool:
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """A function's signature, with its annotations evaluated if they can be."""
     with suppress(Exception):  # an annotation may name what exists only for a type checker
         return inspect.signature(function, eval_str=True)
     with suppress(ValueError):  # a class that has its constructor from a built-in one
@@ -200,12 +210,10 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
 
 
 def _is_array(kind: Any) -> bool:
-    return any(
-        getattr(each, "__name__", "") in ("ndarray", "NDArray", "Tensor")
-        for each in (
-            [kind] if typing.get_origin(kind) not in (typing.Union, types.UnionType) else kind.__args__
-        )
-    )
+    """Whether an annotation is an array or a tensor, or a union with one."""
+    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
+    kinds = typing.get_args(kind) if is_union else [kind]
+    return any(getattr(each, "__name__", "") in ("ndarray", "NDArray", "Tensor") for each in kinds)
 
 
 def _description(name: str, docstrings: Sequence[str]) -> str:

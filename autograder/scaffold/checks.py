@@ -1,4 +1,4 @@
-"""Writes checks/__init__.py from drafts, or adds them to the author's."""
+"""Writes checks/__init__.py from draft checks, or adds them to the author's."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ Students get this folder, so keep answers out of it.
 
 
 def new_checks(drafts: Sequence[DraftCheck], outline: Outline) -> str:
+    """The text of a new checks/__init__.py, with a task for each draft."""
     imports = "\n".join(_imports(drafts, outline))
     head = "\n\n".join(filter(None, [_DOCSTRING, imports, AUTHORING]))
     tasks = "".join(f"    {_task(each)},\n" for each in drafts)

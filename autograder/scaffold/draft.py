@@ -1,4 +1,4 @@
-"""The text of one first check."""
+"""The text of a check that `autograder new` writes."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ _LIBRARIES = [("np", "import numpy as np"), ("pd", "import pandas as pd")]
 
 @dataclass(frozen=True)
 class DraftCheck:
-    """A check's body. `gaps` are the calls that the author has to fill in, and `needs` a graded name.
+    """A first check of the graded `name`, for the author to improve.
 
-    `why` says what was wrong with the guesses, and `passed_over` are the docstring's examples that it lacks.
+    `lines` are its body, and `gaps` the calls that the author has to fill in. `needs` is the graded name that
+    it depends on. `why` says what was wrong with the guesses, and `passed_over` are the docstring's examples
+    that it lacks.
     """
 
     name: str
@@ -32,14 +34,17 @@ class DraftCheck:
 
     @property
     def id(self) -> str:
+        """Its id in the rubric."""
         return f"{self.name}.values"
 
     @property
     def function(self) -> str:
+        """The name of its `def`."""
         return f"{snake_case(self.name)}_values"
 
     @property
     def source(self) -> str:
+        """Its code, with the decorator."""
         needs = f', needs="{DraftCheck(self.needs).id}"' if self.needs else ""
         why = f": {self.why}" if self.why else ""
         gaps = [f"{gap}  # {FILL_IN}, then delete this comment{why}" for gap in self.gaps]
@@ -55,4 +60,5 @@ class DraftCheck:
 
 
 def snake_case(name: str) -> str:
+    """A name such as `LinearSVM` as `linear_svm`."""
     return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()

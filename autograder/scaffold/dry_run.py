@@ -23,7 +23,7 @@ from autograder.grading.mistakes.catalogue import Catalogue
 from autograder.grading.trials.keys import AuthorError
 from autograder.grading.trials.play import Play
 from autograder.runner import wire
-from autograder.runner.values import map_leaves
+from autograder.runner.values import all_leaves, map_leaves
 
 # An input on which the solution fails only now and then would leave some student without a score.
 MIN_SEEDS, MAX_SEEDS = 12, 300
@@ -34,11 +34,11 @@ MAX_SECONDS = 20  # for all the guesses at one name
 
 @dataclass(frozen=True)
 class DryRun:
-    """What a check yields on the solution. It `has_values` if any is other than None.
+    """What a check yields on the solution, over many seeds.
 
-    Some label `varies` from seed to seed. It `varies_within` if it does so in the play of each seed too.
-    It `is_blank` if all is zero or empty. It `is_repeatable` if a seed always gives the same, and it
-    `is_random` if not, or if it draws from a global random stream.
+    It `has_values` if any is other than None. Some label `varies` from seed to seed, and `varies_within` if
+    it does so within the play of each seed too. It `is_blank` if all is zero or empty. It `is_repeatable` if
+    a seed always gives the same, and it `is_random` if not, or if it draws from a global random stream.
     """
 
     has_values: bool
@@ -51,7 +51,7 @@ class DryRun:
 
 
 class DryRunner:
-    """Tries checks of one graded name."""
+    """Runs draft checks of one graded name on the solution, for MAX_SECONDS in all."""
 
     def __init__(self, assignment: Assignment, name: str) -> None:
         self._assignment, self._name = assignment, name
@@ -59,10 +59,12 @@ class DryRunner:
         self._deadline = time.process_time() + MAX_SECONDS
 
     def play(self, source: str) -> DryRun | None:
-        """None unless the check in `source` yields plain values without NaN."""
+        """Run the check in `source`. Returns None unless it yields plain values without NaN."""
         if time.process_time() > self._deadline:
             return None
-        random.random(), np.random.random()  # or a solution that seeds them could leave them as they were
+        # Advance the streams, or a solution that seeds them could leave them as they were.
+        random.random()
+        np.random.random()
         folder, streams = self._assignment.folder, _stream_states()
         with (
             running_as(folder / "checks" / "__init__.py", folder) as run,
@@ -111,29 +113,26 @@ def _stream_states() -> dict[str, bytes]:
 
 
 def _unsigned_zero(leaf: Any) -> Any:
-    """`x * 0` has the signs of x, and would seem to vary."""
+    """A leaf with -0.0 as 0.0. Otherwise `x * 0` would have the signs of x, and seem to vary."""
     is_float = isinstance(leaf, float) or (isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f")
     return leaf + 0.0 if is_float else leaf
 
 
 def _is_blank(value: Any) -> bool:
-    leaves: list[Any] = []
-    map_leaves(leaves.append, value)
-    arrays = [np.asarray(leaf) for leaf in leaves if leaf is not None]
-    return not any(
-        each.any() if each.dtype.kind in "biufc" else any(map(_is_full, each.flat)) for each in arrays
-    )
-
-
-def _is_full(item: Any) -> bool:
-    return not isinstance(item, Sized) or len(item) > 0
+    """Whether all that a value holds is zero, empty or None."""
+    for array in [np.asarray(leaf) for leaf in all_leaves(value) if leaf is not None]:
+        if array.dtype.kind in "biufc":
+            if array.any():
+                return False
+        elif any(not isinstance(item, Sized) or len(item) > 0 for item in array.flat):
+            return False
+    return True
 
 
 def _is_sound(value: Any) -> bool:
-    """Whether a value can be compared, and shows no sign of an input that the solution was not meant for."""
-    leaves: list[Any] = []
-    map_leaves(leaves.append, value)
+    """Whether a value can be compared, and has no NaN, which hints at an input that is out of range."""
+    leaves = all_leaves(value)
+    if any(isinstance(leaf, wire.Reference | wire.Opaque) for leaf in leaves):
+        return False
     numbers = [np.asarray(leaf) for leaf in leaves if isinstance(leaf, float | complex | np.ndarray)]
-    return not any(isinstance(leaf, wire.Reference | wire.Opaque) for leaf in leaves) and not any(
-        np.isnan(each).any() for each in numbers if each.dtype.kind in "fc"
-    )
+    return not any(np.isnan(each).any() for each in numbers if each.dtype.kind in "fc")

@@ -29,7 +29,8 @@ def example_lines(
             tree = parse_tree(example.source)
             is_derived = not derived.isdisjoint(names_in(tree))
             is_shown = is_derived and (example.want or (has_result and name in names_in(tree)))
-            stored = {part.id for part in ast.walk(tree) if isinstance(part, ast.Name) and _is_stored(part)}
+            names = [part for part in ast.walk(tree) if isinstance(part, ast.Name)]
+            stored = {part.id for part in names if isinstance(part.ctx, ast.Store)}
             variables |= stored
             if is_derived:  # a call may also change its arguments
                 derived |= stored | (variables & names_in(tree))
@@ -38,24 +39,23 @@ def example_lines(
                     ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=[value])) | ast.Expr(value=value)
                 ]:
                     label = json.dumps(ast.unparse(value)[:MAX_LABEL_CHARACTERS], ensure_ascii=False)
-                    code = ast.unparse(_InCode(shown).visit(value))
+                    code = ast.unparse(_Qualifier(shown).visit(value))
                     yield example.source.strip(), f"yield {label}, {code}" if is_shown else code
                 case _:
-                    yield example.source.strip(), ast.unparse(_InCode(shown).visit(tree))
+                    yield example.source.strip(), ast.unparse(_Qualifier(shown).visit(tree))
 
 
 def _examples(docstrings: list[str]) -> Iterator[doctest.Example]:
+    """The examples in these docstrings, without those that are skipped or show an exception."""
     for docstring in docstrings:
         with suppress(ValueError):  # its indentation is not doctest's
             examples = doctest.DocTestParser().get_examples(docstring)
             yield from (each for each in examples if not each.exc_msg and not each.options.get(doctest.SKIP))
 
 
-def _is_stored(node: ast.Name) -> bool:
-    return isinstance(node.ctx, ast.Store)
+class _Qualifier(ast.NodeTransformer):
+    """Rewrites each of the notebook's names as `trial.code.NAME`."""
 
-
-class _InCode(ast.NodeTransformer):
     def __init__(self, shown: Collection[str]) -> None:
         self._shown = shown
 

@@ -45,11 +45,13 @@ _CONSTRUCTORS = "__init__", "__post_init__", "__new__"
 
 
 def draft_check(name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> DraftCheck:
-    """`files` are the data files that a check may read."""
-    return _Search(name, assignment, outline, files).run()
+    """Write a first check of a graded name. `files` are the data files that it may read."""
+    return _Drafter(name, assignment, outline, files).run()
 
 
-class _Search:
+class _Drafter:
+    """Tries guesses at the check of one graded name, until one is of use."""
+
     def __init__(self, name: str, assignment: Assignment, outline: Outline, files: Sequence[str]) -> None:
         self._name, self._outline = name, outline
         self._values: dict[str, Any] = assignment.reference
@@ -69,11 +71,12 @@ class _Search:
         return replace(draft, why=self._why, passed_over=passed_over)
 
     def _play(self, lines: Sequence[str]) -> DryRun | None:
+        """Run these lines on the solution, as the body of a check."""
         # The last line makes it a scenario, also while it has no `yield` of its own yet.
-        draft = DraftCheck(self._name, [*self._sizes(lines), *lines, "yield from ()"])
+        draft = DraftCheck(self._name, [*self._size_lines(lines), *lines, "yield from ()"])
         return self._runner.play("\n".join([AUTHORING, *draft.imports(self._outline), draft.source]))
 
-    def _guess(self, lines: Sequence[str]) -> DryRun | None:
+    def _try_guess(self, lines: Sequence[str]) -> DryRun | None:
         """Play guessed calls. They are of no use if the solution draws random numbers of its own in them."""
         outcome = self._play(lines)
         if outcome and outcome.is_random:
@@ -85,7 +88,7 @@ class _Search:
         words = re.findall(r"\w+", "\n".join(lines))
         return {name: size for name, size in self._guesser.sizes.items() if name in words}
 
-    def _sizes(self, lines: Sequence[str]) -> list[str]:
+    def _size_lines(self, lines: Sequence[str]) -> list[str]:
         """The line that sets the dimensions, if these lines use any."""
         sizes = self._used_sizes(lines)
         return [f"{', '.join(sizes)} = {', '.join(map(str, sizes.values()))}"] if sizes else []
@@ -98,7 +101,7 @@ class _Search:
         first, rest = (tuple(each) if len(each) > 1 else each[0] for each in (small, [*sizes.values()]))
         cases = f"[{first}, {rest}]" if rounds == 1 else f"[{first}] + {rounds} * [{rest}]"
         loop = [f"for {', '.join(sizes)} in {cases}:", indent("\n".join(lines), "    ")]
-        return loop if self._guess(loop) else []
+        return loop if self._try_guess(loop) else []
 
     def _examples(self) -> tuple[list[str], list[str]]:
         """The lines of the examples that run, if they give something to compare, and the examples left out.
@@ -108,11 +111,10 @@ class _Search:
         node = self._outline.definitions[self._name]
         own = [ast.get_docstring(part) or "" for part in ast.walk(node) if is_visible(part)]
         shown = [part.name for part in self._outline.parts]
-        has_result = not (
-            isinstance(node, ast.ClassDef)
-            or not returns_value(node)
-            or results_with_cache(node)
-            or is_generator(node)
+        has_result = (
+            not isinstance(node, ast.ClassDef)
+            and returns_value(node)
+            and not (results_with_cache(node) or is_generator(node))
         )
         passed_over = []
         for docstrings in own, [self._outline.docstring]:
@@ -133,25 +135,26 @@ class _Search:
         return [], passed_over
 
     def _for_function(self, node: FunctionNode) -> DraftCheck:
+        """The first guessed call whose results are worth comparing, or else a check with gaps."""
         forward = self._forward(node)
         for lines, needs_change in self._function_calls(node, forward):
             for rounds in ROUNDS:
                 repeated = [f"for _ in range({rounds}):", indent("\n".join(lines), "    ")]
-                outcome = self._guess(repeated)
+                outcome = self._try_guess(repeated)
                 if self._why == RANDOM:  # a guess that avoids the random part would leave it unchecked
-                    return self._unguessed(node, forward)
+                    return self._with_gaps(node, forward)
                 if not outcome or not outcome.has_values or (needs_change and not outcome.changes_arguments):
                     break
                 if not _is_drawn(lines) and not outcome.is_blank and not self._why:
                     return DraftCheck(self._name, lines, needs=forward)
                 if outcome.varies_within and not outcome.is_blank:
-                    lines = self._small_first(lines, rounds) or [*self._sizes(lines), *repeated]
+                    lines = self._small_first(lines, rounds) or [*self._size_lines(lines), *repeated]
                     return DraftCheck(self._name, lines, needs=forward)
                 self._why = CONSTANT
-        return self._unguessed(node, forward)
+        return self._with_gaps(node, forward)
 
-    def _unguessed(self, node: FunctionNode, forward: str) -> DraftCheck:
-        """The calls with blanks for their arguments. They already keep a cache from being compared."""
+    def _with_gaps(self, node: FunctionNode, forward: str) -> DraftCheck:
+        """A check with blanks for the arguments. It already keeps a cache from being compared."""
         call = f"trial.code.{node.name}({self._blanks(self._values[node.name])})"
         if forward:
             first = f"out, cache = trial.code.{forward}({self._blanks(self._values[forward])})"
@@ -185,6 +188,7 @@ class _Search:
                 yield [*setup, call, *(f'yield "{each}", {each}' for each in variables)], True
 
     def _backward_calls(self, name: str, arguments: list[Argument], forward: str) -> Iterator[list[str]]:
+        """The lines of each guess at a backward pass, which first calls its `forward`."""
         node = self._outline.definitions[forward]
         if isinstance(node, ast.ClassDef) or not (results := results_with_cache(node)):
             return
@@ -202,6 +206,7 @@ class _Search:
             yield [*first_setup, first_call, *setup, f'yield "{name}", trial.code.{name}({passed})']
 
     def _for_class(self, node: ast.ClassDef, examples: list[str]) -> DraftCheck:
+        """The examples, then guessed uses of the methods if the examples miss any, then gaps."""
         cls, variable = self._values[node.name], snake_case(node.name)
         variable = "instance" if variable in (node.name, "check", "trial") else variable
         methods = self._methods(cls)
@@ -210,22 +215,22 @@ class _Search:
         if examples and not any(each.name in own and not each.name.startswith("__") for each in lacking):
             return DraftCheck(self._name, examples, from_examples=True)
 
-        lines, left = self._uses(node, variable, methods)
-        outcome = self._guess(lines) if lines else None
+        lines, left = self._object_lines(node, variable, methods)
+        outcome = self._try_guess(lines) if lines else None
         if not (outcome and outcome.has_values):
             lines, left = [], methods
         elif outcome.is_blank or (_is_drawn(lines) and not outcome.varies):
             lines, left, self._why = [], methods, self._why or CONSTANT
         gaps = [] if lines else [f"{variable} = trial.code.{node.name}({self._blanks(cls)})"]
         for method in [each for each in left if each in lacking]:
-            use = _use(variable, method, self._blanks(_unbound(cls, method)))
+            use = _method_call(variable, method, self._blanks(_as_bound(cls, method)))
             gaps.append(f'yield "{method.name}", {use}' if returns_value(method) else use)
         if not examples and not lines and not any(gap.startswith("yield") for gap in gaps):
             gaps.append(f'yield "state", {variable}.some_attribute')
-        lines = self._small_first(lines, 1) or [*self._sizes(lines), *lines]
+        lines = self._small_first(lines, 1) or [*self._size_lines(lines), *lines]
         return DraftCheck(self._name, [*examples, *lines], gaps, from_examples=not lines)
 
-    def _uses(
+    def _object_lines(
         self, node: ast.ClassDef, variable: str, methods: list[FunctionNode]
     ) -> tuple[list[str], list[FunctionNode]]:
         """Lines that make an object and use its methods, and the methods that they leave out."""
@@ -237,14 +242,15 @@ class _Search:
             [*setup, f"{variable} = trial.code.{node.name}({passed})"]
             for setup, passed in _calls(self._arguments(cls, *constructors, node))
         )
-        lines = next((each for each in made if self._guess(each)), None)
+        lines = next((each for each in made if self._try_guess(each)), None)
         if lines is None:
             return [], methods
 
         def extend(method: FunctionNode) -> bool:
-            calls = _calls(self._arguments(_unbound(cls, method), method, node))
+            """Add the first use of a method that runs, and say whether there was one."""
+            calls = _calls(self._arguments(_as_bound(cls, method), method, node))
             guesses = (_method_lines(variable, method, setup, passed) for setup, passed in calls)
-            more = next((each for each in guesses if self._guess([*lines, *each])), [])
+            more = next((each for each in guesses if self._try_guess([*lines, *each])), [])
             lines.extend(more)
             return bool(more)
 
@@ -255,7 +261,8 @@ class _Search:
         left = [each for each in left if not extend(each)]  # one may need another that is defined below it
         for method in [each for each in methods if each not in observers and each not in setters]:
             before = len(lines)
-            if not extend(method) or not [each for each in [*setters, *observers] if extend(each)]:
+            used_again = [each for each in [*setters, *observers] if extend(each)] if extend(method) else []
+            if not used_again:
                 del lines[before:]
                 left.append(method)
         return lines, left
@@ -265,18 +272,21 @@ class _Search:
         methods: dict[str, FunctionNode] = {}
         for base in cls.__mro__:
             node = self._outline.definitions.get(base.__name__)
-            for part in node.body if node and self._values[base.__name__] is base else ():
+            if node is None or self._values[base.__name__] is not base:
+                continue
+            for part in node.body:
                 if is_visible(part) and isinstance(part, FunctionNode) and part.name not in _CONSTRUCTORS:
                     methods.setdefault(part.name, part)
         return list(filter(is_written, methods.values()))
 
     def _arguments(self, function: Callable[..., Any], *nodes: FunctionNode | ast.ClassDef) -> list[Argument]:
-        """Where the docstrings of `nodes` are silent on a parameter, another's may speak of its namesake."""
+        """Guess a function's arguments from the docstrings of `nodes`, and then from all others."""
         others = [part for node in self._outline.definitions.values() for part in ast.walk(node)]
         docstrings = [ast.get_docstring(node) or "" for node in [*nodes, *filter(is_visible, others)]]
         return self._guesser.arguments(function, docstrings)
 
     def _blanks(self, function: Callable[..., Any]) -> str:
+        """The required arguments of a call, with `...` for their values."""
         parameters = [each.parameter for each in self._arguments(function)]
         required = [each for each in parameters if each.default is each.empty]
         return ", ".join(
@@ -291,18 +301,20 @@ def _calls(arguments: Sequence[Argument]) -> Iterator[tuple[list[str], str]]:
         setup, passed = [], []
         for argument, rank in zip(arguments, choice, strict=True):
             parameter, draw = argument.parameter, argument.draws[rank]
-            if draw and draw != parameter.name:
+            if not draw:
+                continue
+            if draw != parameter.name:
                 setup.append(f"{parameter.name} = {draw}")
-            by_position = (
-                parameter.default is parameter.empty and parameter.kind is not parameter.KEYWORD_ONLY
-            )
-            if draw:
-                passed.append(parameter.name if by_position else f"{parameter.name}={parameter.name}")
+            if parameter.default is parameter.empty and parameter.kind is not parameter.KEYWORD_ONLY:
+                passed.append(parameter.name)
+            else:
+                passed.append(f"{parameter.name}={parameter.name}")
         yield setup, ", ".join(passed)
 
 
 def _method_lines(variable: str, method: FunctionNode, setup: list[str], passed: str) -> list[str]:
-    use = _use(variable, method, passed)
+    """The lines that draw a method's arguments, call it, and yield any result."""
+    use = _method_call(variable, method, passed)
     if returns_value(method):
         use = f'yield "{method.name}", {f"list({use})" if is_generator(method) else use}'
     # State shows only over several calls. A second `fit` might mean to start again, or to go on.
@@ -311,7 +323,8 @@ def _method_lines(variable: str, method: FunctionNode, setup: list[str], passed:
     return ["for _ in range(3):", indent("\n".join([*setup, use]), "    ")]
 
 
-def _use(variable: str, method: FunctionNode, passed: str) -> str:
+def _method_call(variable: str, method: FunctionNode, passed: str) -> str:
+    """The expression that uses a method or property of the object in `variable`."""
     if any(ast.unparse(each).endswith("property") for each in method.decorator_list):
         return f"{variable}.{method.name}"
     form = _SPECIAL.get(method.name, f"{{self}}.{method.name}({{arguments}})")
@@ -327,7 +340,7 @@ def _is_used(method: str, lines: Sequence[str]) -> bool:
     return re.search(rf"\.{method}\b", "\n".join(lines)) is not None
 
 
-def _unbound(cls: type, method: FunctionNode) -> Callable[..., Any]:
+def _as_bound(cls: type, method: FunctionNode) -> Callable[..., Any]:
     """Something with the signature that the method has for its callers."""
     member = inspect.getattr_static(cls, method.name)
     if isinstance(member, staticmethod | classmethod):

@@ -27,6 +27,7 @@ _HAND_IN = (
 
 
 def new_notebook(name: str, outline: Outline) -> bytes:
+    """The file of a new notebook: an introduction, the imports, each stub with its check, and hand-in."""
     title = outline.docstring.partition("\n")[0].removesuffix(".") or name
     imports = "\n".join(dict.fromkeys(statement for _, statement in outline.imports))
     cells = [
@@ -78,8 +79,9 @@ def with_missing_cells(file: Path, outline: Outline, graded: Sequence[str]) -> t
         first = [_cell("code", "\n".join(imports))] if imports else []
         inserted.setdefault(end, []).extend([*first, *_part_cells(parts)])
     for number, more in sorted(inserted.items(), reverse=True):
-        for cell in more if notebook.get("nbformat_minor", 0) < 5 else ():
-            del cell["id"]
+        if notebook.get("nbformat_minor", 0) < 5:  # cells had no ids yet
+            for cell in more:
+                del cell["id"]
         cells[number:number] = more
     return _saved(notebook), added
 
@@ -89,6 +91,7 @@ def _template(file: Path, names: Sequence[str]) -> Template:
 
 
 def _part_cells(parts: Sequence[NotebookPart]) -> list[Any]:
+    """A heading, a stub and a check for each graded part. Given parts in a row share one cell."""
     cells: list[Any] = []
     for before, part in zip([None, *parts], parts, strict=False):
         if part.graded:
@@ -110,7 +113,7 @@ def _cell(kind: str, source: str) -> Any:
 
 
 def _saved(notebook: dict[str, Any]) -> bytes:
-    """As Jupyter saves it, with a line of the file for each line of a cell."""
+    """A notebook's file as Jupyter saves it, with a line of the file for each line of a cell."""
     for cell in notebook["cells"]:
         if isinstance(cell["source"], str):
             cell["source"] = cell["source"].splitlines(keepends=True)

@@ -26,8 +26,9 @@ class NotebookPart:
 
 @dataclass(frozen=True)
 class Outline:
-    """`imports` pairs each imported name with its statement, and `definitions` has every `def` and `class`.
+    """What a solution gives its notebook.
 
+    `imports` pairs each imported name with its statement, and `definitions` has every `def` and `class`.
     `parts` are in the notebook's order. `withheld` are the names without an underscore that are in none.
     """
 
@@ -39,11 +40,12 @@ class Outline:
 
     @property
     def graded(self) -> list[str]:
+        """The names that students write."""
         return [part.name for part in self.parts if part.graded]
 
 
 def read_outline(file: Path, folder: Path, values: Mapping[str, Any]) -> Outline:
-    """`values` are the names that running the solution defines."""
+    """Outline the solution in `file`, for the assignment in `folder`. Running it defines `values`."""
     text = file.read_text("utf-8-sig")
     tree = parse_tree(text)
     body = [node for node in tree.body if not ast.unparse(node).startswith("if __name__ ==")]
@@ -72,7 +74,7 @@ def read_outline(file: Path, folder: Path, values: Mapping[str, Any]) -> Outline
 
 
 def _is_exercise(node: DefinitionNode, stubs: Stubs) -> bool:
-    """A class with no method to write, such as a record or an exception, is given instead."""
+    """Whether students write it. A class with no method to write, such as a record, is given."""
     if not isinstance(node, ast.ClassDef):
         return True
     return any(is_written(part) and is_visible(part) for part in stubs.members(node))
@@ -82,8 +84,8 @@ def _public_imports(body: Sequence[ast.stmt], file: Path, folder: Path) -> Itera
     """Each name that the solution imports and uses, but for private ones, with a statement to import it."""
     used = {name for node in body for name in names_in(node)}
     used |= {word for node in body for text in _docstrings(node) for word in re.findall(r"(\w+)\.\w", text)}
-    for node in body:
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+    for node in [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]:
+        for alias in node.names:
             origin = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
             statement = f"{origin}import {ast.unparse(alias)}"
             name = alias.asname or alias.name.partition(".")[0]
@@ -108,7 +110,10 @@ def _constants(body: Sequence[ast.stmt], text: str) -> dict[str, ast.Assign | as
 def _given_constants(
     constants: Mapping[str, ast.Assign | ast.AnnAssign], public: Sequence[DefinitionNode], stubs: Stubs
 ) -> list[str]:
-    """Those that a signature or a docstring names. One that only a body uses may be part of the answer."""
+    """The constants that students get, which also join `stubs.known`: those that an interface names.
+
+    One that only a body uses may be part of the answer.
+    """
     wanted = {name for node in public for name in stubs.mentioned(node)}
     for name, node in reversed([*constants.items()]):
         if name in wanted:

@@ -6,17 +6,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from autograder.intake.statements import DEFINITIONS
+from autograder.intake.statements import walk_scope
 from autograder.scaffold.stubs import FunctionNode
 
 
 def _own_nodes(node: FunctionNode) -> Iterator[ast.AST]:
     """A function's nodes, without those of the functions inside it."""
-    nodes: list[ast.AST] = list(node.body)
-    for part in nodes:
-        yield part
-        if not isinstance(part, (*DEFINITIONS, ast.Lambda)):
-            nodes += ast.iter_child_nodes(part)
+    return walk_scope(ast.Module(node.body, type_ignores=[]))
 
 
 def _returned(node: FunctionNode) -> list[ast.expr]:
@@ -24,10 +20,12 @@ def _returned(node: FunctionNode) -> list[ast.expr]:
 
 
 def is_generator(node: FunctionNode) -> bool:
+    """Whether a function yields."""
     return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in _own_nodes(node))
 
 
 def returns_value(node: FunctionNode) -> bool:
+    """Whether a function yields, or returns anything but None or `self`."""
     return is_generator(node) or any(ast.unparse(each) not in ("None", "self") for each in _returned(node))
 
 

@@ -27,11 +27,10 @@ handout = {handout}  # the files of this folder that students get, beside the no
 def new_rubric(
     ids: Sequence[str], *, arrays: str, packages: Sequence[str], handout: Sequence[str], answers: str
 ) -> str:
-    """`ids` are those of the checks, and `answers` is the file for model answers."""
+    """The text of a new rubric.toml for the checks `ids`. `answers` is the file for model answers."""
+    arrays_line = f'arrays = "{arrays}"  # the graded code takes and returns tensors\n'
     return _TEMPLATE.format(
-        arrays=""
-        if arrays == "numpy"
-        else f'arrays = "{arrays}"  # the graded code takes and returns tensors\n',
+        arrays="" if arrays == "numpy" else arrays_line,
         packages=_toml(packages),
         handout=_toml(handout),
         points=points_lines(ids),
@@ -40,6 +39,7 @@ def new_rubric(
 
 
 def points_lines(ids: Sequence[str]) -> str:
+    """The lines of [points] that give each of these checks the default points."""
     return "".join(f"{id} = {POINTS}\n" for id in ids)
 
 

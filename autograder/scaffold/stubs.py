@@ -41,7 +41,10 @@ class _Code(str):
 
 @dataclass
 class Stubs:
-    """`values` are the solution's names, and `known` those of them that students' notebooks have too."""
+    """Writes the stubs of the solution whose source is `text`.
+
+    `values` are the solution's names, and `known` those of them that students' notebooks have too.
+    """
 
     text: str
     values: Mapping[str, Any]
@@ -56,7 +59,7 @@ class Stubs:
         if isinstance(node, ast.ClassDef):
             bases = ", ".join(self._bases(node))
             head = f"class {node.name}({bases}):" if bases else f"class {node.name}:"
-            blocks = [*docstring, "\n".join(self._fields(node)), *map(self.of, self._inner(node))]
+            blocks = [*docstring, "\n".join(self._fields(node)), *map(self.of, self._visible_members(node))]
             body = "\n\n".join(filter(None, blocks)) or "pass"
         else:
             keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
@@ -79,7 +82,9 @@ class Stubs:
         if not isinstance(node, ast.ClassDef):
             return names.union(*map(names_in, filter(None, [node.args, node.returns])))
         fields = [part for part in self.members(node) if self._is_field(node, part)]
-        return names.union(*map(names_in, [*node.bases, *fields]), *map(self.mentioned, self._inner(node)))
+        return names.union(
+            *map(names_in, [*node.bases, *fields]), *map(self.mentioned, self._visible_members(node))
+        )
 
     def can_give(self, node: ast.AST) -> bool:
         """Whether code runs beside the stubs, and spells out no computation."""
@@ -91,6 +96,7 @@ class Stubs:
         )
 
     def _is_known(self, node: ast.AST) -> bool:
+        """Whether code uses only names that students' notebooks have."""
         attributes = [part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)]
         return not any(map(is_private, attributes)) and names_in(node) <= {*self.known, *vars(builtins)}
 
@@ -104,6 +110,7 @@ class Stubs:
         return [inspect.cleandoc(ast.get_source_segment(self.text, node.body[0]) or "")]
 
     def _signature(self, node: FunctionNode) -> inspect.Signature:
+        """A function's signature, without what is private in its parameters, defaults and annotations."""
         args = node.args
         positional = [*args.posonlyargs, *args.args]
         defaults = dict(zip(reversed(positional), reversed(args.defaults), strict=False))
@@ -133,6 +140,7 @@ class Stubs:
         )
 
     def _annotation(self, node: ast.expr | None) -> _Code | None:
+        """An annotation, or None if it names something that students lack."""
         if node is None or not self._is_known(node):
             return None
         source = ast.unparse(node)
@@ -157,11 +165,12 @@ class Stubs:
         return [base for name in names if isinstance(base := self.definitions.get(name), ast.ClassDef)]
 
     def _bases(self, node: ast.ClassDef) -> list[str]:
+        """A class's bases, with those of a private base in its place."""
         own = [ast.unparse(each) for each in [*node.bases, *node.keywords] if self._is_known(each)]
         above = [base for private in self._private_bases(node) for base in self._bases(private)]
         return list(dict.fromkeys([*above, *own]))
 
-    def _inner(self, node: ast.ClassDef) -> list[DefinitionNode]:
+    def _visible_members(self, node: ast.ClassDef) -> list[DefinitionNode]:
         return [part for part in self.members(node) if is_visible(part)]
 
     def _is_field(self, node: ast.ClassDef, part: ast.stmt) -> bool:
