@@ -22,6 +22,7 @@ MARKER = ".demo"
 
 
 def run_demo(folder: Path) -> None:
+    """Make a course in `folder`, grade the example class, and write its feedback and its report."""
     if folder.exists() and not (folder / MARKER).is_file() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(
             f"{folder} exists and is not a demo: name another folder, as in `autograder demo DIR`"

@@ -12,10 +12,11 @@ import nbformat
 from autograder.intake.notebook import Cell, text_of
 from autograder.ordinary.template import NotebookTemplate
 from autograder.outputs import markup, sanitize
+from autograder.outputs.notebook import saved_grade_id
 
 
 def sanitize_notebook(notebook: Any, template: NotebookTemplate, files: Mapping[str, bytes]) -> None:
-    """Change the notebook in place. Text that is the instructor's stays as it is."""
+    """Make the student's text and all outputs harmless, in place. The instructor's text stays."""
     given = {cell.source: cell.saved.get("attachments") for cell in template.handout}
     given |= {slot.source: given.get(slot.source) for slot in template.slots.values()}
     pictures = sanitize.Pictures()
@@ -46,7 +47,7 @@ def hide_folder(notebook: Any, folder: str) -> None:
 def shown_beside(notebook: Any, template: NotebookTemplate, id: str) -> list[Any]:
     """What a marker sees of a harmless answer beyond its text: pictures, outputs, and own cells below."""
     given = {"", *(cell.source for cell in template.handout)}
-    ids = [cell.metadata.get("nbgrader", {}).get("grade_id") for cell in notebook.cells]
+    ids = [saved_grade_id(cell) for cell in notebook.cells]
     answer, *rest = notebook.cells[ids.index(id) :]
     below = [*takewhile(lambda cell: "nbgrader" not in cell.metadata and cell.source not in given, rest)]
     outputs = [output for cell in [answer, *below] for output in cell.get("outputs", ())]
@@ -55,7 +56,7 @@ def shown_beside(notebook: Any, template: NotebookTemplate, id: str) -> list[Any
 
 
 def _output(output: Any, pictures: sanitize.Pictures) -> Any:
-    """Of a rich output there remain its picture, its text, and its HTML or Markdown without anything live."""
+    """Cut a rich output down to its picture, its text, and its HTML or Markdown without anything live."""
     if "data" in output:
         data = output.data
         kept = {"text/plain": text_of(data.get("text/plain"))} | pictures.take(data)

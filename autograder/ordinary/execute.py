@@ -47,7 +47,10 @@ class ExecuteStep:
 
 @dataclass(frozen=True)
 class KernelDeath:
-    """The cell in which a kernel ended. `cause` completes "The cell ...", and is "" if it was not we."""
+    """The cell in which a kernel ended, and the kernel's exit code.
+
+    `cause` completes "The cell ...". It is empty unless the grader ended the kernel.
+    """
 
     cell: int
     cause: str
@@ -75,13 +78,17 @@ class NotebookRun:
         self._decisive: set[int | None] = set()
 
     def limit_of(self, cell: Any) -> float:
+        """The seconds that a cell may take."""
         seconds = self._timeout(cell)
         return seconds if seconds and seconds > 0 else MAX_CELL_SECONDS
 
     def perform(
         self, folder: Path, resources: dict[str, Any], budget: float, linger: bool
     ) -> KernelDeath | None:
-        """Run the cells until `budget` seconds are spent. With `linger` the kernel closes its files."""
+        """Run the cells until `budget` seconds are spent, and return the kernel's death, if it died.
+
+        With `linger` the kernel is shut down gently, so that it closes its files.
+        """
         self._budget = budget
         # The thread has an event loop of its own, so none is shared with a server or with a fork.
         with ThreadPoolExecutor(1) as thread:
@@ -89,7 +96,7 @@ class NotebookRun:
             try:
                 while wait([done], deadline.TICK_SECONDS).not_done:
                     with self._lock:
-                        self._look()
+                        self._enforce_limits()
             except BaseException:
                 self._kernel.kill()
                 raise
@@ -105,6 +112,7 @@ class NotebookRun:
         return done.result()
 
     def execute_cell(self, execute: Any, cell: Any, index: int) -> None:
+        """Call `execute` under the cell's time limit, unless the cell is skipped or time is up."""
         if cell.cell_type != "code":
             execute()
         elif index in self._skipped:
@@ -146,6 +154,7 @@ class NotebookRun:
         return True
 
     def _drive(self, resources: dict[str, Any], linger: bool) -> None:
+        """Run the notebook on this thread's event loop, and then close the loop and the sockets."""
         manager = self._kernel.manager
         manager.client_factory = _Client
         self._loop = loop = ensure_event_loop()
@@ -169,7 +178,8 @@ class NotebookRun:
             manager.context.destroy(linger=0)
             loop.close()
 
-    def _look(self) -> None:
+    def _enforce_limits(self) -> None:
+        """Read the kernel's use of time and memory, and interrupt or kill it if it is past a limit."""
         if self._cause or not self._kernel.pid:
             return
         self._meter.add(*deadline.reading(self._kernel.pid))
@@ -214,8 +224,10 @@ class _Watched:
 
 
 class _Channel(AsyncZMQSocketChannel):
+    """A shell channel that misses no reply."""
+
     async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
-        """Look again now and then: a send, as for a widget, can swallow the signal that a reply has come."""
+        """Poll for a message: a send, as for a widget, can swallow the signal that a reply has come."""
         while timeout is None:
             with contextlib.suppress(Empty):
                 return await super().get_msg(deadline.TICK_SECONDS)
@@ -223,10 +235,12 @@ class _Channel(AsyncZMQSocketChannel):
 
 
 class _Client(AsyncKernelClient):
+    """A kernel client that starts quickly."""
+
     shell_channel_class = Type(_Channel)
 
     def start_channels(self, *channels: bool, **named: bool) -> None:
-        """The kernel is watched by its process, so no heartbeat is needed."""
+        """Start all channels but the heartbeat: the kernel is watched by its process."""
         super().start_channels(hb=False)
 
     def stop_channels(self) -> None:
@@ -234,7 +248,7 @@ class _Client(AsyncKernelClient):
             channel.stop()
 
     async def wait_for_ready(self, timeout: float | None = None) -> None:
-        """As jupyter_client's, which then waits a fifth of a second for messages that do not matter."""
+        """Wait until the kernel answers. jupyter_client's own then idles for a fifth of a second."""
         while True:
             self.kernel_info()
             with contextlib.suppress(Empty):
@@ -251,6 +265,7 @@ async def _ended(manager: Any) -> None:
 
 
 def error_output(name: str, text: str) -> Any:
+    """A cell's output for an error that the grader adds."""
     return nbformat.from_dict(
         {"output_type": "error", "ename": name, "evalue": text, "traceback": [f"{name}: {text}"]}
     )

@@ -59,7 +59,9 @@ def find_notebooks(files: dict[str, Path], templates: Sequence[NotebookTemplate]
     for template in templates:
         if template.file in errors:
             raise errors[template.file]
-        own = {name: cells for name, cells in read.items() if _owner(name, cells, templates) is template}
+        own = {
+            name: cells for name, cells in read.items() if _template_of(name, cells, templates) is template
+        }
         if own:
             name = _choose(own, template)
             found[template.name] = FoundNotebook(name, own[name], [other for other in own if other != name])
@@ -72,14 +74,14 @@ def find_notebooks(files: dict[str, Path], templates: Sequence[NotebookTemplate]
     return found
 
 
-def _owner(
+def _template_of(
     name: str, cells: Sequence[Cell], templates: Sequence[NotebookTemplate]
 ) -> NotebookTemplate | None:
     """The notebook that a file is a version of: by half of its cells, and else by its name."""
 
     def share(template: NotebookTemplate) -> float:
-        """Of the texts, since two notebooks may well use the same ids."""
-        given = {cell.source.strip() for cell in template.handout} - {""}
+        """The share of its texts that the file has. Ids say less: two notebooks may use the same ones."""
+        given = template.handout_texts
         return len(given & {cell.source.strip() for cell in cells}) / (len(given) or 1)
 
     named = next((each for each in templates if each.file == name.rpartition("/")[2]), None)
@@ -111,23 +113,19 @@ def _choose(versions: dict[str, list[Cell]], template: NotebookTemplate) -> str:
 
 def _filled(cells: Sequence[Cell], template: NotebookTemplate) -> int:
     """How many of the solution cells have been changed."""
-    slots = {number: template.slots.get(grade_id(cell)) for number, cell in enumerate(template.handout)}
     return sum(
         any(not slot.is_untouched(cells[position].source) for position in positions)
         for number, positions in recognise(cells, template).items()
-        if (slot := slots[number]) and slot.solution
+        if (slot := template.handout_slots.get(number)) and slot.solution
     )
 
 
 def _answers(cells: Sequence[Cell], template: NotebookTemplate) -> list[str]:
     """The texts of the solution cells that were changed, and of the student's own cells."""
-    given = {"", *(cell.source.strip() for cell in template.handout)}
     locked = {
         position
         for number, positions in recognise(cells, template).items()
-        if (slot := template.slots.get(grade_id(template.handout[number]))) and not slot.solution
+        if (slot := template.handout_slots.get(number)) and not slot.solution
         for position in positions
     }
-    return [
-        cell.source for at, cell in enumerate(cells) if at not in locked and cell.source.strip() not in given
-    ]
+    return [cell.source for at, cell in enumerate(cells) if at not in locked and template.is_own(cell)]

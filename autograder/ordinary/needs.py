@@ -25,7 +25,11 @@ _MODULE = re.compile(r"No module named '(\w+)'")
 
 @dataclass(frozen=True)
 class AccessAdvisor:
-    """Where nbgrader would have run a notebook, what it was allowed, and what is never opened."""
+    """Names the settings that would open what a confined notebook needed.
+
+    `folder` is where in the course's `root` nbgrader would have run it. The `private` paths are never
+    suggested.
+    """
 
     root: Path
     folder: Path
@@ -37,7 +41,10 @@ class AccessAdvisor:
         return list(dict.fromkeys(need for line in _complaints(notebook) for need in self._of_line(line)))
 
     def mentioned(self, notebook: Any) -> list[str]:
-        """The same for what the code names. An error need not say which path or variable it missed."""
+        """A line of nbgrader_config.py for each closed path or variable that the code names.
+
+        This is for errors that do not say what they missed.
+        """
         code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
         found = [need for path in self._paths(code) for need in self._of_path(path, was_refused=False)]
         quoted = {single or double for single, double, _ in _PATH.findall(code)}
@@ -60,7 +67,9 @@ class AccessAdvisor:
     def _of_module(self, name: str) -> Iterator[str]:
         with suppress(ImportError, ValueError):
             if (spec := find_spec(name)) and spec.origin and os.path.isfile(spec.origin):
-                folder = Path(spec.origin).parents[bool(spec.submodule_search_locations)]
+                folder = Path(spec.origin).parent
+                if spec.submodule_search_locations:  # a package, whose origin is its __init__.py
+                    folder = folder.parent
                 if not self.root.is_relative_to(folder) and not self._is_private(folder / name):
                     yield f"c.Autograder.readable = [{str(folder)!r}]"
 
@@ -95,6 +104,7 @@ class AccessAdvisor:
 
 
 def missing_modules(notebook: Any) -> set[str]:
+    """The modules that the notebook's errors say could not be imported."""
     return {name for line in _complaints(notebook) for name in _MODULE.findall(line)}
 
 

@@ -32,29 +32,28 @@ class _Placed:
 
 
 def recognise(cells: Sequence[Cell], template: NotebookTemplate) -> dict[int, list[int]]:
-    """For each of the handout's cells that the notebook still has, the positions of its copies."""
-    by_id, by_cell_id, by_source = {}, {}, defaultdict(list)
+    """For each of the handout's cells that the notebook still has, the positions of its copies.
+
+    A cell is known by nbgrader's id, else by its text where no other has that, and else by Jupyter's id.
+    """
+    by_id = {slot.id: number for number, slot in template.handout_slots.items()}
+    by_cell_id, by_source = {}, defaultdict(list)
     for number, cell in enumerate(template.handout):
-        if slot := template.slots.get(grade_id(cell)):
-            by_id[slot.id] = number
         if isinstance(cell.saved.get("id"), str):
             by_cell_id[cell.saved["id"]] = number
-        by_source[cell.source.strip()].append(number)
+        if text := cell.source.strip():
+            by_source[text].append(number)
     found: dict[int, list[int]] = defaultdict(list)
     for position, cell in enumerate(cells):
         if grade_id(cell) in by_id:
             found[by_id[grade_id(cell)]].append(position)
-    # Without metadata, a cell is known by its text where no other has that, and else by Jupyter's id.
     taken = {position for positions in found.values() for position in positions}
-    for by_text in True, False:
-        for position, cell in enumerate(cells):
-            if by_text:
-                numbers = by_source.get(cell.source.strip(), []) if cell.source.strip() else []
-            else:
-                numbers = [by_cell_id[id] for id in cell.ids[-1:] if id in by_cell_id]
-            if len(numbers) == 1 and numbers[0] not in found and position not in taken:
-                found[numbers[0]].append(position)
-                taken.add(position)
+    same_text = [by_source.get(cell.source.strip(), []) for cell in cells]
+    same_id = [[by_cell_id[id] for id in cell.ids[-1:] if id in by_cell_id] for cell in cells]
+    for position, numbers in [*enumerate(same_text), *enumerate(same_id)]:
+        if len(numbers) == 1 and numbers[0] not in found and position not in taken:
+            found[numbers[0]].append(position)
+            taken.add(position)
     return dict(found)
 
 
@@ -83,13 +82,10 @@ def _unique_ids(cells: Sequence[Cell]) -> list[str]:
 
 
 class _Repairer:
+    """Matches a student's cells to the handout's. `placed` are the cells to run, and `notes` the repairs."""
+
     def __init__(self, cells: Sequence[Cell], template: NotebookTemplate) -> None:
-        self._handout = template.handout
-        self._slots = {
-            number: template.slots[grade_id(cell)]
-            for number, cell in enumerate(template.handout)
-            if grade_id(cell) in template.slots
-        }
+        self._template, self._handout, self._slots = template, template.handout, template.handout_slots
         self.notes: list[str] = []
         placed: list[_Placed | None] = [_Placed(cell) for cell in cells]
         for number, positions in recognise(cells, template).items():
@@ -103,10 +99,15 @@ class _Repairer:
         for position in reversed(range(len(self.placed))):
             self._take_typed_text(position)
         for position in reversed(range(len(self.placed))):
-            self._take_answer_below(position)
-        tracked = [
-            (each.cell, self._slots[each.number]) for each in self.placed if each.number in self._slots
-        ]
+            self._flag_answer_below(position)
+        self._note_changes()
+
+    def _slot(self, placed: _Placed) -> Slot | None:
+        return None if placed.number is None else self._slots.get(placed.number)
+
+    def _note_changes(self) -> None:
+        """Note the tracked cells whose metadata, type or locked text `to_saved` will put back."""
+        tracked = [(each.cell, slot) for each in self.placed if (slot := self._slot(each))]
         if lost := [slot.id for cell, slot in tracked if cell.place and grade_id(cell) != slot.id]:
             self.notes.append(f"These cells had lost their metadata, and got it back: {', '.join(lost)}.")
         if retyped := [slot.id for cell, slot in tracked if cell.kind != slot.kind]:
@@ -119,8 +120,11 @@ class _Repairer:
             self.notes.append(f"Changes to these locked cells do not count: {', '.join(edited)}.")
 
     def to_saved(self, placed: _Placed, overwrite: bool) -> dict[str, Any]:
-        cell, slot = placed.cell, self._slots.get(-1 if placed.number is None else placed.number)
-        kind = slot.kind if slot else cell.kind if cell.kind in ("code", "markdown") else "raw"
+        """A cell as the notebook format has it, without outputs."""
+        cell, slot = placed.cell, self._slot(placed)
+        kind = cell.kind if cell.kind in ("code", "markdown") else "raw"
+        if slot:
+            kind = slot.kind
         # A tag can keep a cell from running, so those of a tracked cell are the instructor's.
         owner = self._handout[placed.number] if slot and placed.number is not None else cell
         saved: dict[str, Any] = {"cell_type": kind, "source": cell.source, "metadata": _tags(owner)}
@@ -130,13 +134,15 @@ class _Repairer:
                 saved["source"] = slot.source
         if kind == "code":
             return saved | {"outputs": [], "execution_count": None}
-        return saved | ({"attachments": found} if (found := _attachments(cell)) else {})
+        if attachments := _attachments(cell):
+            saved["attachments"] = attachments
+        return saved
 
     def _choose_copy(self, placed: list[_Placed | None], number: int, positions: list[int]) -> None:
         """Let one of a cell's copies stand for it. Those that add nothing go, and the others still run."""
         cells = {position: each.cell for position in positions if (each := placed[position])}
         slot, chosen = self._slots.get(number), positions[-1]
-        if slot and positions[1:]:
+        if slot and len(positions) > 1:
             self.notes.append(f"The cell {slot.id} was there {len(positions)} times.")
             given = self._handout[number].source.strip(), slot.source.strip(), ""
             own = [position for position, cell in cells.items() if cell.source.strip() not in given]
@@ -152,6 +158,7 @@ class _Repairer:
         placed[chosen] = _Placed(cells[chosen], number)
 
     def _missing(self) -> list[int]:
+        """The numbers of the tracked cells that no cell stands for yet."""
         return sorted(self._slots.keys() - {each.number for each in self.placed})
 
     def _gap(self, number: int) -> range:
@@ -162,7 +169,7 @@ class _Repairer:
         return range(start, max(start, at[min(after)] if after else len(self.placed)))
 
     def _find_answer(self, number: int) -> None:
-        """Take the student's cell in an answer's place, or of several the most like its stub, for it."""
+        """Let a student's own cell in the place of a missing answer stand for it: the best by `_fit`."""
         slot, gap = self._slots[number], self._gap(number)
         own = [at for at in gap if self.placed[at].number is None and self.placed[at].cell.source.strip()]
         own = [at for at in own if self.placed[at].cell.kind == slot.kind]
@@ -186,9 +193,8 @@ class _Repairer:
             self.notes.append(f"Text was typed into the task {slot.id}, and is shown below it.")
         if not (slot.solution and position and number):
             return
-        if typed := self._typed_into(
-            position - 1, number - 1, rewritten=slot.is_untouched(placed.cell.source)
-        ):
+        is_untouched = slot.is_untouched(placed.cell.source)
+        if typed := self._typed_into(position - 1, number - 1, rewritten=is_untouched):
             text = textwrap.indent(typed.source, "# ") if slot.kind == "code" else typed.source
             saved = placed.cell.saved | {"attachments": _attachments(typed) | _attachments(placed.cell)}
             cell = replace(placed.cell, source=f"{placed.cell.source}\n\n{text}", saved=saved)
@@ -217,15 +223,14 @@ class _Repairer:
         self.placed[position] = _Placed(replace(placed.cell, source=given.source), number)
         return Cell(placed.cell.place, "markdown", text, {"attachments": _attachments(placed.cell)})
 
-    def _take_answer_below(self, position: int) -> None:
+    def _flag_answer_below(self, position: int) -> None:
         """Have a person look at an untouched answer if the student's own cells follow it."""
         placed = self.placed[position]
-        slot = self._slots.get(-1 if placed.number is None else placed.number)
+        slot = self._slot(placed)
         if not (slot and slot.solution and slot.points is not None and slot.is_untouched(placed.cell.source)):
             return
-        given = {"", *(cell.source.strip() for cell in self._handout)}
         below = itertools.takewhile(lambda each: each.number is None, self.placed[position + 1 :])
-        if any(each.cell.source.strip() not in given for each in below):
+        if any(self._template.is_own(each.cell) for each in below):
             source = f"{placed.cell.source}\n\n{'# ' if slot.kind == 'code' else ''}{BELOW}"
             self.placed[position] = replace(placed, cell=replace(placed.cell, source=source))
             self.notes.append(f"The cell {slot.id} is untouched, and its answer may be in the cell below.")
@@ -234,8 +239,10 @@ class _Repairer:
         """Put a deleted cell back: a test after the student's own cells in its place, and the rest before."""
         slot, gap = self._slots[number], self._gap(number)
         source = slot.source
-        if slot.solution:  # a stub would replace what the student has defined elsewhere
-            source = DELETED if slot.kind != "code" else "" if slot.points is None else f"# {DELETED}"
+        if slot.solution and slot.kind != "code":
+            source = DELETED
+        elif slot.solution:  # a stub would replace what the student has defined elsewhere
+            source = "" if slot.points is None else f"# {DELETED}"
         cell = Cell("", slot.kind, source, self._handout[number].saved)
         self.placed.insert(gap.stop if slot.is_test else gap.start, _Placed(cell, number))
         self.notes.append(f"The cell {slot.id} had been deleted, and was put back.")
@@ -253,6 +260,7 @@ def _likeness(given: Slot | Cell, cell: Cell) -> float:
 
 
 def _tags(cell: Cell) -> dict[str, Any]:
+    """The metadata that keeps a cell's valid tags, and nothing else."""
     match cell.saved.get("metadata"):
         case {"tags": list(tags)}:
             return {"tags": sorted({tag for tag in tags if isinstance(tag, str) and tag and "," not in tag})}

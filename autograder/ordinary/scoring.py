@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from nbgrader import utils
 
 from autograder.intake.notebook import Cell
 from autograder.ordinary.execute import NOT_RUN, STOPPED, TIMED_OUT
 from autograder.ordinary.template import NotebookTemplate, Slot, grade_id
+from autograder.outputs.notebook import saved_grade_id
+from autograder.outputs.text import without_colours
 from autograder.results import CheckResult
 
 MAX_CAUSE = 300
 
 _MISTAKES = {TIMED_OUT: "time-limit", STOPPED: "kernel-stopped", NOT_RUN: "not-run"}
-_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 def tracked_cells(notebook: Any, template: NotebookTemplate) -> Iterator[tuple[Slot, Any]]:
+    """Each cell of the notebook that nbgrader tracks, with its slot."""
     for cell in notebook.cells:
-        if slot := template.slots.get(cell.metadata.get("nbgrader", {}).get("grade_id")):
+        if slot := template.slots.get(saved_grade_id(cell)):
             yield slot, cell
 
 
@@ -80,7 +81,7 @@ def check_of(key: str, slot: Slot, cell: Any, score: float | None = None) -> Che
     score = utils.determine_grade(cell)[0] if score is None else score
     first = next(filter(_is_failure, cell.get("outputs", ())), None)
     if score >= points and (points or first is None):
-        return CheckResult(key, slot.id, key, "passed", score, points)
+        return slot_result(key, slot, "passed", score)
     mistake, message = f"{key}: partial credit", f"The test gave {score:g} of {points:g} points."
     if first and first.output_type == "stream":
         mistake = "stderr"
@@ -88,15 +89,36 @@ def check_of(key: str, slot: Slot, cell: Any, score: float | None = None) -> Che
             f"The cell wrote to standard error, which nbgrader takes for a failure: {_brief(first.text)}"
         )
     elif first and first.ename == "NotImplementedError":
-        return CheckResult(
-            key, slot.id, key, "not-attempted", score, points, (), "The code is not written yet."
-        )
+        return slot_result(key, slot, "not-attempted", score, message="The code is not written yet.")
     elif first and first.ename in _MISTAKES:
         mistake, message = _MISTAKES[first.ename], _brief(first.evalue)
     elif first:
         mistake = f"{key}: {_brief(first.ename)}"
-        message = _brief(f"The test raised {first.ename}{': ' * bool(first.evalue)}{first.evalue}")
-    return CheckResult(key, slot.id, key, "failed", score, points, (mistake,), message)
+        error = f"{first.ename}: {first.evalue}" if first.evalue else first.ename
+        message = _brief(f"The test raised {error}")
+    return slot_result(key, slot, "failed", score, mistakes=(mistake,), message=message)
+
+
+def slot_result(
+    key: str,
+    slot: Slot,
+    status: Literal["passed", "failed", "not-attempted"],
+    score: float,
+    *,
+    mistakes: tuple[str, ...] = (),
+    message: str = "",
+) -> CheckResult:
+    """A cell's verdict as the result of a check. `key` is the cell's name in results."""
+    return CheckResult(
+        id=key,
+        title=slot.id,
+        function=key,
+        status=status,
+        score=score,
+        max_score=slot.points or 0,
+        mistakes=mistakes,
+        message=message,
+    )
 
 
 def _is_failure(output: Any) -> bool:
@@ -104,4 +126,4 @@ def _is_failure(output: Any) -> bool:
 
 
 def _brief(text: str) -> str:
-    return " ".join(_COLOURS.sub("", str(text)[: 10 * MAX_CAUSE]).split())[:MAX_CAUSE]
+    return " ".join(without_colours(str(text)[: 10 * MAX_CAUSE]).split())[:MAX_CAUSE]

@@ -1,6 +1,6 @@
 """Sorts a course's preprocessors into those that run before the kernel and those that run after it.
 
-nbgrader's own that read or write the gradebook, cell by cell, are left out: `repair.py` and the ledger do
+nbgrader's own that read or write the gradebook, cell by cell, are left out: `repair.py` and the store do
 their work. Any other runs as it is.
 """
 
@@ -30,7 +30,11 @@ _REPLACED = (
 
 @dataclass(frozen=True)
 class Steps:
-    """If `after` has a step of the course's own, it also has nbgrader's `SaveAutoGrades`, and `saves`."""
+    """A course's preprocessors, around the one that runs the notebook.
+
+    `overwrites` says that locked cells get the instructor's text back. If `after` has a step of the course's
+    own, `saves` is set, and `after` also has nbgrader's `SaveAutoGrades`.
+    """
 
     before: list[Any]
     execution: ExecuteStep
@@ -40,46 +44,55 @@ class Steps:
 
     @classmethod
     def of(cls, converter: converters.Autograde) -> Steps:
+        """Sort the converter's preprocessors. Raises UsageError unless just one is an `Execute`."""
         listed = [*converter.sanitize_preprocessors, *converter.autograde_preprocessors]
         steps = [_instance(each, converter) for each in listed]
-        steps = [step for step in steps if _is_enabled(step)]
+        steps = [step for step in steps if getattr(step, "enabled", True)]
         running = [number for number, step in enumerate(steps) if isinstance(step, stock.Execute)]
         if len(running) != 1:
             raise UsageError(
                 "c.Autograde.autograde_preprocessors must hold nbgrader's Execute, or a subclass, once: "
                 "no other step can be confined"
             )
-        kind = type(steps[running[0]])
-        names = [base.__name__ for base in kind.__mro__]
-        config = Config({name: converter.config[name] for name in names if name in converter.config})
-        config.merge(
-            Config({name: each for name, each in converter.config.Autograde.items() if name in names})
-        )
-        before, after = (
-            [step for step in part if type(step) not in _REPLACED]
-            for part in (steps[: running[0]], steps[running[0] + 1 :])
-        )
+        (position,) = running
+        kind = type(steps[position])
+        before = [step for step in steps[:position] if type(step) not in _REPLACED]
+        after = [step for step in steps[position + 1 :] if type(step) not in _REPLACED]
         saves = any(not type(step).__module__.startswith(("nbgrader.", "nbconvert.")) for step in after)
         return cls(
             before=before,
-            execution=ExecuteStep(kind, config),
+            execution=ExecuteStep(kind, _config_of(kind, converter.config)),
             after=[step for step in after if saves or type(step) is not stock.SaveAutoGrades],
             overwrites=any(type(step) is stock.OverwriteCells for step in steps),
             saves=saves,
         )
 
 
+def resources_for(student: str, assignment: str, notebook: str, db_url: str) -> dict[str, Any]:
+    """The `resources` that nbgrader gives its preprocessors."""
+    return {
+        "unique_key": notebook,
+        "metadata": {"name": notebook},
+        "nbgrader": {"student": student, "assignment": assignment, "notebook": notebook, "db_url": db_url},
+    }
+
+
 def apply(steps: Sequence[Any], notebook: Any, resources: dict[str, Any]) -> Any:
+    """Pass a notebook through these preprocessors, in order."""
     for step in steps:
         notebook, resources = getattr(step, "preprocess", step)(notebook, resources)
     return notebook
 
 
 def _instance(step: Any, parent: converters.Autograde) -> Any:
-    """A list may hold a class, its dotted name, an instance or a function."""
+    """The preprocessor for an entry of the list: a class, its dotted name, an instance or a function."""
     step = import_item(step) if isinstance(step, str) else step
     return step(parent=parent) if isinstance(step, type) else step
 
 
-def _is_enabled(step: Any) -> bool:
-    return getattr(step, "enabled", True)
+def _config_of(kind: type, whole: Config) -> Config:
+    """The sections of a course's config that apply to this class and its bases."""
+    names = [base.__name__ for base in kind.__mro__]
+    config = Config({name: whole[name] for name in names if name in whole})
+    config.merge(Config({name: each for name, each in whole.Autograde.items() if name in names}))
+    return config

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,12 @@ class Slot:
 
     @property
     def is_test(self) -> bool:
+        """Whether running it decides its points."""
         return self.points is not None and self.kind == "code" and not self.solution and not self.task
 
     @property
     def metadata(self) -> dict[str, Any]:
+        """The cell's `nbgrader` metadata, as `generate_assignment` writes it."""
         grade = self.points is not None and not self.task
         flags = {"grade": grade, "solution": self.solution, "locked": self.locked, "task": self.task}
         points = {} if self.points is None else {"points": self.points}
@@ -55,7 +58,11 @@ class Slot:
 
 @dataclass(frozen=True)
 class NotebookTemplate:
-    """One notebook. `handout` has all its cells in order, tracked or not, once `with_handout` read them."""
+    """One of an assignment's notebooks.
+
+    `slots` are its tracked cells, by id. `handout` has all its cells in order, once `with_handout` has read
+    them.
+    """
 
     name: str
     kernelspec: dict[str, Any]
@@ -64,6 +71,7 @@ class NotebookTemplate:
 
     @classmethod
     def of(cls, notebook: api.Notebook) -> NotebookTemplate:
+        """Read a notebook's tracked cells from the gradebook."""
         points = {cell.name: cell.max_score for cell in [*notebook.grade_cells, *notebook.task_cells]}
         solutions = {cell.name for cell in notebook.solution_cells}
         tasks = {cell.name for cell in notebook.task_cells}
@@ -84,14 +92,35 @@ class NotebookTemplate:
 
     @property
     def file(self) -> str:
+        """The name of its file."""
         return f"{self.name}.ipynb"
 
     @property
     def kernel(self) -> str:
+        """The name of its kernel."""
         return self.kernelspec.get("name") or "python3"
 
+    @cached_property
+    def handout_slots(self) -> dict[int, Slot]:
+        """The slots, by the numbers of their cells in the handout."""
+        ids = enumerate(map(grade_id, self.handout))
+        return {number: self.slots[id] for number, id in ids if id in self.slots}
+
+    @cached_property
+    def handout_texts(self) -> frozenset[str]:
+        """The stripped text of each cell in the handout that has any."""
+        return frozenset(cell.source.strip() for cell in self.handout) - {""}
+
+    def is_own(self, cell: Cell) -> bool:
+        """Whether a cell's text is the student's: neither blank nor that of a cell in the handout."""
+        text = cell.source.strip()
+        return bool(text) and text not in self.handout_texts
+
     def with_handout(self, *folders: Path) -> NotebookTemplate:
-        """With the cells of the first of these folders' copies that has all the tracked ones."""
+        """Read `handout` from the first of these folders whose copy has all the tracked cells.
+
+        Without such a copy, the handout is the tracked cells alone.
+        """
         for folder in folders:
             with suppress(OSError, Unreadable):
                 cells = read_notebook(self.file, (folder / self.file).read_bytes())
@@ -102,6 +131,7 @@ class NotebookTemplate:
 
 
 def grade_id(cell: Cell) -> str:
+    """nbgrader's id of a cell, or "" if it has none."""
     id = cell.nbgrader.get("grade_id")
     return id if isinstance(id, str) else ""
 

@@ -66,13 +66,14 @@ class ExecutedWork:
 
 
 class NotebookWorker:
-    """Its results have no checks yet: those come from the notebooks, where the course is."""
+    """Runs submissions in kernels. Its results have no checks: the course scores the notebooks later."""
 
     def __init__(self, setup: WorkerSetup, unconfined: bool, private: Sequence[str]) -> None:
         self._setup, self._unconfined, self._private = setup, unconfined, private
         self._kernels: Kernels | None = None
 
     def grade(self, work: PreparedWork) -> tuple[Result, ExecutedWork | None]:
+        """Run a submission's notebooks. Return its result, and the notebooks unless that failed."""
         if work.failure:
             return work.failure, None
         try:
@@ -85,6 +86,7 @@ class NotebookWorker:
         return Result(work.path, "graded", score, notes=work.notes, confinement=kernels.confinement), executed
 
     def close(self) -> None:
+        """End the kernels. The next submission starts new ones."""
         kernels, self._kernels = self._kernels, None
         if kernels:
             kernels.close()
@@ -105,6 +107,7 @@ class NotebookWorker:
         )
 
     def _run(self, work: PreparedWork, kernels: Kernels) -> ExecutedWork:
+        """Run the notebooks in a new workspace, as often as a kernel's death makes that necessary."""
         history = _History()
         while True:
             with kernels.workspace() as root:
@@ -138,6 +141,7 @@ class NotebookWorker:
         return None if death and history.tries_again(name, notebook, death) else notebook
 
     def _stage(self, work: PreparedWork, root: Path) -> Path:
+        """Write the submission, the instructor's files and the links, and return the working folder."""
         folder = root / work.folder
         folder.mkdir(parents=True)
         notebooks = {
@@ -167,7 +171,10 @@ class _History:
         self._restarts = 0
 
     def tries_again(self, name: str, notebook: Any, death: KernelDeath) -> bool:
-        """Note a kernel's death. If that is the last one allowed, the cells below it earn nothing."""
+        """Note a kernel's death, and say whether to start again.
+
+        After the last restart that is allowed, the cells below the death earn nothing.
+        """
         # A machine that is short of memory kills too, so once is not held against the student.
         is_doubtful = not death.cause and death.code == -getattr(signal, "SIGKILL", 9)
         if is_doubtful and (name, death.cell) not in self._killed and len(self._killed) <= MAX_RESTARTS:

@@ -29,7 +29,7 @@ _NAME, _STRING = "name", "'"
 
 
 def code_passages(source: str) -> Iterator[Passage]:
-    """One passage for each statement.
+    """Split code into one passage for each statement.
 
     Its fingerprints are its runs of tokens, and a link to the statement that last set each of its variables.
     """

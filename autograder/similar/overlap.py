@@ -11,7 +11,7 @@ from scipy import sparse
 Fingerprints = NDArray[np.int64]
 
 # Both count fingerprints that only two students hold. To share less than the first is chance, such as the
-# same slip in one line. The second is added to the size of everyone's work, so that short answers score low.
+# same error in one line. The second is added to the size of everyone's work, so that short answers score low.
 MIN_SHARED = 10
 SMOOTHING = 10
 # Weights are whole numbers, so that no sum depends on the order of the hashes.
@@ -24,7 +24,10 @@ def most_holders(students: int) -> int:
 
 
 class Overlap:
-    """One kind of work, code or prose, of a whole class. Each student's fingerprints are distinct."""
+    """The weighted fingerprints of a whole class, for one kind of work: code or prose.
+
+    Each student's fingerprints must be distinct. A fingerprint weighs more the fewer students have it.
+    """
 
     def __init__(self, students: Sequence[Fingerprints]) -> None:
         self._students, count = students, len(students)

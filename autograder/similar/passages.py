@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Passage(NamedTuple):
-    """`lines` count from 0 in its cell. Fingerprints are hashes, which hold only within one process."""
+    """A statement or a sentence, with its fingerprints.
+
+    `lines` count from 0 in its cell. Fingerprints are hashes, which hold only within one process.
+    """
 
     lines: range
     fingerprints: list[int]

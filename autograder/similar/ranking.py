@@ -23,6 +23,8 @@ _BLOCK = 128  # students scored at once
 
 @dataclass(frozen=True)
 class Pair:
+    """Two students, and how alike their work is, from 0 to 1."""
+
     students: tuple[str, str]
     score: float
 
@@ -36,7 +38,10 @@ class ListingLine:
 
 
 class Ranking:
-    """`pairs` come most alike first. `left_out` says of everyone who is not among the `compared` why."""
+    """The pairs of a class that are most alike.
+
+    `pairs` come most alike first. `left_out` says why a student is not among the `compared`.
+    """
 
     def __init__(
         self, work: Mapping[str, Sequence[Fragment]], handout: Handout, unreadable: Mapping[str, str]
@@ -58,7 +63,7 @@ class Ranking:
         self.pairs = self._closest_pairs() if self._overlaps else []
 
     def listings(self, a: str, b: str) -> tuple[list[ListingLine], list[ListingLine]]:
-        """The cells and scripts that each of two of the `compared` changed or added."""
+        """The lines that each of two compared students changed or added, with the shared ones marked."""
         rows = {student: row for row, student in enumerate(self.compared)}
         first, second = rows[a], rows[b]
         shared = {each for overlap in self._overlaps for each in overlap.shared(first, second)}

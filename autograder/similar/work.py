@@ -30,10 +30,12 @@ class Fragment(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
+        """Its lines of code, or its sentences."""
         return self.source.split("\n") if self.is_code else sentences(self.source)
 
     @property
     def passages(self) -> Iterator[Passage]:
+        """Its statements or sentences, with their fingerprints."""
         return code_passages(self.source) if self.is_code else prose_passages(self.source)
 
 
@@ -47,12 +49,14 @@ class Handout:
 
     @cached_property
     def fingerprints(self) -> frozenset[int]:
+        """The handout's own fingerprints, which count for nobody."""
         return frozenset(
             each for part in self.parts for passage in part.passages for each in passage.fingerprints
         )
 
 
 def read_handout(course: Course) -> Handout:
+    """Read every cell and script that students were given."""
     scheme = load_scheme(course)
     cells: list[Cell] = []
     if isinstance(scheme, CheckedScheme):

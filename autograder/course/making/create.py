@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sysconfig
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -49,13 +49,13 @@ _INSTALLED = re.compile(rb"^[^#\n]*autograder\.course\.plugin", re.M)
 def init_course(
     folder: Path,
     name: str | None = None,
-    tell: Callable[[str], None] = print,
     *,
     only: Collection[str] | None = None,
 ) -> tuple[Path, list[str]]:
-    """Returns the course's root, and its assignments that are ours.
+    """Make or refresh the course in `folder`. Return its root, and its assignments that have a rubric.
 
-    With `only`, it adds no built-in assignment, and refreshes just those that are named.
+    `name` is a built-in assignment to add. With `only`, none is added, and just those named there are
+    refreshed.
     """
     if name is not None and not re.fullmatch(r"\w[\w.-]*", name):
         raise UsageError(f"an assignment's name has only letters, digits and . _ -, and {name!r} has not")
@@ -82,17 +82,18 @@ def init_course(
         write_guard(folder)
         app = load_config()
         whole = Course(CourseDirectory(parent=app), "", app.config)
-        _refresh(whole, ours if only is None else only, tell)
+        _refresh(whole, ours if only is None else only)
     return root, ours
 
 
-def _refresh(whole: Course, names: Collection[str], tell: Callable[[str], None]) -> None:
+def _refresh(whole: Course, names: Collection[str]) -> None:
     """Bring each assignment and what is derived from it up to date. One that fails holds up no other."""
     root, failures = whole.root, []
     courses = [replace(whole, assignment=name) for name in our_assignments(root)]
     with whole.locked():
-        for line in update_checks(courses) if courses and len(names) == len(courses) else ():
-            tell(line)
+        if courses and len(names) == len(courses):
+            for line in update_checks(courses):
+                print(line)
         for course in [each for each in courses if each.assignment in names]:
             try:
                 if datasets := missing_datasets(Assignment.load(root, course.assignment)):
@@ -109,6 +110,7 @@ def _refresh(whole: Course, names: Collection[str], tell: Callable[[str], None])
 
 
 def _record_stock_grades(whole: Course) -> None:
+    """Keep a record of each grade that nbgrader gave before the course was joined."""
     for name in ordinary_assignments(whole.directory):
         with whole.gradebook() as gradebook:
             scheme = OrdinaryScheme.of(replace(whole, assignment=name), gradebook)
@@ -122,6 +124,7 @@ def _taken(directory: CourseDirectory, name: str) -> Path | None:
 
 
 def _add_assignment(directory: CourseDirectory, name: str) -> None:
+    """Copy a built-in assignment and its solution into the course, as far as they are missing."""
     root = Path(directory.root)
     builtin = builtin_assignments().get(name) or builtin_assignments()[DEFAULT]
     solutions = builtin.parent / "solutions"
@@ -145,6 +148,7 @@ def _add_assignment(directory: CourseDirectory, name: str) -> None:
 
 
 def _configure(config: Path) -> None:
+    """Write nbgrader_config.py, or append the lines that install the plugin."""
     if not config.is_file():
         id = re.sub(r"[^\w.-]+", "-", config.parent.name)
         # A gradebook that is already there was made without a course id, and must keep that.
@@ -152,10 +156,13 @@ def _configure(config: Path) -> None:
         write_whole(config, (head + _OUR_CONFIG).encode())
     elif not _INSTALLED.search(text := config.read_bytes()):
         with config.open("ab") as file:
-            file.write(b"\n" * (not text.endswith(b"\n")) + _OUR_CONFIG.encode())
+            if not text.endswith(b"\n"):
+                file.write(b"\n")
+            file.write(_OUR_CONFIG.encode())
 
 
 def _generate(name: str) -> None:
+    """Run `nbgrader generate_assignment --force`."""
     app = load_config()
     directory = CourseDirectory(parent=app)
     directory.assignment_id, directory.notebook_id = name, "*"

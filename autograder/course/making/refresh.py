@@ -37,7 +37,10 @@ def update_checks(courses: Sequence[Course]) -> list[str]:
 
 
 def replace_files(courses: Sequence[Course], replacements: Replacements) -> None:
-    """Write the files, once the records of the grades that are current say that they follow from them."""
+    """Replace files of the kit, after moving each current grade's record to their new digests.
+
+    So a grade that is current stays current.
+    """
     for course in courses:
         before = assignment_digests(course.root, course.assignment)
         after = assignment_digests(course.root, course.assignment, replacements)

@@ -20,7 +20,7 @@ from autograder.course.seam.converter import Converter
 from autograder.course.seam.generate import update_gradebook
 from autograder.course.seam.grading import CheckedGrading, Graded, Grading, with_documents
 from autograder.course.seam.guard import require_config
-from autograder.course.seam.ordinary import OrdinaryGrading
+from autograder.course.seam.ordinary.grading import OrdinaryGrading
 from autograder.course.seam.settings import Autograder
 from autograder.course.store.folders import AutogradedFolders
 from autograder.course.store.gradebook import GradeWriter, NewGrade, ScoreChange

@@ -17,11 +17,12 @@ _ENGINE = *handout.AUTHORING, "grading/grader.py", "outputs/gradescope.py", "run
 
 
 def bundle_files(assignment: Assignment) -> dict[str, bytes]:
-    """The zip's root is a course with the package beside it, so nothing of ours has to be installed."""
+    """The zip's files. Its root is a course with the package in it, so nothing of ours is installed."""
     rubric, templates = assignment.rubric, handout.TEMPLATES / "gradescope"
     names = "setup.sh", "run_autograder", "grade.py", "requirements.txt"
     files = handout.read_files(templates, [templates / name for name in names])
-    files["requirements.txt"] += b"torch>=2.4\n" * (rubric.arrays == "torch")
+    if rubric.arrays == "torch":
+        files["requirements.txt"] += b"torch>=2.4\n"
     listed = re.findall(r"^[\w-]+", files["requirements.txt"].decode(), re.M)
     further = [name for name in requirements(rubric, assignment.template) if name not in listed]
     files["requirements.txt"] += "".join(f"{name}\n" for name in further).encode()

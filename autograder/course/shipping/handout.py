@@ -31,7 +31,7 @@ def handout_files(assignment: Assignment) -> dict[str, bytes]:
     workflow = (TEMPLATES / "practice.yml").read_text("utf-8")
     workflow = workflow.replace("@ASSIGNMENT@", shlex.quote(assignment.name)).replace("@PACKAGES@", packages)
     return {
-        **under(assignment.name, assignment_files(assignment)),
+        **{f"{assignment.name}/{name}": data for name, data in assignment_files(assignment).items()},
         **student_datasets(assignment),
         f".github/workflows/practice-{assignment.name}.yml": workflow.encode(),
     }
@@ -76,7 +76,7 @@ def authored_files(assignment: Assignment) -> dict[str, bytes]:
 
 
 def package_files(*patterns: str) -> dict[str, bytes]:
-    """These modules of this package, and those that they import."""
+    """This package's modules that match the patterns, and those that they import."""
     files = [file for pattern in patterns for file in PACKAGE.glob(pattern)]
     for file in files:  # the list grows as it is read
         files += {*_imported(file)} - {*files}
@@ -84,7 +84,7 @@ def package_files(*patterns: str) -> dict[str, bytes]:
 
 
 def _imported(file: Path) -> Iterator[Path]:
-    """This package imports its own modules in one way: `from autograder... import ...`."""
+    """The files of this package that a module imports, which it does by `from autograder... import`."""
     paths = [*file.relative_to(PACKAGE.parent).parents[:-1]]
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.ImportFrom) and node.module and node.module.split(".")[0] == PACKAGE.name:
@@ -96,8 +96,5 @@ def _imported(file: Path) -> Iterator[Path]:
 
 
 def read_files(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
+    """The files' contents, by their paths below `root`."""
     return {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(files)}
-
-
-def under(folder: str, files: dict[str, bytes]) -> dict[str, bytes]:
-    return {f"{folder}/{name}": data for name, data in files.items()}

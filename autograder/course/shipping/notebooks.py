@@ -13,14 +13,20 @@ from typing import Any
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.intake.dependencies import Dependencies
+from autograder.intake.notebook import Cell
 from autograder.intake.roles import BLANK_ANSWER, checking_cells, defining_cells
 from autograder.intake.statements import parse
 from autograder.intake.syntax import parse_tree
-from autograder.outputs.notebook import cell_points, handout_cells
+from autograder.outputs.notebook import cell_points, handout_cells, saved_grade_id
 
 Notebook = dict[str, Any]
 
 _IMPORT = "import ", "from "
+
+
+def shown_cells(assignment: Assignment) -> list[Cell]:
+    """The cells of the author's notebook that students get."""
+    return [assignment.template.cells[number] for number in handout_cells(assignment)]
 
 
 def student_notebook(assignment: Assignment) -> Notebook:
@@ -34,7 +40,7 @@ def student_notebook(assignment: Assignment) -> Notebook:
 def _require_cells(assignment: Assignment) -> None:
     """Raise UsageError unless the notebook has just the cells that the gradebook needs."""
     template, where = assignment.template, assignment.notebook
-    cells = [template.cells[number] for number in handout_cells(assignment)]
+    cells = shown_cells(assignment)
     ids = {cell.nbgrader.get("grade_id"): cell for cell in cells}
     for name in template.functions:
         if name in template.questions:
@@ -83,7 +89,7 @@ def filled_notebook(
     sources = {f"{name}_code": source for name, source in functions.items()} | dict(answers)
     notebook = student_notebook(assignment)
     for cell in notebook["cells"]:
-        cell["source"] = sources.get(cell["metadata"].get("nbgrader", {}).get("grade_id"), cell["source"])
+        cell["source"] = sources.get(saved_grade_id(cell), cell["source"])
     return notebook
 
 
@@ -93,6 +99,7 @@ def solved_functions(assignment: Assignment) -> dict[str, str]:
 
 
 def model_answers(assignment: Assignment) -> dict[str, str]:
+    """The model answer to each written question, from the `## id` sections of solutions/NAME.md."""
     file = assignment.reference_file.with_suffix(".md")
     _, *parts = re.split(r"^## +(\S+) *$", file.read_text("utf-8-sig") if file.is_file() else "", flags=re.M)
     answers = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
@@ -100,6 +107,7 @@ def model_answers(assignment: Assignment) -> dict[str, str]:
 
 
 def _solution_parts(assignment: Assignment) -> dict[str, list[str]]:
+    """For each graded name, the statements of the solution that it needs."""
     graded = assignment.template.functions
     assert assignment.reference  # says what is wrong with a file that cannot be loaded
     found: dict[str, list[str]] = {}
@@ -113,7 +121,7 @@ def _solution_parts(assignment: Assignment) -> dict[str, list[str]]:
 
 
 def _methods_apart(text: str, owners: Collection[str]) -> str:
-    """A module with each of these classes, which the notebook gives, replaced by its methods as in cells."""
+    """Replace each of these classes by its methods under `@method_of`, as the notebook has them."""
     lines = text.split("\n")
     for node in reversed(parse_tree(text).body):
         if isinstance(node, ast.ClassDef) and node.name in owners:

@@ -22,6 +22,7 @@ from autograder.runner.sandbox.verify import can_confine
 
 
 def assignment_here(name: str) -> Assignment:
+    """Load an assignment with a rubric from the working folder, or raise UsageError."""
     if not Path(name, RUBRIC).is_file():
         raise UsageError(
             f"there is no {name}/{RUBRIC} here: go to a course, or make one with `autograder init DIR`. "
@@ -44,7 +45,7 @@ def verify(assignment: Assignment) -> None:
     refuse([*fatal_errors(assignment), *release_errors(assignment)])
     review(assignment)
     solved, stubs = _grade_both(assignment)
-    if answered := {check.function: 0 for check in stubs.checks if check.status != "not-attempted"}:
+    if answered := dict.fromkeys(check.function for check in stubs.checks if check.status != "not-attempted"):
         raise UsageError(
             f"{where} holds an answer to {', '.join(answered)}, and earns {stubs.score:g} points as it is: "
             "each stub must only raise NotImplementedError"
@@ -57,6 +58,7 @@ def verify(assignment: Assignment) -> None:
 
 
 def _grade_both(assignment: Assignment) -> list[Result]:
+    """Grade the solved notebook, and the student's with its stubs."""
     with tempfile.TemporaryDirectory() as folder:
         notebooks = {"solved": solved_notebook(assignment), "stubs": student_notebook(assignment)}
         paths = [Path(folder, name) for name in notebooks]

@@ -20,7 +20,10 @@ _OLD_DIAGNOSIS = "autograder/authoring/diagnosis.py"
 
 
 class ReleaseAssignment(ExchangeStep):
+    """Releases an assignment that has a rubric with its datasets, and any other as it is."""
+
     def start(self) -> None:
+        """Release the assignment. Refuses a handout that an earlier version made."""
         root, name = Path(self.coursedir.root), self.coursedir.assignment_id.rstrip("/")
         release = self.course_folder(self.coursedir.release_directory)
         if name not in our_assignments(root) or not release.is_dir():

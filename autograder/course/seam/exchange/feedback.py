@@ -23,7 +23,10 @@ _NOTEBOOK = re.compile(r"[^.\n\ud800-\udfff][^\n\ud800-\udfff]*\.ipynb")
 
 
 class ReleaseFeedback(ExchangeStep):
+    """Releases feedback student by student, and names each one who is passed over."""
+
     def start(self) -> None:
+        """Release every matching assignment's pages. Fails at the end if one could not be sent."""
         pattern = self.coursedir.assignment_id
         if not (ours := all_assignments(self.coursedir, pattern)):
             return self.run_exchange()
@@ -45,7 +48,7 @@ class ReleaseFeedback(ExchangeStep):
             )
 
     def _release_class(self, course: Course) -> int:
-        """Release each student's page. Returns how many are owed one and did not get it."""
+        """Release each student's page. Return how many should have got one and did not."""
         # With nothing to send, only what would fail for everyone can fail.
         with self.staging(assignment_id=course.assignment):
             self.run_exchange()
@@ -80,7 +83,7 @@ class ReleaseFeedback(ExchangeStep):
         return missed
 
     def _came_through_exchange(self, arrival: dict[str, bytes]) -> bool:
-        """Every exchange records the time of a submission, and nbgrader's own adds a secret."""
+        """Whether the work has the exchange's timestamp, and with nbgrader's own exchange its secret."""
         if isinstance(self.exchange, default.ExchangeReleaseFeedback):
             return TIMESTAMP_FILE in arrival and bool(arrival.get(SECRET_FILE))
         return TIMESTAMP_FILE in arrival and RECEIPT_FILE not in arrival

@@ -23,10 +23,12 @@ class ExchangeStep:
         self.run_exchange = exchange.start
 
     def start(self) -> None:
+        """Carry out the command, in place of the exchange's own `start`."""
         raise NotImplementedError
 
     @property
     def coursedir(self) -> CourseDirectory:
+        """The course as the exchange sees it now."""
         return self.exchange.coursedir
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""An author's slips that show in the files themselves. Each message has its file, and its line or cell."""
+"""Finds an author's errors by reading the assignment's files. Each message has its file, and line or cell."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ FILL_IN = "FILL IN"
 
 
 def fatal_errors(assignment: Assignment) -> Iterator[str]:
-    """The slips with which nothing may be written for students: an answer given away, or half a check."""
+    """The errors with which nothing may be written for students: a leaked answer, or half a check."""
     for file in sorted((assignment.folder / "checks").glob("*.py")):
         for number, line in enumerate(file.read_bytes().splitlines(), 1):
             if f"# {FILL_IN},".encode() in line:
@@ -27,19 +27,19 @@ def fatal_errors(assignment: Assignment) -> Iterator[str]:
 
 
 def release_errors(assignment: Assignment) -> Iterator[str]:
-    """The slips that would trouble students. They stop a release, but not a course that is under way."""
+    """The errors that would trouble students. They stop a release, but not a course that is under way."""
     yield from cell_errors(assignment)
     yield from unmet_needs(assignment)
     yield from files_with_bom(assignment)
 
 
 def remarks(assignment: Assignment) -> Iterator[str]:
-    """What looks like a slip, and may be meant. It stops nothing, and may explain why a solution fails."""
+    """What looks like an error, and may be meant. It stops nothing, and may explain why a solution fails."""
     for find in files_in_regional_formats, unlisted_checks, misnamed_files:
         yield from (f"Note: {each}" for each in find(assignment))
 
 
-def refuse(slips: Iterable[str]) -> None:
+def refuse(errors: Iterable[str]) -> None:
     """Raise UsageError with all of these messages, if there are any."""
-    if found := list(dict.fromkeys(slips)):
+    if found := list(dict.fromkeys(errors)):
         raise UsageError("\n".join(found))

@@ -1,4 +1,4 @@
-"""Slips in the notebook's stubs, check cells and questions."""
+"""Finds errors in the notebook's stubs, check cells and questions."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from autograder.course.shipping.lint.sources import shown_cells
-from autograder.course.shipping.notebooks import solved_functions
+from autograder.course.shipping.notebooks import shown_cells, solved_functions
 from autograder.grading.assignment import Assignment
 from autograder.intake.notebook import Cell, read_notebook
 from autograder.intake.roles import BLANK_ANSWER, checking_cells, defining_cells
@@ -19,6 +18,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def cell_errors(assignment: Assignment) -> Iterator[str]:
+    """Answers that would never be marked, cells out of order, and stubs that differ from the solution."""
     where, template, cells = assignment.notebook, assignment.template, shown_cells(assignment)
     for cell in cells:
         if re.search(rf"^\W*{BLANK_ANSWER}", cell.source, re.M) and not cell.nbgrader.get("solution"):
@@ -43,6 +43,7 @@ def cell_errors(assignment: Assignment) -> Iterator[str]:
 
 
 def _order_errors(name: str, cells: Sequence[Cell], assignment: Assignment) -> Iterator[str]:
+    """What is wrong with the number and the order of a function's stubs and check cells."""
     statements = assignment.template.statements
     stubs, checks = defining_cells(cells, name, statements), checking_cells(cells, name, statements)
     for number in stubs[1:]:
@@ -95,7 +96,7 @@ def _inherits(node: ast.ClassDef) -> bool:
 
 
 def _methods(node: ast.ClassDef) -> dict[str, _Function]:
-    """Of a property, the getter."""
+    """A class's methods by name. Of a property it has the getter."""
     return {part.name: part for part in reversed(node.body) if isinstance(part, _Function)}
 
 
@@ -114,7 +115,10 @@ def _defaults(args: ast.arguments) -> dict[str, ast.expr | None]:
 
 
 def _same_parameters(stub: ast.arguments, right: ast.arguments) -> bool:
-    """Defaults are compared where both are literals, since a name in the solution may be private."""
+    """Whether two functions are called alike.
+
+    Defaults are compared where both are literals, since a name in the solution may be private.
+    """
     ours, theirs = _defaults(stub), _defaults(right)
     if list(ours) != list(theirs):
         return False

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.course.shipping.lint.sources import file_sources, public_sources, shown_cells
+from autograder.course.shipping.lint.sources import file_sources, public_sources
+from autograder.course.shipping.notebooks import shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.helpers import read_imports
 from autograder.intake.notebook import without_whitespace
@@ -23,6 +24,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def leaks(assignment: Assignment) -> Iterator[str]:
+    """Answers left in the notebook, imports from solutions/, and copies of the solution's code."""
     yield from _answered_cells(assignment)
     yield from _private_imports(assignment)
     yield from _copies(assignment)
@@ -62,7 +64,7 @@ def _private_imports(assignment: Assignment) -> Iterator[str]:
 
 
 def _copies(assignment: Assignment) -> Iterator[str]:
-    """Copies of a body as text, in a comment too, and as a function with other names."""
+    """Copies of a graded function's body: as text, also in a comment, or as a function with other names."""
     texts = {f"{assignment.notebook}, {cell.place}": cell.source for cell in shown_cells(assignment)}
     files: dict[Path, bytes] = {
         assignment.folder / name: data for name, data in assignment.template.files.items()
@@ -96,14 +98,15 @@ def _answers(assignment: Assignment) -> Iterator[tuple[str, list[str], _Function
         lines = source.file.read_text("utf-8-sig", "replace").split("\n")
         for node in source.nodes:
             if isinstance(node, DEFINITIONS) and node.col_offset == 0:
-                for name, function in _asked(node, template):
-                    steps = _steps(function)
+                for name, function in _graded_functions(node, template):
+                    steps = _body(function)
                     body = without_comments("\n".join(lines[steps[0].lineno - 1 : function.end_lineno]))
                     if len(without_whitespace(body)) >= MIN_CHARACTERS and steps[0].lineno > function.lineno:
                         yield name, body.split("\n"), function
 
 
-def _asked(node: _Function | ast.ClassDef, template: Template) -> Iterator[tuple[str, _Function]]:
+def _graded_functions(node: _Function | ast.ClassDef, template: Template) -> Iterator[tuple[str, _Function]]:
+    """The functions of a definition that students must write, by name."""
     if not isinstance(node, ast.ClassDef):
         if node.name in template.stubs:
             yield node.name, node
@@ -117,13 +120,14 @@ def _asked(node: _Function | ast.ClassDef, template: Template) -> Iterator[tuple
             yield f"{node.name}.{part.name}", part
 
 
-def _steps(function: _Function) -> list[ast.stmt]:
+def _body(function: _Function) -> list[ast.stmt]:
+    """A function's statements, without its docstring."""
     return (function.body[1:] if ast.get_docstring(function) is not None else []) or function.body
 
 
 def _shape(function: _Function) -> str:
     """A function's body, with its variables numbered in the order in which they appear."""
-    steps = _steps(function)
+    steps = _body(function)
     parts = [part for node in [function.args, *steps] for part in ast.walk(node)]
     own = {part.arg for part in parts if isinstance(part, ast.arg)}
     own |= {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}

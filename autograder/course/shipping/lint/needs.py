@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from autograder.course.shipping.lint.sources import Snippet, file_sources, public_sources, shown_cells
+from autograder.course.shipping.lint.sources import Snippet, file_sources, public_sources
+from autograder.course.shipping.notebooks import shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.authored import describe_fault, running_as
 from autograder.grading.loading.helpers import Import, read_imports, with_helpers
@@ -26,8 +27,9 @@ _ALWAYS = RUBRIC, "requirements.txt"
 
 
 def unmet_needs(assignment: Assignment) -> Iterator[str]:
+    """A message for each module, file or package that the code needs and would not find."""
     folder = assignment.folder
-    yield from _listed_in_vain(assignment)
+    yield from _missing_entries(assignment)
     public = public_sources(assignment)
     solution = _sources(assignment, [assignment.reference_file, assignment.solution])
     handed_out = {*(folder / name for name in assignment.template.files), *(folder / "checks").rglob("*.py")}
@@ -36,10 +38,10 @@ def unmet_needs(assignment: Assignment) -> Iterator[str]:
             for file in each.files:
                 if file.is_relative_to(folder) and file not in handed_out:
                     yield _not_handed_out(source.where(each.line), file.relative_to(folder).as_posix())
-    yield from _data(assignment, [*public, *solution])
+    yield from _withheld_data(assignment, [*public, *solution])
     for source in [*public, *solution, *_sources(assignment, [assignment.private_checks_file])]:
         for each in read_imports(source.code, folder):
-            yield from _package(assignment, source, each)
+            yield from _package_errors(assignment, source, each)
     yield from _broken_modules(assignment, public)
 
 
@@ -61,13 +63,16 @@ def named_files(sources: Sequence[Snippet], files: Sequence[str]) -> Iterator[tu
     for source in sources:
         for node, text in source.strings:
             name = text.removeprefix("./")
+            if text in written:
+                continue
             # A path may be put together from its parts.
             by_name = [file for file in files if "." in name and file.endswith(f"/{name}")]
-            for file in [] if text in written else [name] if name in files else by_name:
+            for file in [name] if name in files else by_name:
                 yield source.where(node.lineno), file
 
 
-def _listed_in_vain(assignment: Assignment) -> Iterator[str]:
+def _missing_entries(assignment: Assignment) -> Iterator[str]:
+    """The files and packages that the rubric lists, and that do not exist."""
     file, rubric = assignment.folder / RUBRIC, assignment.rubric
     for name in rubric.handout:
         if not (assignment.folder / name).is_file():
@@ -88,7 +93,8 @@ def _not_handed_out(where: str, name: str) -> str:
     return f'{where}: it needs {name}, which students would not get. Add "{name}" to `handout` in {RUBRIC}'
 
 
-def _data(assignment: Assignment, sources: Sequence[Snippet]) -> Iterator[str]:
+def _withheld_data(assignment: Assignment, sources: Sequence[Snippet]) -> Iterator[str]:
+    """The data files that the code or a link names, and that are not handed out."""
     given = assignment.template.files
     withheld = [name for name in data_files(assignment.folder) if name not in given]
     for where, name in named_files(sources, [*given, *withheld]):
@@ -114,7 +120,8 @@ def _written(source: Snippet) -> Iterator[str]:
                 yield from (str(part.value) for part in parts if isinstance(part, ast.Constant))
 
 
-def _package(assignment: Assignment, source: Snippet, found: Import) -> Iterator[str]:
+def _package_errors(assignment: Assignment, source: Snippet, found: Import) -> Iterator[str]:
+    """A message if an import needs a package that is not installed, or not promised to students."""
     name, template = found.package, assignment.template
     if not name or found.files or found.optional or name in PROVIDED or name == "solutions":
         return
@@ -133,7 +140,7 @@ def _package(assignment: Assignment, source: Snippet, found: Import) -> Iterator
 
 
 def _broken_modules(assignment: Assignment, public: Sequence[Snippet]) -> Iterator[str]:
-    """Each of the handout's modules must compile, and the notebook's imports of them must run."""
+    """The handout's modules that do not compile, or that the notebook fails to import."""
     folder = assignment.folder
     for file in [folder / name for name in assignment.template.files if is_script(name)]:
         try:

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from autograder.course.shipping.notebooks import shown_cells
 from autograder.grading.assignment import Assignment
 from autograder.intake.files import is_script
-from autograder.intake.notebook import Cell
 from autograder.intake.syntax import parse_tree
-from autograder.outputs.notebook import handout_cells
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Snippet:
     first: int = 1
 
     def where(self, line: int) -> str:
+        """The place of one of its lines, for a message."""
         return ", ".join(filter(None, [str(self.file), self.cell, f"line {self.first + line - 1}"]))
 
     @cached_property
@@ -37,17 +37,14 @@ class Snippet:
 
     @property
     def strings(self) -> Iterator[tuple[ast.Constant, str]]:
+        """Each string literal, with its value."""
         for node in self.nodes:
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node, node.value
 
 
-def shown_cells(assignment: Assignment) -> list[Cell]:
-    """The cells of the author's notebook that students get."""
-    return [assignment.template.cells[number] for number in handout_cells(assignment)]
-
-
 def file_sources(files: Iterable[Path]) -> list[Snippet]:
+    """The code of those of these files that exist."""
     return [Snippet(file, file.read_bytes()) for file in files if file.is_file()]
 
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
+from pathlib import Path
 
 from autograder.course.shipping.lint.sources import file_sources, public_sources
 from autograder.grading.assignment import Assignment
@@ -20,6 +21,7 @@ _LIKE_ANSWERS = re.compile(r"([_.-](answers?|solutions?|written))?\.(md|markdown
 
 
 def unlisted_checks(assignment: Assignment) -> Iterator[str]:
+    """A message for each `@check` that is in no task, and so never runs."""
     listed = {check.id: place_of(check) for task in assignment.tasks for check in task.checks}
     folder = assignment.folder / "checks"
     public = [source for source in public_sources(assignment) if source.file.is_relative_to(folder)]
@@ -45,7 +47,7 @@ def misnamed_files(assignment: Assignment) -> Iterator[str]:
     }
     known = {stem + ending for stem in others for ending in (*_ENDINGS, *_OTHER_ENDINGS)}
     known |= {file.stem + ending for file in folder.glob("*.py") for ending in _ENDINGS}
-    code = filter(lambda file: file.is_file(), [assignment.solution, assignment.private_checks_file])
+    code = filter(Path.is_file, [assignment.solution, assignment.private_checks_file])
     known |= {file.name for file in with_helpers([assignment.reference_file, *code], assignment.folder)}
     for file in sorted(folder.iterdir()):
         if file.is_file() and file.name not in known and (ending := _meant_ending(file.name, name)):
@@ -53,7 +55,7 @@ def misnamed_files(assignment: Assignment) -> Iterator[str]:
 
 
 def _meant_ending(file: str, name: str) -> str:
-    """Of a file whose name is wrong either in its ending or in the assignment's name."""
+    """The ending that a file was meant to have, if its name is nearly one of the assignment's, or ""."""
     file, name = file.lower(), name.lower()
     if name in file:
         rest = file.replace(name, "", 1)

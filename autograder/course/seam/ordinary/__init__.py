@@ -1,0 +1,1 @@
+"""Grades an ordinary assignment in its course: the instructor's own notebooks first, and then the class."""
