@@ -1,4 +1,4 @@
-"""The time limit on each of the grader's own steps, such as starting or ending a process."""
+"""Limits the time of each of the grader's own steps, such as starting or ending a process."""
 
 from __future__ import annotations
 
@@ -16,20 +16,22 @@ STEP_SECONDS = 60 if sys.platform == "linux" else 600
 
 
 class Meter:
-    """Adds up a process's time from one reading a tick. Waiting for a processor or a disk is left out.
+    """Adds up the time that a process works and sleeps, from one reading a tick.
 
-    `frozen` is how long it has now waited without running at all, which a busy machine keeps short.
+    Waiting for a processor or a disk is left out of both. `frozen` is how long it has now waited without
+    running at all, which a busy machine keeps short.
     """
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self, cpu_seconds: float | None = None) -> None:
-        """Count anew, from this reading or else from the next."""
+        """Start again from zero, at this reading or else at the next."""
         self._last = cpu_seconds
         self.working = self.asleep = self.frozen = 0.0
 
     def add(self, cpu_seconds: float, runnable: bool, counts: bool = True) -> None:
+        """Take one tick's reading. Unless it `counts`, it is only the starting point for the next."""
         worked = 0.0 if self._last is None else cpu_seconds - self._last
         self._last = cpu_seconds
         if not counts:
@@ -41,6 +43,7 @@ class Meter:
 
 
 def stalled(step: str) -> GraderError:
+    """Make the error for a step that took too long."""
     return GraderError(
         f"{step} took more than {STEP_SECONDS:g} s. See that the disks with Python and the temporary folder "
         "respond, run `autograder doctor`, and grade again"
@@ -82,7 +85,7 @@ def time_limit(step: str, pid: int, abort: Callable[[], None]) -> Iterator[None]
 
 
 def reading(pid: int) -> tuple[float, bool]:
-    """Its CPU time and whether it is runnable. A process that cannot be seen counts as asleep."""
+    """Return a process's CPU time and whether it is runnable. One that cannot be seen counts as asleep."""
     if sys.platform == "linux":
         from autograder.runner.sandbox.limits import cpu_seconds, status
 

@@ -1,4 +1,4 @@
-"""Starting children: the interface, and the unconfined kind that works on every system."""
+"""Defines the interface for starting child processes, and the unconfined runner that works everywhere."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ import numpy as np
 from autograder.errors import GraderError
 from autograder.runner import deadline, wire
 
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # What Python and its libraries need on some machines in order to start at all.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _BAD_NAME = (errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ)
@@ -27,28 +28,23 @@ _BAD_NAME = (errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno
 
 @dataclass(frozen=True)
 class Settings:
-    """What every child is given.
+    """The settings that are the same for all the children of one runner."""
 
-    `private` are the paths that it must not be able to read, and `packages` all that a student may import,
-    or None for whatever is installed. It imports `preload` before its time counts. An unconfined child that
-    is `emulate_sandbox` refuses what a confined one cannot do.
-    """
-
-    arrays: str
+    arrays: str  # the array library: "numpy" or "torch"
     memory_mb: int
-    shared: tuple[np.ndarray, ...] = ()
-    private: tuple[str, ...] = ()
-    packages: tuple[str, ...] | None = None
-    preload: tuple[str, ...] = ()
-    emulate_sandbox: bool = False
+    shared: tuple[np.ndarray, ...] = ()  # large arrays that are sent once, and not with each call
+    private: tuple[str, ...] = ()  # paths that a child must not be able to read
+    packages: tuple[str, ...] | None = None  # all that a student may import; None for whatever is installed
+    preload: tuple[str, ...] = ()  # modules that a child imports before its time counts
+    emulate_sandbox: bool = False  # whether an unconfined child refuses what a confined one cannot do
 
     def for_child(self) -> dict[str, Any]:
-        """All but `private`, which names classmates."""
+        """Return the settings to send to a child: all but `private`, which names classmates."""
         return {name: value for name, value in vars(self).items() if name != "private"}
 
 
 class Usage(NamedTuple):
-    """A running child, as the watchdog sees it. `excess` completes "Your function ..."."""
+    """One reading of a child's state. `excess` names a passed limit, and completes "Your function ..."."""
 
     seconds: float
     alive: bool
@@ -57,27 +53,33 @@ class Usage(NamedTuple):
 
 
 class Process(Protocol):
+    """A running child, with the pipes to it and from it."""
+
     requests: IO[bytes]
     replies: IO[bytes]
 
     def clock(self) -> float:
-        """The seconds that it has worked, read exactly, between calls."""
+        """Read exactly how many seconds it has worked. Call this between requests."""
 
     def seconds(self) -> float:
-        """As `usage().seconds`, which costs much more."""
+        """Return `usage().seconds`, at much less cost."""
 
-    def usage(self) -> Usage: ...
+    def usage(self) -> Usage:
+        """Read its time, its state and its use of resources."""
 
     def stage(self, files: Mapping[str, bytes]) -> None:
         """Put files in its scratch folder, by their paths in it."""
 
-    def kill(self) -> None: ...
+    def kill(self) -> None:
+        """Kill it, without waiting or cleaning up."""
 
     def end(self) -> int:
         """Kill it if need be, clean up, and return its exit code."""
 
 
 class Runner(Protocol):
+    """Starts children that all have the same settings. `confinement` is "landlock", "user" or "none"."""
+
     @property
     def settings(self) -> Settings: ...
 
@@ -85,9 +87,10 @@ class Runner(Protocol):
     def confinement(self) -> str: ...
 
     def start(self, libraries: Sequence[str] = ()) -> Process:
-        """A new child that is ready for its first request. It is going to import `libraries`."""
+        """Start a child that is going to import `libraries`, and wait until it is ready for a request."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release what the runner holds."""
 
 
 def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]:
@@ -95,7 +98,8 @@ def launch(module: str, scratch: str, **streams: Any) -> subprocess.Popen[bytes]
     paths = [str(Path(np.__file__).parents[1]), str(Path(__file__).resolve().parents[2])]
     if site.ENABLE_USER_SITE:
         paths.insert(0, site.getusersitepackages())
-    environment = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {
+    environment = {
+        **ONE_THREAD,
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "MPLCONFIGDIR"), scratch),
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **dict.fromkeys(("USER", "USERNAME"), "student"),  # `getpass.getuser` has no other source
@@ -166,20 +170,20 @@ def reap(process: subprocess.Popen[bytes]) -> int:
 
 @dataclass(frozen=True)
 class UnconfinedRunner:
-    """Spawns an ordinary process for each child: limits apply, but nothing is hidden from it."""
+    """A `Runner` whose children are ordinary processes: limits apply, but nothing is hidden from them."""
 
     settings: Settings
     confinement: str = "none"
 
     def start(self, libraries: Sequence[str] = ()) -> Process:
-        return _Spawned(self.settings)
+        return _UnconfinedProcess(self.settings)
 
     def close(self) -> None:
         pass
 
 
-class _Spawned:
-    """But on Linux, which has a clock for another process, wall time stands in for CPU time."""
+class _UnconfinedProcess:
+    """A `Process` in a new interpreter. Outside Linux, wall time stands in for its CPU time."""
 
     def __init__(self, settings: Settings) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="autograder-", ignore_cleanup_errors=True)
@@ -204,7 +208,8 @@ class _Spawned:
         alive = runnable = False
         with suppress(OSError):  # it has ended, and keeps its last reading
             self._cpu_seconds = cpu_seconds(self._process.pid)
-            alive, runnable, _ = status(self._process.pid)
+            state = status(self._process.pid)
+            alive, runnable = state.alive, state.runnable
         return Usage(self._cpu_seconds, alive=alive, runnable=runnable)
 
     def stage(self, files: Mapping[str, bytes]) -> None:

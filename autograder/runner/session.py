@@ -1,4 +1,4 @@
-"""The grader's side of the conversation with one submission's child."""
+"""Sends requests to a submission's child process, and validates its replies."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ import numpy as np
 
 from autograder.errors import GraderError
 from autograder.intake.workspace import Workspace
-from autograder.runner import deadline, wire
+from autograder.runner import wire
 from autograder.runner.child.calling import OUT_OF_MEMORY, Outcome
 from autograder.runner.processes import Process, Runner
 from autograder.runner.values import map_leaves
-from autograder.runner.watchdog import Limits, Stopped, Watchdog
+from autograder.runner.watchdog import Limits, Stopped, Watchdog, step_limits
 
 MAX_CALLBACKS = 5000
 WINDOWS_ERRORS = 0xC0000000  # from here up, an exit code is the status of a crash
@@ -23,10 +23,10 @@ __all__ = ["Function", "Limits", "Session", "Stopped"]
 
 
 class Function(Protocol):
-    """A student's function, wherever it runs."""
+    """The interface to a student's function, in a child (`Session`) or in this process (`LocalFunction`)."""
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
-        """Call it once with each tuple of arguments."""
+        """Call it once with each tuple of arguments. For the modes, see `ObservedFunction.call`."""
 
     def perform(
         self,
@@ -36,23 +36,28 @@ class Function(Protocol):
         mode: str = "",
         forbidden: Sequence[str] = (),
     ) -> Outcome:
-        """Carry out an operation on the code around it: see runner/child/host.py."""
+        """Carry out one operation on the student's objects: see `Host.perform`."""
 
-    def inspect(self) -> Outcome: ...
+    def inspect(self) -> Outcome:
+        """Report the globals that it reads, and any result that it drops, without calling it."""
 
-    def clock(self) -> float: ...
+    def clock(self) -> float:
+        """Read the clock by which its calls are timed, in seconds."""
 
 
 class Session:
-    """One child at a time: runs statements in it, picks a function, and calls that."""
+    """Runs statements in a child, picks a function that they define, and then serves as that `Function`.
+
+    It has one child at a time. A request raises `Stopped` if the child passes a limit or ends.
+    """
 
     def __init__(self, runner: Runner, limits: Limits) -> None:
         self._runner, self._limits = runner, limits
         self._process: Process | None = None
         self._stopped: Stopped | GraderError | None = None
-        self._exhausted = False
+        self._is_out_of_memory = False
         self._callbacks: list[Callable[..., Any]] = []
-        self.seconds = 0.0  # what the last statement took
+        self.seconds = 0.0  # how long the last statement took
 
     def __enter__(self) -> Session:
         return self
@@ -63,14 +68,14 @@ class Session:
     @property
     def usable(self) -> bool:
         """Whether there is a child, and it has neither passed a limit nor filled its memory."""
-        return self._process is not None and not self._exhausted and not self._watchdog.verdict
+        return self._process is not None and not self._is_out_of_memory and not self._watchdog.violation
 
     def start(self, workspace: Workspace | None = None) -> None:
         """Replace the child by a new one. Only with a workspace can it import from its scratch folder."""
         self.close()
         self._process = self._runner.start(workspace.libraries if workspace else ())
         self._watchdog = Watchdog(self._process, self._limits)
-        self._stopped, self._exhausted = None, False
+        self._stopped, self._is_out_of_memory = None, False
         if workspace:
             self._process.stage(workspace.spellings | workspace.own | workspace.ours)
             modules = [name for name in workspace.own if name.endswith((".py", ".ipynb"))]
@@ -80,9 +85,7 @@ class Session:
                 "libraries": workspace.libraries,
                 "owners": workspace.owners,
             }
-            self._watchdog.reset(
-                Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)
-            )
+            self._watchdog.reset(step_limits())
             try:
                 self._ask(("enter", entry))
             except Stopped as stopped:
@@ -92,7 +95,7 @@ class Session:
         self, place: str, line: int, source: str, *, stub: str = "", limits: Limits | None = None
     ) -> Outcome:
         """Run one statement. `stub` names the graded function that it only holds a place for."""
-        self._running()
+        self._require_process()
         self._watchdog.reset(limits or self._limits)
         # As an array, since text has a lower limit on the wire.
         request = ("run", place, line, np.frombuffer(source.encode(), np.uint8), stub)
@@ -101,12 +104,12 @@ class Session:
         return outcome
 
     def excess(self) -> str:
-        """What the child has too much of just now, if anything. It completes "Your function ..."."""
-        return self._running().usage().excess
+        """Name a resource limit that the child is past, or return "". It completes "Your function ..."."""
+        return self._require_process().usage().excess
 
     def pick(self, name: str) -> Outcome:
         """Take what `name` holds as the function to call from now on, with a new allowance of time."""
-        self._running()
+        self._require_process()
         self._watchdog.reset(self._limits)
         self._callbacks = []
         return self._ask(("pick", name))[0]
@@ -120,7 +123,7 @@ class Session:
         return self.pick(name)
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
-        return self._ask(("call", [tuple(map(self._sent, args)) for args in calls], mode), len(calls))
+        return self._ask(("call", [tuple(map(self._to_wire, args)) for args in calls], mode), len(calls))
 
     def perform(
         self,
@@ -130,7 +133,7 @@ class Session:
         mode: str = "",
         forbidden: Sequence[str] = (),
     ) -> Outcome:
-        args, named = map_leaves(self._sent, (args, named))
+        args, named = map_leaves(self._to_wire, (args, named))
         return self._ask(("perform", action, args, named, mode, list(forbidden)))[0]
 
     def inspect(self) -> Outcome:
@@ -138,40 +141,42 @@ class Session:
 
     def search(self, verb: str, *args: Any) -> Any:
         """Call a method of runner/search/search.py on the function that was picked."""
-        return self._ask(("search", verb, *map(self._sent, args)))[0].value
+        return self._ask(("search", verb, *map(self._to_wire, args)))[0].value
 
     def allow(self, limits: Limits) -> None:
         """Give the child a new allowance of time."""
         self._watchdog.reset(limits)
 
     def clock(self) -> float:
-        return self._running().clock()
+        return self._require_process().clock()
 
     def close(self) -> int:
+        """End the child, if there is one, and return its exit code."""
         process, self._process = self._process, None
         if process is None:
             return 0
         self._watchdog.stop()
         return process.end()
 
-    def _sent(self, item: Any) -> Any:
-        """A function stays here. It can be called until the next pick, since a model may keep it."""
+    def _to_wire(self, item: Any) -> Any:
+        """Replace a function by a Callback. It is valid until the next pick, since a model may keep it."""
         if not callable(item):
             return item
         self._callbacks.append(item)
         return wire.Callback(len(self._callbacks) - 1)
 
-    def _running(self) -> Process:
+    def _require_process(self) -> Process:
         if self._process is None:
             raise self._stopped or GraderError("no function is loaded")
         return self._process
 
     def _ask(self, request: tuple[Any, ...], count: int = 1) -> list[Outcome]:
-        process = self._running()
+        """Send a request, and return its `count` outcomes. If the child is lost, close it and raise why."""
+        process = self._require_process()
         with self._watchdog.waiting():
             try:
-                outcomes = self._converse(process, request, count)
-                self._exhausted |= any(outcome.error == "MemoryError" for outcome in outcomes)
+                outcomes = self._exchange(process, request, count)
+                self._is_out_of_memory |= any(outcome.error == "MemoryError" for outcome in outcomes)
                 return outcomes
             except Stopped as stopped:
                 self._stopped = stopped
@@ -179,11 +184,12 @@ class Session:
                 self._watchdog.await_end()
         self.seconds = self._watchdog.used()
         code = self.close()
-        self._stopped = self._stopped or self._watchdog.verdict or _ended(code)
+        self._stopped = self._stopped or self._watchdog.violation or _explain_exit(code)
         raise self._stopped
 
-    def _converse(self, process: Process, request: tuple[Any, ...], count: int) -> list[Outcome]:
-        passed = 0  # stand-ins keep what they are given
+    def _exchange(self, process: Process, request: tuple[Any, ...], count: int) -> list[Outcome]:
+        """Send a request, and answer the child's callbacks until it replies with its outcomes."""
+        passed = 0  # bytes. They are limited, since a callback may keep what it is given
         for _ in range(MAX_CALLBACKS):
             wire.write(process.requests, request, self._runner.settings.shared)
             try:
@@ -197,9 +203,9 @@ class Session:
                     passed += size
                     if passed > wire.MAX_ARRAY_BYTES:
                         raise Stopped("resource-limit", "passed on far more data than it was given")
-                    request = _answer(self._callbacks[number], args, named)
-                case ("done", *outcomes) if len(outcomes) == count and all(map(_well_formed, outcomes)):
-                    return [Outcome(*fields) for fields in outcomes]
+                    request = _run_callback(self._callbacks[number], args, named)
+                case ("done", *messages) if len(messages) == count and all(map(_is_well_formed, messages)):
+                    return [Outcome(**message) for message in messages]
                 case _:
                     raise Stopped("crash", "wrote to the grader's own connection")
         raise Stopped(
@@ -207,45 +213,50 @@ class Session:
         )
 
 
-def _answer(callback: Callable[..., Any], args: tuple[Any, ...], named: dict[Any, Any]) -> tuple[Any, str]:
-    """A stand-in's answer, or its complaint (a TypeError) about how it was called."""
+def _run_callback(
+    callback: Callable[..., Any], args: tuple[Any, ...], named: dict[Any, Any]
+) -> tuple[Any, str]:
+    """Return a callback's value and "", or None and the text of its TypeError for a wrong call."""
     try:
         return callback(*args, **named), ""
     except TypeError as error:
         return None, str(error).replace(callback.__qualname__, callback.__name__)[:500]
 
 
-def _well_formed(fields: Any) -> bool:
-    match fields:
-        case [_]:
+def _is_text(item: Any) -> bool:
+    return type(item) is str
+
+
+def _is_count(item: Any) -> bool:
+    return type(item) is int and 0 <= item < 2**62
+
+
+def _is_well_formed(message: Any) -> bool:
+    """Whether what a child sent as an `Outcome` has only that record's fields, each of its type."""
+    return type(message) is dict and all(_is_valid_field(name, item) for name, item in message.items())
+
+
+def _is_valid_field(name: Any, item: Any) -> bool:
+    match name, item:
+        case ("value", _) | ("after", dict()) | ("autograd", bool()):
             return True
-        case [
-            _,
-            str(),
-            str(),
-            list(frames),
-            list(changed),
-            bool(),
-            dict(lines),
-            int(library),
-            dict(outside),
-            str(),
-            dict(kept),
-            dict(),
-            dict(forbidden),
-            list(bases),
-            str(),
-        ]:
-            texts = [*frames, *changed, *lines, *outside, *outside.values(), *forbidden, *forbidden.values()]
-            texts += bases
-            counts = [*lines.values(), library, *kept.values()]
-            return all(type(text) is str for text in texts) and all(
-                type(n) is int and 0 <= n < 2**62 for n in counts
-            )
+        case "error" | "detail" | "near_name" | "busiest", _:
+            return _is_text(item)
+        case "library_lines", _:
+            return _is_count(item)
+        case "error_bases" | "frames" | "changed", list():
+            return all(map(_is_text, item))
+        case "outside" | "forbidden", dict():
+            return all(map(_is_text, [*item, *item.values()]))
+        case "lines", dict():
+            return all(map(_is_text, item)) and all(map(_is_count, item.values()))
+        case "kept", dict():
+            return all(map(_is_count, item.values()))
     return False
 
 
-def _ended(code: int) -> Stopped:
+def _explain_exit(code: int) -> Stopped:
+    """Turn the exit code of a child that ended by itself into the reason that the student is given."""
     if code == OUT_OF_MEMORY:
         return Stopped("memory-limit", "used up all the memory that it is allowed")
     if code == -9:  # a confined child can send no signal, so this was none of its doing

@@ -1,21 +1,19 @@
-"""The boundary between a student's objects and plain data, for each array library."""
+"""Copies and converts the values that pass between the grader and a student's function."""
 
 from __future__ import annotations
 
 import copy
 import math
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograder.runner import codecs, wire
-from autograder.runner.codecs.arrays import from_tensor
+from autograder.runner.codecs.arrays import from_tensor, is_plain
 
-# The limits of one snapshot. Its arrays share wire.MAX_ARRAY_BYTES.
+# The limits of one `plain_copy`. Its arrays share wire.MAX_ARRAY_BYTES.
 MAX_ITEMS = 1_000_000
 MAX_CHARACTERS = 8_000_000
 MAX_DEPTH = 64
@@ -24,37 +22,34 @@ _KEPT_LEVELS = 3  # so many outer levels of a value keep their form when a part 
 _UNCHANGING = frozenset([type(None), bool, float, wire.Opaque, wire.Reference, wire.Callback])
 _CONTAINERS = tuple, list, dict, set, frozenset
 _USUAL_LEAVES = frozenset([*_UNCHANGING, int, str, np.ndarray])
-_LEAST, _SHORT = -codecs.SHORT, codecs.SHORT
 
-# The public functions can be imported by name before they are watched. This private one is behind both.
-_ENGINE = "_engine_run_backward"
-_AUTOGRAD_ENTRIES = "backward", "grad", _ENGINE
+_CopyPart = Callable[[Any, int], Any]  # takes an item and its depth
 
 
 def plain_copy(value: object, keep: Callable[[Any], Any] | None = None) -> Any:
-    """A snapshot of `value` that has none of its behaviour: what the other end of the wire would get.
+    """Copy `value` as plain data, with none of its behaviour: what the other end of the wire would get.
 
     Whatever is not plain data becomes `keep(item)`, or without `keep` an Opaque. An array or a frame that
     holds such a thing is not plain data itself. What is past a limit becomes `Opaque("very large ...")`.
     """
-    return _Snapshot(keep).take(value, 0)
+    return _Copier(keep).copy_or_replace(value, 0)
 
 
 class _NotPlain(Exception):
-    """The text says what kind of value was met."""
+    """Raised for a value that is not plain data. The text names its kind."""
 
 
-class _Snapshot:
-    """Copies one value, and keeps what is left of its allowances. Past one, it raises OverflowError."""
+class _Copier:
+    """Copies one value, and counts its size against the limits. Past one, it raises OverflowError."""
 
     def __init__(self, keep: Callable[[Any], Any] | None) -> None:
         self._keep = keep
         self._items, self._characters, self._bytes = MAX_ITEMS, MAX_CHARACTERS, wire.MAX_ARRAY_BYTES
 
-    def take(self, item: Any, depth: int) -> Any:
-        """Copy an item, or give what stands for it."""
+    def copy_or_replace(self, item: Any, depth: int) -> Any:
+        """Copy an item, or return a placeholder if it is not plain data or is too large."""
         try:
-            return self._copy(item, depth, self.take)
+            return self._copy(item, depth, self.copy_or_replace)
         except _NotPlain as error:
             return self._keep(item) if self._keep else wire.Opaque(str(error)[:100])
         except OverflowError:
@@ -63,23 +58,23 @@ class _Snapshot:
             kind = f"array of shape {item.shape}" if isinstance(item, np.ndarray) else type(item).__name__
             return wire.Opaque(f"very large {kind}"[:100])
 
-    def _take_plain(self, item: Any, depth: int) -> Any:
-        """Copy a part of an array or a frame, where nothing can stand for it."""
-        return self._copy(item, depth, self._take_plain)
+    def _copy_plain(self, item: Any, depth: int) -> Any:
+        """Copy a part of an array or a frame, where no placeholder can go."""
+        return self._copy(item, depth, self._copy_plain)
 
-    def _copy(self, item: Any, depth: int, take: Callable[[Any, int], Any]) -> Any:
+    def _copy(self, item: Any, depth: int, copy_part: _CopyPart) -> Any:
         kind: type = type(item)
-        if kind in _UNCHANGING or (kind is int and _LEAST < item < _SHORT):
+        if kind in _UNCHANGING or (kind is int and abs(item) < codecs.SHORT):
             return item
         if kind is tuple or kind is list:
-            parts = self._parts(item, depth, take)
+            parts = self._copy_parts(item, depth, copy_part)
             return parts if kind is list else tuple(parts)
         if kind is str:
             self._characters = _spend(self._characters, len(item))
             return item
-        if kind is np.ndarray and wire.is_plain(item.dtype):
+        if kind is np.ndarray and is_plain(item.dtype):
             if not item.ndim:
-                return self._copy(item[()], depth, take)
+                return self._copy(item[()], depth, copy_part)
             self._items = _spend(self._items, 2 + item.ndim)
             self._bytes = _spend(self._bytes, item.nbytes)
             if not item.size:
@@ -89,23 +84,26 @@ class _Snapshot:
         if codec is None or (self._keep and codecs.has_own_methods(kind)):
             raise _NotPlain(codecs.kind_of(item))
         if isinstance(codec, codecs.Codec):
-            return self._rebuild(codec, item, depth, take)
-        return self._copy(codec(item), depth, take)
+            return self._rebuild(codec, item, depth, copy_part)
+        return self._copy(codec(item), depth, copy_part)
 
-    def _parts(self, parts: Any, depth: int, take: Callable[[Any, int], Any]) -> list[Any]:
+    def _copy_parts(self, parts: Any, depth: int, copy_part: _CopyPart) -> list[Any]:
         if depth >= MAX_DEPTH:
             raise OverflowError
         self._items = _spend(self._items, 2 + len(parts))
         copies = []
-        for part in parts:
+        for part in parts:  # scalars skip two calls each, since this counts toward the student's time
             kind = type(part)
-            is_scalar = kind in _UNCHANGING or (kind is int and _LEAST < part < _SHORT)
-            copies.append(part if is_scalar else take(part, depth + 1))
+            is_scalar = kind in _UNCHANGING or (kind is int and abs(part) < codecs.SHORT)
+            copies.append(part if is_scalar else copy_part(part, depth + 1))
         return copies
 
-    def _rebuild(self, codec: codecs.Codec, item: Any, depth: int, take: Callable[[Any, int], Any]) -> Any:
+    def _rebuild(self, codec: codecs.Codec, item: Any, depth: int, copy_part: _CopyPart) -> Any:
+        """Copy an item by splitting it with its codec, copying the parts, and joining those."""
         try:
-            parts = self._parts(codec.split(item), depth, take if codec.is_container else self._take_plain)
+            parts = self._copy_parts(
+                codec.split(item), depth, copy_part if codec.is_container else self._copy_plain
+            )
         except _NotPlain as error:
             innermost = str(error).rpartition(" holding ")[2]
             raise _NotPlain(f"{codecs.kind_of(item)} holding {innermost}") from None
@@ -150,18 +148,21 @@ def all_leaves(value: Any) -> list[Any]:
 
 
 def copy_arguments(args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Arguments that a function may change without harm."""
-    return map_leaves(_copy_of, args)
+    """Copy a call's arguments, so that the function cannot change the originals."""
+    return map_leaves(copy_leaf, args)
 
 
-def _copy_of(leaf: Any) -> Any:
+def copy_leaf(leaf: Any) -> Any:
+    """Copy one item that is not a container. Functions are not copied."""
     if type(leaf) is np.ndarray and not leaf.dtype.hasobject:
         return leaf.copy("K")
-    return leaf if type(leaf) in (int, float, str) or callable(leaf) else copy.deepcopy(leaf)
+    if type(leaf) in (int, float, str) or callable(leaf):
+        return leaf
+    return copy.deepcopy(leaf)
 
 
 def with_scalars(stand_in: Callable[..., Any]) -> Callable[..., Any]:
-    """Answer with NumPy's floats, as the function that it stands in for would: they have `.item()`."""
+    """Wrap a stand-in so that it returns NumPy's floats, which have `.item()`, as the real function would."""
 
     def scalar(leaf: Any) -> Any:
         return np.float64(leaf) if isinstance(leaf, float) else leaf
@@ -170,72 +171,41 @@ def with_scalars(stand_in: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def adapt(function: Callable[..., Any], arrays: str) -> Callable[..., Any]:
-    """Make a function written for the library `arrays` take and return NumPy's arrays."""
+    """Wrap a function written for the library `arrays`, so that it takes and returns NumPy's arrays."""
     if arrays == "numpy":
         return function
     import torch
 
-    def tensor(leaf: Any) -> Any:
+    def to_tensor(leaf: Any) -> Any:
         if callable(leaf):
-            return lambda *args, **named: tensors(answer(leaf(*ndarrays(args), **ndarrays(named))))
+            return lambda *args, **named: to_tensors(
+                floats_as_arrays(leaf(*to_arrays(args), **to_arrays(named)))
+            )
         is_numeric = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "biufc"
         return torch.from_numpy(leaf) if is_numeric else leaf
 
-    def answer(item: Any) -> Any:
-        """The loss in a (loss, dW) comes as a tensor too, since right code calls its `.item()`."""
+    def floats_as_arrays(item: Any) -> Any:
+        """Make the loss in a (loss, dW) become a tensor too, since right code calls its `.item()`."""
         if not isinstance(item, tuple):
             return item
         return tuple(np.array(part) if isinstance(part, float) else part for part in item)
 
-    def ndarray(leaf: Any) -> Any:
+    def to_array(leaf: Any) -> Any:
         if isinstance(leaf, torch.Tensor):
             return from_tensor(leaf) if leaf.ndim else leaf.item()
         return leaf
 
-    tensors, ndarrays = partial(map_leaves, tensor), partial(map_leaves, ndarray)
+    to_tensors, to_arrays = partial(map_leaves, to_tensor), partial(map_leaves, to_array)
 
     def adapted(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = tensors((args, kwargs))
+        args, kwargs = to_tensors((args, kwargs))
         floats = [arg.dtype for arg in args if isinstance(arg, torch.Tensor) and arg.is_floating_point()]
         before = torch.get_default_dtype()
         # Right code multiplies its inputs by a plain torch.zeros(N, C), so the dtypes must agree.
         torch.set_default_dtype(floats[0] if floats else before)
         try:
-            return ndarrays(function(*args, **kwargs))
+            return to_arrays(function(*args, **kwargs))
         finally:
             torch.set_default_dtype(before)
 
     return adapted
-
-
-def autograd_fault(arrays: str) -> str:
-    """Why this PyTorch cannot be graded with, or "" if it can. Call it once PyTorch is loaded."""
-    if arrays != "torch" or hasattr(sys.modules["torch.autograd"], _ENGINE):
-        return ""
-    return (
-        f"PyTorch {sys.modules['torch'].__version__} has no torch.autograd.{_ENGINE}, so gradients from "
-        "autograd could go unnoticed. Install a version that has it: pip install torch==2.13.0"
-    )
-
-
-@contextmanager
-def watch_autograd() -> Iterator[list[bool]]:
-    """Yields a list that gains an entry whenever PyTorch differentiates something."""
-    uses: list[bool] = []
-    autograd = sys.modules.get("torch.autograd")
-    originals = {name: getattr(autograd, name) for name in _AUTOGRAD_ENTRIES if hasattr(autograd, name)}
-
-    def watched(original: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            uses.append(True)
-            return original(*args, **kwargs)
-
-        return call
-
-    for name, original in originals.items():
-        setattr(autograd, name, watched(original))
-    try:
-        yield uses
-    finally:
-        for name, original in originals.items():
-            setattr(autograd, name, original)

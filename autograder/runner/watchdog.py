@@ -1,4 +1,4 @@
-"""The limits on a function, and the thread that enforces them."""
+"""Defines the limits on a student's function, and the thread that enforces them."""
 
 from __future__ import annotations
 
@@ -15,15 +15,20 @@ from autograder.runner.processes import Process
 
 @dataclass(frozen=True)
 class Limits:
-    """For all the calls of one function. Time spent waiting for a busy processor is not counted."""
+    """The time and memory for all the calls of one function. Waiting for a busy processor is not counted."""
 
     cpu_seconds: float = 5
     wall_seconds: float = 15
     memory_mb: int = 1024
 
 
+def step_limits() -> Limits:
+    """Return the limits for the grader's own code in a child."""
+    return Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)
+
+
 class Stopped(Exception):
-    """The function's process is gone. The text completes "Your function ..."."""
+    """Raised when a function's process has ended or been killed. The text completes "Your function ..."."""
 
     def __init__(self, mistake: str, text: str) -> None:
         super().__init__(text)
@@ -31,10 +36,13 @@ class Stopped(Exception):
 
 
 class Watchdog:
-    """Kills a child that is over its limits, which also ends the grader's wait for it."""
+    """Kills a child that is over its limits, and keeps the reason in `violation`.
+
+    That also ends the grader's wait for the child's reply.
+    """
 
     def __init__(self, process: Process, limits: Limits) -> None:
-        self.verdict: Stopped | GraderError | None = None
+        self.violation: Stopped | GraderError | None = None
         self._process, self._limits = process, limits
         self._meter = deadline.Meter()
         self._start, self._waiting = 0.0, False
@@ -44,18 +52,18 @@ class Watchdog:
         self._thread.start()
 
     def reset(self, limits: Limits) -> None:
-        """Give the child a new allowance."""
+        """Count the child's time from zero again, against these limits."""
         with self._lock:
             self._limits, self._start = limits, self._process.seconds()
             self._meter.reset(self._start)
 
     def used(self) -> float:
-        """The seconds that it has worked or slept since the last reset."""
+        """Return the seconds that the child has worked or slept since the last reset."""
         return self._process.seconds() - self._start + self._meter.asleep
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
-        """Time counts only while the grader waits for the child."""
+        """Mark a block in which the grader waits for the child. Time counts only there."""
         self._waiting = True
         try:
             yield
@@ -70,18 +78,19 @@ class Watchdog:
                 time.sleep(0.002)
 
     def stop(self) -> None:
+        """Stop watching, and leave the child as it is."""
         self._done.set()
         self._thread.join()
 
     def _watch(self) -> None:
         with suppress(OSError):  # a child that cannot be watched must not run on
-            while not self.verdict and not self._done.wait(deadline.TICK_SECONDS):
+            while not self.violation and not self._done.wait(deadline.TICK_SECONDS):
                 with self._lock:
-                    self.verdict = self._look()
+                    self.violation = self._check_limits()
         if not self._done.is_set():
             self._process.kill()
 
-    def _look(self) -> Stopped | GraderError | None:
+    def _check_limits(self) -> Stopped | GraderError | None:
         limits, meter = self._limits, self._meter
         cpu, _, runnable, excess = self._process.usage()
         meter.add(cpu, runnable, counts=self._waiting)

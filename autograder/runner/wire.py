@@ -1,8 +1,8 @@
-"""The format on the pipes: a JSON tree, then the bytes of its arrays.
+"""Serializes the messages between the grader and a child: a JSON tree, then the bytes of its arrays.
 
-A node of the tree is a JSON scalar, or a list of a codec's name and a value's parts. The grader decodes
-what a student's process wrote, so only plain data can be expressed, and sizes are capped before anything
-is allocated. The caps leave room for any one snapshot that `values.plain_copy` takes.
+A node of the tree is a JSON scalar, or a list of a codec's name and a value's parts. The grader decodes what
+a student's process wrote, so only plain data can be expressed, and sizes are capped before anything is
+allocated. The caps leave room for any one result of `values.plain_copy`.
 """
 
 from __future__ import annotations
@@ -21,9 +21,7 @@ from typing import IO, Any
 import numpy as np
 
 from autograder.runner import codecs
-from autograder.runner.codecs.arrays import code_of, dtype_of, entries_of, is_plain
-
-__all__ = ["Callback", "Opaque", "Reference", "WireError", "dumps", "is_plain", "read", "read_sized", "write"]
+from autograder.runner.codecs.arrays import code_of, dtype_of, entries_of
 
 MAX_TREE_BYTES = 32 << 20
 MAX_ARRAY_BYTES = 32 << 20
@@ -33,7 +31,6 @@ MAX_HASHING_SECONDS = 2.0  # of CPU time, for one message. The largest honest on
 
 _SCALARS = frozenset([type(None), bool, float, str])
 _PARSED = _SCALARS | {int}
-_LEAST, _SHORT = -codecs.SHORT, codecs.SHORT
 _SIZES = struct.Struct("<II")
 # Escaping would merge two lone surrogates into one character.
 _encode = json.JSONEncoder(check_circular=False, ensure_ascii=False, separators=(",", ":")).encode
@@ -41,7 +38,7 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class WireError(Exception):
-    """Bytes that are not a message, or a value that is too large for one."""
+    """Raised for bytes that are not a message, and for a value that is too large for one."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,8 @@ class Callback:
 
 
 def dumps(value: object, shared: Sequence[np.ndarray] = ()) -> bytes:
-    """The message that `write` would send."""
-    return b"".join(_pieces(value, shared))
+    """Return the bytes that `write` would send."""
+    return b"".join(_serialize(value, shared))
 
 
 def write(stream: IO[bytes], value: object, shared: Sequence[np.ndarray] = ()) -> None:
@@ -76,7 +73,7 @@ def write(stream: IO[bytes], value: object, shared: Sequence[np.ndarray] = ()) -
 
     Raises TypeError for what cannot cross and WireError for what is too large, with nothing written.
     """
-    for piece in _pieces(value, shared):
+    for piece in _serialize(value, shared):
         stream.write(piece)
     stream.flush()
 
@@ -92,32 +89,33 @@ def read_sized(
     stream: IO[bytes], shared: Sequence[np.ndarray] = (), callback: Callable[[int], object] | None = None
 ) -> tuple[Any, int]:
     """Like `read`, but gives the value and how many bytes it took."""
-    tree_size, array_size = _SIZES.unpack(_exactly(stream, _SIZES.size))
+    tree_size, array_size = _SIZES.unpack(_read_exactly(stream, _SIZES.size))
     _check_sizes(tree_size, array_size)
-    text = _exactly(stream, tree_size)
+    text = _read_exactly(stream, tree_size)
     _check_items(text)
-    reader = _Reader(stream, array_size, shared, callback)
+    decoder = _Decoder(stream, array_size, shared, callback)
     try:
         tree = _decode(text.decode("utf-8", "surrogatepass"))[0]
-        value = tree if type(tree) in _PARSED else reader.value(tree, 0)
+        value = tree if type(tree) in _PARSED else decoder.value(tree, 0)
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise WireError(type(error).__name__) from error
-    if reader.array_bytes:
+    if decoder.array_bytes:
         raise WireError("the arrays are smaller than announced")
     return value, tree_size + array_size
 
 
-def _pieces(value: object, shared: Sequence[np.ndarray]) -> list[Any]:
+def _serialize(value: object, shared: Sequence[np.ndarray]) -> list[Any]:
+    """Return a message in pieces: its sizes and tree, and then each array."""
     arrays: list[np.ndarray] = []
-    text = _encode(_tree(value, 0, shared, arrays)).encode("utf-8", "surrogatepass")
-    size = sum([array.nbytes for array in arrays]) if arrays else 0
+    text = _encode(_to_node(value, 0, shared, arrays)).encode("utf-8", "surrogatepass")
+    size = sum(array.nbytes for array in arrays)
     _check_sizes(len(text), size)
     _check_items(text)
     return [_SIZES.pack(len(text), size) + text, *arrays]
 
 
-def _tree(item: Any, depth: int, shared: Sequence[np.ndarray], arrays: list[np.ndarray]) -> object:
-    """The node for a value. Its arrays are added to `arrays`."""
+def _to_node(item: Any, depth: int, shared: Sequence[np.ndarray], arrays: list[np.ndarray]) -> object:
+    """Return the JSON node for a value, and append its arrays to `arrays`."""
     kind = type(item)
     parts: Any
     if kind is tuple:
@@ -131,12 +129,12 @@ def _tree(item: Any, depth: int, shared: Sequence[np.ndarray], arrays: list[np.n
         flat = item.ravel()
         arrays.append(flat.view(np.int64) if code[1] in "Mm" else flat)  # times have no buffer
         return ["array", code, *item.shape]
-    elif kind in _SCALARS or (kind is int and _LEAST < item < _SHORT):
+    elif kind in _SCALARS or (kind is int and abs(item) < codecs.SHORT):
         return item
     elif isinstance(codec := codecs.find(item), codecs.Codec):
-        name, parts = codec.name, _parts(codec, item)
+        name, parts = codec.name, _split(codec, item)
     elif codec:
-        return _tree(codec(item), depth, shared, arrays)
+        return _to_node(codec(item), depth, shared, arrays)
     elif kind is Callback or kind is Reference or kind is Opaque:
         name, parts = kind.__name__.lower(), vars(item).values()
     elif isinstance(item, np.random.Generator):
@@ -146,15 +144,15 @@ def _tree(item: Any, depth: int, shared: Sequence[np.ndarray], arrays: list[np.n
     if depth > MAX_DEPTH:
         raise WireError("nested too deeply")
     node: list[object] = [name]
-    for part in parts:
-        if type(part) in _SCALARS or (type(part) is int and _LEAST < part < _SHORT):
+    for part in parts:  # scalars skip a call each, since this counts toward the student's time
+        if type(part) in _SCALARS or (type(part) is int and abs(part) < codecs.SHORT):
             node.append(part)
         else:
-            node.append(_tree(part, depth + 1, shared, arrays))
+            node.append(_to_node(part, depth + 1, shared, arrays))
     return node
 
 
-def _parts(codec: codecs.Codec, item: Any) -> Any:
+def _split(codec: codecs.Codec, item: Any) -> Any:
     try:
         parts = codec.split(item)
         if len(parts) > MAX_ITEMS:
@@ -172,8 +170,8 @@ class _TooSlow(Exception):
     """The keys of a dict or a set take too long to insert."""
 
 
-class _Reader:
-    """Makes the values of one message's nodes, and keeps what is left of its allowances."""
+class _Decoder:
+    """Turns the nodes of one message into values, and counts their size against the limits."""
 
     def __init__(
         self,
@@ -186,6 +184,7 @@ class _Reader:
         self.array_bytes, self._items, self._seconds = array_bytes, MAX_ITEMS, MAX_HASHING_SECONDS
 
     def value(self, node: Any, depth: int) -> Any:
+        """Decode a node that is not a JSON scalar."""
         if type(node) is not list:
             raise WireError("an unknown kind of value")
         name = node[0]
@@ -193,16 +192,14 @@ class _Reader:
             return self._array(node[1], node[2:])
         if depth > MAX_DEPTH:
             raise WireError("nested too deeply")
-        parts = []
-        for part in node[1:]:
-            parts.append(part if type(part) in _PARSED else self.value(part, depth + 1))
+        parts = [part if type(part) in _PARSED else self.value(part, depth + 1) for part in node[1:]]
         if name == "tuple":
             return tuple(parts)
         if name == "list":
             return parts
         if name in codecs.BY_NAME:
             return self._join(codecs.BY_NAME[name], parts)
-        return self._stand_in(name, parts)
+        return self._placeholder(name, parts)
 
     def _array(self, code: str, shape: list[Any]) -> np.ndarray:
         dtype = dtype_of(code)
@@ -218,11 +215,13 @@ class _Reader:
         return array
 
     def _join(self, codec: codecs.Codec, parts: list[Any]) -> Any:
+        """Build a value from its parts. It is an Opaque if its library is missing or its keys are slow."""
         package = codec.name.rpartition(".")[0]
         if package and not _is_installed(package):
             return Opaque(codec.name)
         try:
-            self._items -= codec.cost(parts) if codec.cost else 0
+            if codec.cost:
+                self._items -= codec.cost(parts)
             if self._items < 0:
                 raise WireError("too large")
             keys = parts[codec.keys] if codec.keys else ()
@@ -237,27 +236,28 @@ class _Reader:
             raise WireError(f"a {codec.name} that is not one") from error
 
     def _timed(self, parts: list[Any]) -> Iterator[Any]:
-        """Hand out parts while there is time. Keys that were chosen to collide take quadratic time.
+        """Yield the parts until the time for hashing is up. Keys chosen to collide take quadratic time.
 
         Counting equal hashes would not do, since different ones can be made to probe the same slots.
         """
-        start, next_look = time.thread_time(), 0.0
+        start, next_check = time.thread_time(), 0.0
         try:
             for part in parts:
-                if time.monotonic() > next_look:  # the cheaper clock
+                if time.monotonic() > next_check:  # the cheaper clock
                     if time.thread_time() - start > self._seconds:
                         raise _TooSlow
-                    next_look = time.monotonic() + 0.01
+                    next_check = time.monotonic() + 0.01
                 yield part
         finally:
             self._seconds -= time.thread_time() - start
 
-    def _stand_in(self, name: str, parts: list[Any]) -> Any:
+    def _placeholder(self, name: str, parts: list[Any]) -> Any:
+        """Decode a node that has no codec: it stands for something that is held elsewhere."""
         node: list[Any] = [name, *parts]
         match node:
             case "opaque", str(kind):
                 return Opaque(kind[:100])
-            case "reference", int(number), str(kind) if abs(number) < _SHORT:
+            case "reference", int(number), str(kind) if abs(number) < codecs.SHORT:
                 return Reference(number, kind[:100])
             case "shared", int(number):
                 return self._shared[number]
@@ -281,12 +281,12 @@ def _check_sizes(tree: int, arrays: int) -> None:
 
 
 def _check_items(text: bytes) -> None:
-    """Bound the number of objects that parsing would make: each follows one of these marks."""
+    """Refuse a text that would parse into too many objects. Each follows one of these characters."""
     if len(text) > MAX_ITEMS and sum(map(text.count, b",[{:")) > MAX_ITEMS:
         raise WireError("too large")
 
 
-def _exactly(stream: IO[bytes], size: int) -> bytes:
+def _read_exactly(stream: IO[bytes], size: int) -> bytes:
     data = stream.read(size)
     if len(data) != size:
         raise EOFError

@@ -294,10 +294,19 @@ def test_the_use_of_a_stand_in_is_capped(usual, body, words):
     "reply",
     [
         ("done",),
-        ("done", [1], [2]),
-        ("done", [1, 2]),
-        ("done", [None, "", "", [1], [], False, {}, 0, {}, ""]),
-        ("done", [None, "", "", [], [], False, {"line": -1}, 0, {}, ""]),
+        ("done", {"value": 1}, {"value": 2}),
+        ("done", [1]),
+        ("done", {"value": 1, "score": 2}),
+        ("done", {"error": 1}),
+        ("done", {"autograd": 1}),
+        ("done", {"library_lines": True}),
+        ("done", {"frames": [1]}),
+        ("done", {"frames": "line"}),
+        ("done", {"outside": {"name": 1}}),
+        ("done", {"lines": {"line": -1}}),
+        ("done", {"lines": {1: 1}}),
+        ("done", {"kept": {0: 2**62}}),
+        ("done", {"after": []}),
         ("callback", -1, (), {}),
         ("callback", 1, (), {}),
     ],
@@ -313,7 +322,7 @@ def test_a_reply_of_the_wrong_form_ends_the_child(usual, reply):
         attempt(usual, textwrap.dedent(body), lambda: None)
 
 
-# The proof
+# The verification
 
 
 @needs_landlock

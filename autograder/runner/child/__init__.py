@@ -1,1 +1,1 @@
-"""What runs beside a student's code, in its process."""
+"""The code that runs in the same process as a student's: a child of the grader, or a kernel in practice."""

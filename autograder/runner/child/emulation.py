@@ -1,4 +1,4 @@
-"""What confinement refuses, told from Python's audit events, so that practice can refuse it on any system.
+"""Emulates the sandbox with Python's audit events, so that practice refuses the same on any system.
 
 It keeps honest code from counting on what the grader lacks. It stops nobody who tries to get past it.
 """
@@ -24,21 +24,24 @@ _REFUSED = {
     **dict.fromkeys(["os.chmod", "os.link", "os.symlink", "os.utime"], "changes a file's attributes"),
     "os.kill": "sends a signal",
 }
-_READS = ("os.listdir", "os.scandir")
-_WRITES = ("os.remove", "os.rename")
-FILE_EVENTS = frozenset([*_READS, *_WRITES, "open", "os.mkdir"])
+_READ_EVENTS = ("os.listdir", "os.scandir")
+_WRITE_EVENTS = ("os.remove", "os.rename")
+FILE_EVENTS = frozenset([*_READ_EVENTS, *_WRITE_EVENTS, "open", "os.mkdir"])
 EVENTS = frozenset([*_REFUSED, *FILE_EVENTS])
 
 
 class SandboxEmulator:
-    """Code may use the files in `folder`, and read those of Python, its libraries and `readable`."""
+    """Decides what the sandbox would refuse.
+
+    Code may use the files in `folder`, and read those of Python, its libraries and `readable`.
+    """
 
     def __init__(self, folder: str, readable: Iterable[str] = ()) -> None:
         self._writable = _prefixes([folder, os.devnull])
         self._readable = self._writable + _prefixes([*readable_paths(), *readable])
 
     def objection(self, event: str, args: tuple[Any, ...]) -> str:
-        """Why the grader would refuse one of the EVENTS, or "". It completes "Your code ..."."""
+        """Say why the grader would refuse one of the EVENTS, or return "". It completes "Your code ..."."""
         if event in _REFUSED:
             return _REFUSED[event]
         if isinstance(args[0], int):  # a file that is open already
@@ -46,7 +49,7 @@ class SandboxEmulator:
         path = os.path.abspath(os.fsdecode(args[0] or "."))
         if event == "os.mkdir":
             return "" if os.path.exists(path) else "makes a folder"
-        writes = event in _WRITES or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
+        writes = event in _WRITE_EVENTS or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
         allowed = self._writable if writes else self._readable
         # On macOS the temporary folder is reached through a link.
         if _prefix(path).startswith(allowed) or _prefix(os.path.realpath(path)).startswith(allowed):
@@ -58,15 +61,15 @@ class SandboxEmulator:
 
 
 def emulate_sandbox(scratch: str) -> None:
-    """From now on, what confinement would refuse raises PermissionError in this process."""
-    fence = SandboxEmulator(scratch, readable=filter(None, sys.path))
+    """Make all that the sandbox would refuse raise PermissionError in this process, from now on."""
+    emulator = SandboxEmulator(scratch, readable=filter(None, sys.path))
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event in EVENTS and (objection := fence.objection(event, args)):
+        if event in EVENTS and (objection := emulator.objection(event, args)):
             raise PermissionError(errno.EPERM, f"The grader refuses code that {objection}")
 
     def refuse(*_: object, **__: object) -> NoReturn:
-        """`multiprocessing` makes these before it starts a process, of which there may be no event."""
+        """Refuse a pipe or a lock. `multiprocessing` makes one first, and a process may raise no event."""
         raise PermissionError(errno.EPERM, f"The grader refuses code that {BETWEEN_PROCESSES}")
 
     os.pipe = refuse

@@ -14,7 +14,7 @@ Calls = dict[str, tuple[str, int]]
 
 
 def locate(name: str) -> tuple[Any, str]:
-    """The module or class that holds a function named as "numpy.linalg.norm", "sorted" or "list.sort"."""
+    """Find the owner and attribute of a function such as "numpy.linalg.norm", "sorted" or "list.sort"."""
     if hasattr(builtins, name.partition(".")[0]):
         name = f"builtins.{name}"
     owner, _, attribute = name.rpartition(".")
@@ -23,26 +23,26 @@ def locate(name: str) -> tuple[Any, str]:
 
 @contextmanager
 def watch_calls(names: Sequence[str], is_own: Callable[[str], Any]) -> Iterator[Calls]:
-    """Yields the file and line at which the student's own code first calls each of these functions.
+    """Yield a dict that gains the file and line where the student's code first calls each named function.
 
     A library may call them freely.
     """
     calls: Calls = {}
     methods: dict[str, str] = {}
 
-    def note(name: str, frame: FrameType) -> None:
+    def record(name: str, frame: FrameType) -> None:
         if is_own(frame.f_code.co_filename):
             calls.setdefault(name, (frame.f_code.co_filename, frame.f_lineno))
 
     def profile(frame: FrameType, event: str, callee: Any) -> None:
         if event == "c_call" and callee.__qualname__ in methods:
-            note(methods[callee.__qualname__], frame)
+            record(methods[callee.__qualname__], frame)
 
     with ExitStack() as undo:
         for name in names:
             owner, attribute = locate(name)
             real = getattr(owner, attribute)
-            spy = _Spy(name, real, note)
+            spy = _Spy(name, real, record)
             try:
                 setattr(owner, attribute, spy)
             except TypeError:  # a type that is written in C
@@ -62,22 +62,23 @@ def watch_calls(names: Sequence[str], is_own: Callable[[str], Any]) -> Iterator[
 class _Spy:
     """Behaves as a function or method does, and reports who calls it."""
 
-    def __init__(self, name: str, real: Any, note: Callable[[str, FrameType], None]) -> None:
-        self._name, self._real, self._note = name, real, note
+    def __init__(self, name: str, real: Any, record: Callable[[str, FrameType], None]) -> None:
+        self._name, self._real, self._record = name, real, record
 
     def __call__(self, *args: Any, **named: Any) -> Any:
-        self._note(self._name, sys._getframe(1))
+        self._record(self._name, sys._getframe(1))
         return self._real(*args, **named)
 
     def __get__(self, instance: object, owner: type | None = None) -> _Spy:
         bind = getattr(self._real, "__get__", None)
-        return _Spy(self._name, bind(instance, owner), self._note) if bind else self
+        return _Spy(self._name, bind(instance, owner), self._record) if bind else self
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._real, name)
 
 
 def _own_modules(is_own: Callable[[str], Any]) -> Iterator[dict[str, Any]]:
+    """Yield the globals of each of the student's modules."""
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
         if name == "__main__" or (isinstance(file, str) and is_own(file)):

@@ -1,4 +1,4 @@
-"""Finds two slips of the pen in a student's function: a misspelt name, and a result that is dropped."""
+"""Finds two slips in a student's function that deserve a hint: a misspelt name, and an unused result."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _NO_WORK = "len", "print"
 
 
 def near_name(error: BaseException) -> str:
-    """What was probably meant by the name or attribute that an exception misses, or ""."""
+    """Guess what was meant by the name or attribute that an exception did not find, or return ""."""
     with suppress(Exception):  # a student's object may do anything when it is looked into
         if isinstance(error, AttributeError) and error.name and error.obj is not None:
             return _closest(error.name, dir(error.obj))
@@ -41,7 +41,7 @@ def _closest(name: str, names: Iterable[str]) -> str:
 
 
 def dropped_line(function: FunctionType) -> int:
-    """The number of the last line that works out something which no other line reads, or 0."""
+    """Return the number of the last line that computes something which no other line reads, or 0."""
     with suppress(Exception):  # its source may be gone, or no longer be that of the function
         return _dropped_line(function)
     return 0
@@ -73,7 +73,7 @@ def _is_work(value: ast.expr) -> bool:
 
 
 def _written(statement: ast.Assign | ast.AugAssign | ast.Expr) -> Iterator[str]:
-    """The variables that a statement may change. A bare call may change its object and its arguments."""
+    """Yield the variables that a statement may change. A bare call may change its object and arguments."""
     match statement:
         case ast.Assign(targets):
             parts = list(targets)

@@ -11,7 +11,7 @@ from typing import Any
 
 from autograder.runner.child.calling import ObservedFunction, Outcome, PlaceOf
 from autograder.runner.child.objects import ObjectTable, overwrite
-from autograder.runner.values import copy_arguments, map_leaves, plain_copy
+from autograder.runner.values import copy_arguments, copy_leaf, map_leaves, plain_copy
 
 # What can be done with an object that stays on the student's side, by the names of its special methods.
 OPERATORS: dict[str, Callable[..., Any]] = {
@@ -23,14 +23,14 @@ OPERATORS: dict[str, Callable[..., Any]] = {
         *(operator.add, operator.sub, operator.mul, operator.truediv, operator.matmul, operator.neg),
     )
 }
-# All the operations that need nothing of a host's own.
+# The operations that need no state of a Host.
 ACTIONS = OPERATORS | {"getattr": getattr, "iter": iter, "overwrite": overwrite}
 
 _UNBOUND = object()
 
 
 class Host:
-    """Holds the `names` that the code has defined, and the objects that a check has handles for."""
+    """Performs operations on the `names` that some code has defined, and on the objects that it keeps."""
 
     def __init__(self, names: dict[str, Any], arrays: str, place: PlaceOf) -> None:
         self._names, self._arrays, self._place = names, arrays, place
@@ -46,22 +46,25 @@ class Host:
     def perform(
         self, action: str, args: tuple[Any, ...], named: dict[str, Any], mode: str, forbidden: Sequence[str]
     ) -> Outcome:
-        """Carry out one operation. The first argument of "call" is the object to call."""
+        """Carry out one of the ACTIONS, or "call", "lookup", "hold", "replace" or "restore".
+
+        The first argument of "call" is the object to call.
+        """
         if action == "call":
             function, args = self._objects.resolve(args[0]), args[1:]
         else:
             function = self._operations[action]
-        student = ObservedFunction(function, self._arrays, self._place, self._objects)
-        return student.call(args, mode, named=named, forbidden=forbidden)
+        observed = ObservedFunction(function, self._arrays, self._place, self._objects)
+        return observed.call(args, mode, named=named, forbidden=forbidden)
 
     def restore(self) -> None:
         """Give the code back its own functions, in place of any stand-ins."""
         while self._replaced:
-            names, name, own = self._replaced.pop()
-            if own is _UNBOUND:
+            names, name, original = self._replaced.pop()
+            if original is _UNBOUND:
                 names.pop(name, None)
             else:
-                names[name] = own
+                names[name] = original
 
     def _lookup(self, name: str) -> Any:
         if name not in self._names:
@@ -73,31 +76,32 @@ class Host:
         files = [(getattr(module, "__file__", None), module) for module in list(sys.modules.values())]
         modules = [vars(module) for file, module in files if isinstance(file, str) and self._place(file)]
         holders = [self._names, *(names for names in modules if name in names)]
-        owns = [names[name] for names in holders if callable(names.get(name))]
-        places = [(names, name) for names in holders]
+        originals = [names[name] for names in holders if callable(names.get(name))]
+        bindings = [(names, name) for names in holders]
         # As after `from layers import affine_forward as affine`.
-        places += [
+        bindings += [
             (names, alias)
             for names in (self._names, *modules)
             for alias, value in names.items()
-            if any(value is own for own in owns)
+            if any(value is original for original in originals)
         ]
-        for names, key in places:
+        for names, key in bindings:
             self._replaced.append((names, key, names.get(key, _UNBOUND)))
             names[key] = stand_in
 
 
 class LocalFunction:
-    """Code in this process, called as if it were across a pipe: neither side can change the other's data."""
+    """A `session.Function` in this process. As across a pipe, neither side can change the other's data."""
 
     def __init__(self, names: dict[str, Any], function: Any, arrays: str, place: PlaceOf) -> None:
-        self._student = ObservedFunction(function, arrays, place)
+        self._function = ObservedFunction(function, arrays, place)
         self._host = Host(names, arrays, place)
 
     def call(self, calls: Sequence[tuple[Any, ...]], mode: str = "") -> list[Outcome]:
-        calls = calls if mode == "time" else [tuple(map(_given, copy_arguments(args))) for args in calls]
+        if mode != "time":
+            calls = [tuple(map(_isolate_callback, copy_arguments(args))) for args in calls]
         with self.setting(mode):
-            return [self._student.call(args, mode) for args in calls]
+            return [self._function.call(args, mode) for args in calls]
 
     def perform(
         self,
@@ -107,27 +111,23 @@ class LocalFunction:
         mode: str = "",
         forbidden: Sequence[str] = (),
     ) -> Outcome:
-        args, named = map_leaves(_copied, (args, named))
+        args, named = map_leaves(lambda leaf: _isolate_callback(copy_leaf(leaf)), (args, named))
         with self.setting(mode):
             return self._host.perform(action, args, named, mode, forbidden)
 
     def setting(self, mode: str) -> AbstractContextManager[None]:
-        """What the code runs inside."""
+        """Return the context that each call runs in. A subclass may override it."""
         return nullcontext()
 
     def inspect(self) -> Outcome:
-        return self._student.inspect()
+        return self._function.inspect()
 
     def clock(self) -> float:
         return time.perf_counter()
 
 
-def _copied(item: Any) -> Any:
-    return _given(*copy_arguments((item,)))
-
-
-def _given(arg: Any) -> Any:
-    """A stand-in sees snapshots of its arguments, as it does across the official runner's pipe."""
+def _isolate_callback(arg: Any) -> Any:
+    """Wrap a function so that it gets plain copies of its arguments, as across a pipe. Data is left alone."""
     if not callable(arg):
         return arg
 

@@ -1,4 +1,4 @@
-"""Holds a student's imports to the promised packages, so that they mean the same on every machine.
+"""Restricts a student's imports to the course's packages, so that they mean the same on every machine.
 
 This is a rule of the course, and no guard: confinement does not depend on it.
 """
@@ -24,7 +24,7 @@ from autograder.runner.child import siblings
 PROVIDED = frozenset(["autograder", "__main__", *sys.stdlib_module_names])
 
 
-class Absent(ModuleType):
+class _MissingModule(ModuleType):
     """Stands for a module that cannot be imported. Only code that uses it gets the error."""
 
     def __init__(self, package: str, scratch: str, members: Iterable[str] = ()) -> None:
@@ -32,7 +32,7 @@ class Absent(ModuleType):
         self.__scratch = scratch
         for member in members:
             name, _, rest = member.partition(".")
-            setattr(self, name, Absent(package, scratch, [rest] if rest else ()))
+            setattr(self, name, _MissingModule(package, scratch, [rest] if rest else ()))
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(name) if name.startswith("__") else _not_found(self.__name__, self.__scratch)
@@ -48,13 +48,14 @@ def restrict_imports(
     modules: Collection[str],
     is_students: Callable[[FrameType], bool],
 ) -> None:
-    """From now on, a student's frames import only `packages`, or with None whatever is installed.
+    """Patch `import` so that the student's frames get only `packages`, or with None whatever is installed.
 
     `modules` are the files of the student's own.
     """
-    plain_import, import_module = builtins.__import__, importlib.import_module
+    real_import, import_module = builtins.__import__, importlib.import_module
 
     def is_absent(package: str, frame: FrameType) -> bool:
+        """Whether a student's frame asks for a package that is not installed or not allowed."""
         if not package or package in PROVIDED or not is_students(frame):
             return False
         try:
@@ -67,7 +68,7 @@ def restrict_imports(
             return False
         return not _is_inside(spec, scratch)
 
-    def is_lost(module: str) -> bool:
+    def is_missing_submodule(module: str) -> bool:
         """Whether this names a part of the student's own package, and that has no such part."""
         package = module.partition(".")[0]
         if package in PROVIDED:
@@ -84,24 +85,24 @@ def restrict_imports(
         frame = sys._getframe(1)
         # A library's C code imports in its caller's frame, and is known by the list that it passes.
         if isinstance(fromlist, list) or not is_students(frame):
-            return plain_import(name, globals, locals, fromlist, level)
+            return real_import(name, globals, locals, fromlist, level)
         module = siblings.absolute_name(name, level, frame.f_globals.get("__package__"))
         package, _, rest = module.partition(".")
         if is_absent(package, frame) and not level:
             missing = package
-        elif is_lost(module):
+        elif is_missing_submodule(module):
             missing = "." * level + name
         else:
-            return plain_import(module, globals, locals, fromlist)
+            return real_import(module, globals, locals, fromlist)
         others = [Path(file) for file in modules if file != frame.f_globals.get("__file__")]
         is_installed = siblings.exists(package) and missing == package
         if not is_installed and siblings.provide(module, fromlist or (), others):
-            return plain_import(module, globals, locals, fromlist)
+            return real_import(module, globals, locals, fromlist)
         # A cell's statements fail one by one, but a module or a function would be lost with its import.
         in_cell = frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name == "<module>"
         if (in_cell and fromlist) or _is_handled(frame) or not (fromlist or missing == package):
             raise _not_found(missing, scratch)
-        return Absent(missing, scratch, fromlist or ([rest] if rest else ()))
+        return _MissingModule(missing, scratch, fromlist or ([rest] if rest else ()))
 
     def guarded_import_module(name: str, package: str | None = None) -> ModuleType:
         if is_absent(name.partition(".")[0], sys._getframe(1)):
@@ -128,6 +129,7 @@ def _is_handled(frame: FrameType | None) -> bool:
 
 
 def _not_found(package: str, scratch: str) -> ModuleNotFoundError:
+    """Make the error for a missing package, with a hint if a file of that name was handed in."""
     why = "it was not handed in, and is not one of the course's packages"
     for file in sorted(Path(scratch).rglob("*.py")):
         path = file.relative_to(scratch)

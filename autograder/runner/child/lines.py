@@ -17,24 +17,27 @@ _tracer_changes = [0]
 
 
 class LineCounter:
-    """A context manager. `own` is by (file, line) of the student's code; `library` is all other
-    lines, by the student's line that led to them."""
+    """Counts the lines that run inside a `with` block.
+
+    `own` counts the student's lines by (file, line). `library` counts all others, by the student's line that
+    led to them. `disturbed` says that the code interfered with the tracing, so the counts are void.
+    """
 
     def __init__(self, is_own: Callable[[str], bool]) -> None:
         self.own: Counter[tuple[str, int]] = Counter()
         self.library: Counter[tuple[str, int]] = Counter()
-        self._at = ("", 0)
+        self._current_line = ("", 0)
         self.disturbed = False
         self._is_own = functools.cache(is_own)
         self._printing: FrameType | None = None
         self._open_frames = 0
 
     def __enter__(self) -> LineCounter:
-        _notice_tracer_changes()
+        _count_tracer_changes()
         self._before = gettrace(), threading.gettrace()
-        threading.settrace(self._enter)
+        threading.settrace(self._on_call)
         self._changes = _tracer_changes[0] + 1
-        settrace(self._enter)
+        settrace(self._on_call)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -43,7 +46,7 @@ class LineCounter:
         threading.settrace(self._before[1])
         self.disturbed |= changed or self._open_frames != 0 or not self.own
 
-    def _enter(self, frame: FrameType, event: str, arg: object) -> Any:
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
         file = frame.f_code.co_filename
         if self._is_own(file):
             self._open_frames += 1
@@ -56,8 +59,8 @@ class LineCounter:
 
     def _count_own(self, frame: FrameType, event: str, arg: object) -> Any:
         if event == "line":
-            self._at = frame.f_code.co_filename, frame.f_lineno
-            self.own[self._at] += 1
+            self._current_line = frame.f_code.co_filename, frame.f_lineno
+            self.own[self._current_line] += 1
         elif event == "return":
             self._open_frames -= 1
             self.disturbed |= not frame.f_trace_lines
@@ -65,15 +68,15 @@ class LineCounter:
 
     def _count_library(self, frame: FrameType, event: str, arg: object) -> Any:
         if self._printing is None:
-            self.library[self._at] += event == "line"
+            self.library[self._current_line] += 1 if event == "line" else 0
         elif event == "return" and frame is self._printing:
             self._printing = None
         return self._count_library
 
 
 @functools.cache
-def _notice_tracer_changes() -> None:
-    """An audit hook also sees a tracer that is removed and then put back."""
+def _count_tracer_changes() -> None:
+    """Count each `sys.settrace` in this thread. So a tracer that is removed and put back is noticed too."""
     thread = threading.get_ident()
 
     def hook(event: str, args: object) -> None:

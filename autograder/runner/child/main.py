@@ -1,4 +1,4 @@
-"""The process that runs a student's code. Nothing that it says is trusted."""
+"""The main loop of a child, which runs a student's code on request. The grader trusts none of its replies."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from typing import IO, Any
 import numpy as np
 
 from autograder.runner import wire
-from autograder.runner.child.calling import OUT_OF_MEMORY, Outcome
+from autograder.runner.child.autograd import autograd_fault
+from autograder.runner.child.calling import OUT_OF_MEMORY, ObservedFunction, Outcome
 from autograder.runner.child.emulation import emulate_sandbox
 from autograder.runner.child.namespace import Namespace, import_library
-from autograder.runner.values import autograd_fault, plain_copy
+from autograder.runner.values import plain_copy
 
 
 def prepare(setup: IO[bytes]) -> dict[str, Any]:
@@ -37,12 +38,14 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
     shared = settings["shared"]
     # Code that draws from the global streams must get the same grade each time.
     random.seed(0)
-    turn = threading.Lock()  # the student's threads share one connection
+    lock = threading.Lock()  # the student's threads share one connection
 
     def callback(number: int) -> Callable[..., Any]:
+        """Make the function that calls one of the grader's across the connection."""
+
         def remote(*args: Any, **kwargs: Any) -> Any:
             request = ("callback", number, *plain_copy((args, kwargs)))
-            with turn:
+            with lock:
                 wire.write(replies, request)
                 value, complaint = wire.read(requests)
             if complaint:
@@ -52,7 +55,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
         return remote
 
     wire.write(replies, autograd_fault(settings["arrays"]) or "ready")
-    namespace, student = Namespace(settings["arrays"], settings["packages"]), None
+    namespace = Namespace(settings["arrays"], settings["packages"])
+    picked: ObservedFunction | None = None
     scratch = os.getcwd()
     try:
         while True:
@@ -65,30 +69,33 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings: dict[str, Any]) -> 
                 case ("run", place, line, source, stub):
                     outcomes = [namespace.run(place, line, source.tobytes().decode(), stub=stub)]
                 case ("pick", name):
-                    student, *outcomes = namespace.pick(name)
+                    picked, *outcomes = namespace.pick(name)
                 case ("perform", *operation):
                     outcomes = [namespace.host.perform(*operation)]
-                case ("call", calls, mode) if student:
-                    outcomes = []
-                    for args in calls:  # filling the memory takes a while, so once is enough
-                        exhausted = outcomes and outcomes[-1].error == "MemoryError"
-                        outcomes.append(outcomes[-1] if exhausted else student.call(args, mode))
-                case ("search", verb, *args) if student:
-                    outcomes = [Outcome(getattr(namespace.search, verb)(student.function, *args))]
-                case ("inspect",) if student:
-                    outcomes = [student.inspect()]
+                case ("call", calls, mode) if picked:
+                    outcomes = _call_each(picked, calls, mode)
+                case ("search", verb, *args) if picked:
+                    outcomes = [Outcome(getattr(namespace.search, verb)(picked.function, *args))]
+                case ("inspect",) if picked:
+                    outcomes = [picked.inspect()]
             try:
-                wire.write(replies, ("done", *map(_fields, outcomes)))
+                wire.write(replies, ("done", *map(Outcome.to_message, outcomes)))
             except wire.WireError:
-                wire.write(replies, ("done", *[[wire.Opaque("very large value")]] * len(outcomes)))
+                too_large = Outcome(wire.Opaque("very large value")).to_message()
+                wire.write(replies, ("done", *[too_large] * len(outcomes)))
     except BaseException as error:
         os._exit(OUT_OF_MEMORY if isinstance(error, MemoryError) else 1)
 
 
-def _fields(outcome: Outcome) -> list[Any]:
-    """Most outcomes are only a value."""
-    fields = list(vars(outcome).values())
-    return fields if any(fields[1:]) else fields[:1]
+def _call_each(function: ObservedFunction, calls: list[tuple[Any, ...]], mode: str) -> list[Outcome]:
+    """Make the calls in turn. Filling the memory takes a while, so one MemoryError answers for the rest."""
+    outcomes: list[Outcome] = []
+    for args in calls:
+        if outcomes and outcomes[-1].error == "MemoryError":
+            outcomes.append(outcomes[-1])
+        else:
+            outcomes.append(function.call(args, mode))
+    return outcomes
 
 
 def silence() -> None:
@@ -100,7 +107,7 @@ def silence() -> None:
 
 
 def main() -> None:
-    """The unconfined child, which has the grader on its standard input and output."""
+    """Run an unconfined child, which has the grader on its standard input and output."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     settings = prepare(requests)
     silence()

@@ -1,4 +1,4 @@
-"""Graded methods: each is written in a cell of its own, or in its class, and is looked up on the class."""
+"""Supports graded methods, which a student may write in their class or in a cell of their own."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def method_of(owner: type) -> Callable[[Method], Method]:
-    """A decorator that adds a function to a class, as if it had been written there."""
+    """Make a decorator that adds a function to a class, as if it had been written there."""
 
     def add(method: Method) -> Method:
         setattr(owner, method.__name__, method)
@@ -19,6 +19,6 @@ def method_of(owner: type) -> Callable[[Method], Method]:
 
 
 def with_methods(names: Mapping[str, Any], owners: Mapping[str, str]) -> dict[str, Any]:
-    """The names, where each method of `owners` is what its class has under that name, or else None."""
+    """Return `names` with each graded method added: what its class in `owners` has, or else None."""
     methods = {name: getattr(names.get(owner), name, None) for name, owner in owners.items()}
     return {**names, **methods}

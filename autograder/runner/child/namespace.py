@@ -1,4 +1,4 @@
-"""The child's stand-in for a notebook's kernel: the student's names, and the statements that bind them."""
+"""Runs a student's statements in a child, as a notebook's kernel would."""
 
 from __future__ import annotations
 import __future__
@@ -40,6 +40,8 @@ def import_library(name: str) -> None:
 
 
 class Namespace:
+    """The student's `__main__` module, in which statements run and from which a function is picked."""
+
     def __init__(self, arrays: str, packages: Sequence[str] | None = None) -> None:
         self._arrays, self._packages = arrays, packages
         self._module = ModuleType("__main__")
@@ -48,14 +50,18 @@ class Namespace:
         self._places: dict[str, str] = {}  # of the student's modules, by their files
         self._lines: dict[str, list[str]] = {}
         self.host = Host(vars(self._module), arrays, self._place)
-        # Each is done once, so a server that warms up spares its children the work.
+        # Each is done once, so a fork server that calls this spares its children the work.
         keep_thread_pools_in_memory()
         _paths_to_package()
 
     def enter(
         self, *, main: str, modules: Sequence[str], libraries: Sequence[str], owners: Mapping[str, str]
     ) -> None:
-        """Move in beside the file `main`. It and the student's `modules` are paths in the scratch folder."""
+        """Set up the working directory, `sys.path` and the import rules as for running the file `main`.
+
+        It and the student's `modules` are paths in the scratch folder. `owners` names each graded method's
+        class.
+        """
         self._owners = owners
         for name in libraries:
             import_library(name)
@@ -66,7 +72,7 @@ class Namespace:
         sys.modules["__main__"] = self._module
         scratch = Path.cwd()
         self._places = {str(scratch / name): name for name in modules}
-        _stand_in_for_package(scratch, self._arrays)
+        _imitate_handout_package(scratch, self._arrays)
         restrict_imports(
             self._packages, scratch=str(scratch), modules=self._places, is_students=self._is_students
         )
@@ -92,10 +98,7 @@ class Namespace:
         if stub and callable(names.get(stub)):
             return Outcome()
         file = _PREFIX + place
-        lines, own = self._lines.setdefault(file, []), source.split("\n")
-        lines += [""] * (line - 1 + len(own) - len(lines))
-        lines[line - 1 : line - 1 + len(own)] = own
-        linecache.cache[file] = (0, None, lines, file)
+        self._cache_source(file, line, source)
         before, threads = names.copy(), threading.active_count()
         try:
             # An annotation may name what only the student's kernel has.
@@ -109,7 +112,7 @@ class Namespace:
         return Outcome(threading.active_count() > threads)
 
     def pick(self, name: str) -> tuple[ObservedFunction | None, Outcome]:
-        """The function that a name holds, or else a NameError, or for a stub a NotImplementedError."""
+        """Look up the function to call. The outcome is a NameError or, for a stub, a NotImplementedError."""
         self.host.restore()
         self.host = Host(vars(self._module), self._arrays, self._place)
         function = with_methods(vars(self._module), self._owners).get(name)
@@ -121,14 +124,22 @@ class Namespace:
 
     @cached_property
     def search(self) -> Any:
-        """The search for a faulty line. Its module has to be among the libraries given to `enter`."""
+        """The `Search` for a faulty line. Its module has to be among the libraries given to `enter`."""
         return sys.modules[MODULE].Search(vars(self._module), self._arrays, self._place)
+
+    def _cache_source(self, file: str, line: int, source: str) -> None:
+        """Put a statement's text at its line in `linecache`, from where messages and the search quote it."""
+        lines, added = self._lines.setdefault(file, []), source.split("\n")
+        end = line - 1 + len(added)
+        lines += [""] * (end - len(lines))
+        lines[line - 1 : end] = added
+        linecache.cache[file] = (0, None, lines, file)
 
     def _is_students(self, frame: FrameType) -> bool:
         return frame.f_globals is vars(self._module) or self._place(frame.f_code.co_filename) is not None
 
     def _place(self, file: str) -> str | None:
-        """What to call a file of the student's, or None for any other."""
+        """Name the student's cell or module that a code file is, or return None for any other."""
         if file.startswith(_PREFIX):
             return file.removeprefix(_PREFIX)
         return self._places.get(os.path.abspath(file)) if self._places else None
@@ -136,15 +147,15 @@ class Namespace:
 
 @cache
 def _paths_to_package() -> frozenset[str]:
-    """The entries of sys.path for the checkout, course or student's folder that this package lies in."""
+    """Find the entries of sys.path for the checkout, course or student's folder that this package lies in."""
     around = os.path.dirname(sys.modules["autograder"].__path__[0])
     if around.endswith("-packages"):
         return frozenset()
     return frozenset(path for path in sys.path if os.path.realpath(path) == os.path.realpath(around))
 
 
-def _stand_in_for_package(scratch: Path, arrays: str) -> None:
-    """Make this package what the handout's copy is to a notebook, less its checks and its data.
+def _imitate_handout_package(scratch: Path, arrays: str) -> None:
+    """Make this package look like the handout's copy does to a notebook, less its checks and its data.
 
     Confined or not, the code then reaches only the modules that are loaded already.
     """
@@ -155,7 +166,7 @@ def _stand_in_for_package(scratch: Path, arrays: str) -> None:
         sys.modules[name].__file__ = os.path.join(scratch, *name.split(".")) + ".py"
 
     def skipped(*args: Any, **named: Any) -> None:
-        """The grader runs the checks itself."""
+        """Do nothing, since the grader runs the checks itself."""
 
     functions: dict[str, Callable[..., Any]] = {
         "check": skipped,

@@ -1,4 +1,4 @@
-"""A stand-in whose answers are sent ahead, so that a long run needs no exchange for each of its calls."""
+"""Replays a stand-in's answers from a script, so that a long run needs no exchange for each of its calls."""
 
 from __future__ import annotations
 

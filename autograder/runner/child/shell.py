@@ -1,4 +1,4 @@
-"""IPython's shell, for code that uses magics, `display` or `get_ipython`."""
+"""Provides IPython's shell in a child, for code that uses magics, `display` or `get_ipython`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from autograder.intake.syntax import MAGICS
 
 
 class Shell(InteractiveShell):
-    """Starts no program and no window, and ignores the magics that cannot define anything."""
+    """An IPython shell that starts no program and no window, and ignores magics that define nothing."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, config=Config(HistoryManager={"enabled": False}))

@@ -17,7 +17,7 @@ _ABOVE = "_handed_in"  # the package above the top one, for a relative import th
 
 
 def absolute_name(name: str, level: int, package: str | None) -> str:
-    """The module that an import statement in `package` names."""
+    """Return the full name of the module that an import statement in `package` means."""
     try:
         return importlib.util.resolve_name("." * level + name, package)
     except ImportError:

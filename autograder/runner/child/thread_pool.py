@@ -19,7 +19,7 @@ class _Notifier(queue.SimpleQueue[None]):
 
 @cache
 def keep_thread_pools_in_memory() -> None:
-    """From now on, a ThreadPool (and so `multiprocessing.dummy.Pool`) needs nothing but threads."""
+    """Patch ThreadPool (and so `multiprocessing.dummy.Pool`) to need nothing but threads."""
     context: Any = SimpleNamespace(SimpleQueue=_Notifier)
     wait_on_pipe = Pool._wait_for_updates  # type: ignore[attr-defined]
 

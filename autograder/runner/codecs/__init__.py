@@ -1,7 +1,7 @@
-"""The table of plain data: each kind of value that crosses whole, and how.
+"""Lists the kinds of value that count as plain data, each with the codec that takes it across the wire.
 
-None, bools, short integers, floats, text and arrays of a plain dtype need no codec. Everything else is
-split into those. Snapshots (values.py) and the pipes (wire.py) both go by this table.
+None, bools, short integers, floats, text and arrays of a plain dtype need no codec. Everything else is split
+into those. Copies (values.py) and messages (wire.py) both go by this table.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ _BUILT_IN_METHODS = BuiltinFunctionType, ClassMethodDescriptorType, MethodDescri
 
 
 def find(value: Any) -> Codec | Conversion | None:
-    """How a value that needs a codec crosses, or None if it is not plain data."""
+    """Find the codec or conversion for a value that needs one, or None if it is not plain data."""
     kind: type = type(value)
     if kind is np.ndarray:
         return arrays.find(value.dtype)
@@ -56,7 +56,7 @@ def _package(kind: type) -> str:
 
 
 def kind_of(value: Any) -> str:
-    """What to call a value that is not plain data."""
+    """Name the kind of a value that is not plain data, for a message."""
     return f"array of {value.dtype}" if type(value) is np.ndarray else type(value).__name__
 
 
@@ -74,7 +74,7 @@ def has_own_methods(kind: type) -> bool:
 
 
 def _is_from_library(kind: type) -> bool:
-    """A class that `exec` made claims to be from builtins, so the module has to hold it as well."""
+    """Whether a library defines a class. One that `exec` made only claims to be from builtins."""
     return _package(kind) in _LIBRARIES and hasattr(sys.modules.get(kind.__module__), kind.__name__)
 
 

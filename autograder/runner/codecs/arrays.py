@@ -26,11 +26,12 @@ def is_plain(dtype: np.dtype[Any]) -> bool:
 
 
 def code_of(dtype: np.dtype[Any]) -> str:
-    """A plain dtype's name on the wire, or "" for any other."""
+    """Return a plain dtype's name on the wire, or "" for any other."""
     return _CODES.get(dtype) or (dtype.str if _TEXT_CODE.fullmatch(dtype.str) else "")
 
 
 def dtype_of(code: str) -> np.dtype[Any]:
+    """Return the dtype that has this name on the wire. Raises ValueError if none has."""
     if code in _DTYPES:
         return _DTYPES[code]
     require(_TEXT_CODE.fullmatch(code))
@@ -38,7 +39,7 @@ def dtype_of(code: str) -> np.dtype[Any]:
 
 
 def entries_of(shape: Sequence[Any]) -> int:
-    """How many entries an array of this shape has. An empty one may not have endless rows either."""
+    """Count the entries of a shape. Raises ValueError for a bad one, such as endless empty rows."""
     require(len(shape) <= 32 and all(type(length) is int and length >= 0 for length in shape))
     entries = math.prod(shape)
     require(entries or math.prod(filter(None, shape)) <= MAX_ENTRIES)
@@ -46,7 +47,7 @@ def entries_of(shape: Sequence[Any]) -> int:
 
 
 def find(dtype: np.dtype[Any]) -> Codec | Conversion | None:
-    """How an array crosses whose dtype is not plain."""
+    """Find the codec or conversion for an array whose dtype is not plain, or None."""
     if dtype.kind in "OT":  # objects, and NumPy 2's text of any length
         return OBJECTS
     nearest = {"f": "d", "c": "D", "M": "M8[ns]", "m": "m8[ns]"}.get(dtype.kind)
@@ -74,7 +75,7 @@ def _join_time(array: np.ndarray) -> np.generic:
 
 
 def from_tensor(tensor: Any) -> np.ndarray:
-    """A tensor's entries as an array, which may share its memory."""
+    """Convert a tensor to an array, which may share its memory."""
     try:
         return tensor.numpy(force=True)
     except TypeError:  # it is sparse, or of a dtype that NumPy lacks, such as bfloat16

@@ -1,4 +1,4 @@
-"""What a codec is: a way to take one kind of value apart, and to put it together again."""
+"""Defines a codec: a way to take one kind of value apart, and to put it together again."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def record(
     takes: tuple[Any, ...],
     cost: Callable[[list[Any]], int] | None = None,
 ) -> Codec:
-    """A codec for a fixed number of parts, which are passed to `join` if they have the types in `takes`."""
+    """Make a codec for a fixed number of parts, which go to `join` if they have the types in `takes`."""
 
     def checked(parts: Iterable[Any]) -> Any:
         parts = list(parts)
@@ -48,5 +48,6 @@ def record(
 
 
 def require(condition: object) -> None:
+    """Raise ValueError unless a condition on a value's parts holds."""
     if not condition:
         raise ValueError("the parts do not make a value")

@@ -55,13 +55,15 @@ def _column(values: Any, rows: int | None = None) -> Any:
     return values
 
 
-def _is(value: Any, name: str) -> bool:
+def _is_pandas(value: Any, name: str) -> bool:
     return isinstance(value, getattr(_pandas(), name))
 
 
-def _spelling_cost(labels: Any, codes: np.ndarray) -> int:
-    """Codes can repeat a long label, so they cost as much as the entries that they stand for."""
-    require(_is(labels, "Index") and not _is(labels, "MultiIndex") and isinstance(codes, np.ndarray))
+def _expansion_cost(labels: Any, codes: np.ndarray) -> int:
+    """Return the cost of labels given by codes: that of the entries they stand for, which may be long."""
+    require(
+        _is_pandas(labels, "Index") and not _is_pandas(labels, "MultiIndex") and isinstance(codes, np.ndarray)
+    )
     cost = _COST + codes.size // 16
     if labels.dtype.kind == "O":
         cost += int(np.array([*(len(str(label)) for label in labels), 0])[codes].sum()) // 16
@@ -93,8 +95,8 @@ def _join_text(texts: list[Any], uses_na: bool) -> Any:
 
 
 def _are_few_and_simple(categories: Any) -> bool:
-    """pandas hashes the categories, which takes quadratic time if they were chosen to collide."""
-    if len(categories) > MAX_CATEGORIES or _is(categories, "MultiIndex"):
+    """Whether categories are safe for pandas to hash. Ones chosen to collide would take quadratic time."""
+    if len(categories) > MAX_CATEGORIES or _is_pandas(categories, "MultiIndex"):
         return False
     return categories.dtype != object or set(map(type, categories)) <= {str, bool, float, dt.date}
 
@@ -104,12 +106,12 @@ def _split_categorical(values: Any) -> tuple[Any, np.ndarray, bool]:
 
 
 def _join_categorical(categories: Any, codes: np.ndarray, ordered: bool) -> Any:
-    require(_is(categories, "Index") and _are_few_and_simple(categories))
+    require(_is_pandas(categories, "Index") and _are_few_and_simple(categories))
     return _pandas().Categorical.from_codes(_column(codes), categories=categories, ordered=ordered)
 
 
 def find_categorical(values: Any) -> Codec | Conversion:
-    """How a categorical crosses, which depends on its categories."""
+    """Choose the codec for a categorical, or its conversion to objects if its categories are unsafe."""
     return CATEGORICAL if _are_few_and_simple(values.categories) else _as_objects
 
 
@@ -145,7 +147,11 @@ def _join_periods(ordinals: np.ndarray, dtype: str) -> Any:
 
 
 def _join_intervals(left: Any, right: Any, closed: str) -> Any:
-    require(_is(left, "Index") and _is(right, "Index") and {left.dtype.kind, right.dtype.kind} <= {*"iufMm"})
+    require(
+        _is_pandas(left, "Index")
+        and _is_pandas(right, "Index")
+        and {left.dtype.kind, right.dtype.kind} <= {*"iufMm"}
+    )
     return _pandas().arrays.IntervalArray.from_arrays(left, right, closed)
 
 
@@ -170,7 +176,7 @@ def _join_range(start: int, stop: int, step: int, name: Any) -> Any:
 def _join_levels(levels: list[Any], codes: list[Any], names: list[Any]) -> Any:
     require(len(levels) == len(names) <= 32)
     for level, numbers in zip(levels, codes, strict=True):
-        require(_is(level, "Index") and not _is(level, "MultiIndex"))
+        require(_is_pandas(level, "Index") and not _is_pandas(level, "MultiIndex"))
         require(isinstance(numbers, np.ndarray) and _column(numbers, len(codes[0])).dtype.kind == "i")
         require(((numbers >= -1) & (numbers < len(level))).all())
     # pandas' own check would hash the levels.
@@ -178,7 +184,7 @@ def _join_levels(levels: list[Any], codes: list[Any], names: list[Any]) -> Any:
 
 
 def _join_series(values: Any, index: Any, name: Any) -> Any:
-    require(_is(index, "Index"))
+    require(_is_pandas(index, "Index"))
     return _pandas().Series(_column(values, len(index)), index, dtype=values.dtype, name=name, copy=False)
 
 
@@ -188,7 +194,7 @@ def _split_frame(frame: Any) -> tuple[list[Any], Any, Any]:
 
 def _join_frame(columns: list[Any], index: Any, labels: Any) -> Any:
     pd = _pandas()
-    require(_is(index, "Index") and _is(labels, "Index") and len(labels) == len(columns))
+    require(_is_pandas(index, "Index") and _is_pandas(labels, "Index") and len(labels) == len(columns))
     rows = pd.RangeIndex(len(index))
     numbered = {
         number: _join_series(values, rows, None) if values.dtype == object else _column(values, len(rows))
@@ -204,7 +210,7 @@ CATEGORICAL = _codec(
     split=_split_categorical,
     join=_join_categorical,
     takes=(object, np.ndarray, bool),
-    cost=lambda parts: _spelling_cost(parts[0], parts[1]) + (len(parts[0]) ** 2 >> 8),
+    cost=lambda parts: _expansion_cost(parts[0], parts[1]) + (len(parts[0]) ** 2 >> 8),
 )
 _TEXT = _codec("text", split=_split_text, join=_join_text, takes=(list, bool))
 _END = int | float | dt.datetime | dt.timedelta
@@ -238,7 +244,7 @@ TABLE: dict[str, Codec | Conversion] = {
         split=lambda index: (list(index.levels), list(index.codes), list(index.names)),
         join=_join_levels,
         takes=(list, list, list),
-        cost=lambda parts: sum(map(_spelling_cost, parts[0], parts[1])),
+        cost=lambda parts: sum(map(_expansion_cost, parts[0], parts[1])),
     ),
     "pandas.Categorical": CATEGORICAL,
     "pandas.BaseStringArray": _TEXT,

@@ -22,22 +22,23 @@ _ZONE_NAME = re.compile(r"[A-Z][\w+-]{0,30}(/[A-Z][\w+-]{0,30}){0,2}", re.ASCII)
 
 
 def make_zone(zone: Zone) -> dt.tzinfo | None:
+    """Make the time zone that has this name or offset."""
     if isinstance(zone, str):
         require(_ZONE_NAME.fullmatch(zone))
         return ZoneInfo(zone)
     return None if zone is None else dt.timezone(zone)
 
 
-def _split_clock(value: dt.datetime | dt.time) -> tuple[str, Zone, int]:
+def _split_time(value: dt.datetime | dt.time) -> tuple[str, Zone, int]:
     name = value.tzinfo.key if isinstance(value.tzinfo, ZoneInfo) else None
     return value.replace(tzinfo=None).isoformat(), name or value.utcoffset(), value.fold
 
 
-def _clock_codec(kind: type[dt.datetime] | type[dt.time]) -> Codec:
+def _time_codec(kind: type[dt.datetime] | type[dt.time]) -> Codec:
     def join(text: str, zone: Zone, fold: int) -> dt.datetime | dt.time:
         return kind.fromisoformat(text).replace(tzinfo=make_zone(zone), fold=fold)
 
-    return record(kind.__name__, split=_split_clock, join=join, takes=(str, Zone, int))
+    return record(kind.__name__, split=_split_time, join=join, takes=(str, Zone, int))
 
 
 def _split_mapping(value: Mapping[Any, Any]) -> list[Any]:
@@ -56,21 +57,21 @@ def _join_decimal(text: str) -> Decimal:
 
 
 def _reducing_cost(parts: list[Any]) -> int:
-    """Reducing a fraction takes time that is quadratic in its length."""
+    """Return the cost of reducing a fraction, which is quadratic in its length."""
     return sum(part.bit_length() for part in parts) ** 2 >> 22
 
 
-def _entries(value: Any) -> Any:
+def _identity(value: Any) -> Any:
     return value
 
 
-LIST = Codec("list", _entries, list, is_container=True)
+LIST = Codec("list", _identity, list, is_container=True)
 DICT = Codec("dict", _split_mapping, _join_dict, keys=slice(0, None, 2), is_container=True)
 # Python writes and reads no more than 4300 decimal digits, but any number of hexadecimal ones.
 LONG_INTEGER = record("int", split=lambda value: (hex(value),), join=lambda text: int(text, 16), takes=(str,))
 
 TABLE: dict[str, Codec | Conversion] = {
-    "builtins.tuple": Codec("tuple", _entries, tuple, is_container=True),
+    "builtins.tuple": Codec("tuple", _identity, tuple, is_container=True),
     "builtins.list": LIST,
     "builtins.range": LIST,
     "builtins.dict_keys": LIST,
@@ -82,8 +83,8 @@ TABLE: dict[str, Codec | Conversion] = {
     "builtins.dict": DICT,
     "builtins.mappingproxy": DICT,
     "collections.Mapping": DICT,
-    "builtins.set": Codec("set", _entries, set, keys=slice(None), is_container=True),
-    "builtins.frozenset": Codec("frozenset", _entries, frozenset, keys=slice(None), is_container=True),
+    "builtins.set": Codec("set", _identity, set, keys=slice(None), is_container=True),
+    "builtins.frozenset": Codec("frozenset", _identity, frozenset, keys=slice(None), is_container=True),
     # These three are for subclasses, and give the base type whatever a subclass overrides.
     "builtins.int": int.__int__,
     "builtins.float": float.__float__,
@@ -105,8 +106,8 @@ TABLE: dict[str, Codec | Conversion] = {
     "datetime.date": record(
         "date", split=lambda value: (value.toordinal(),), join=dt.date.fromordinal, takes=(int,)
     ),
-    "datetime.time": _clock_codec(dt.time),
-    "datetime.datetime": _clock_codec(dt.datetime),
+    "datetime.time": _time_codec(dt.time),
+    "datetime.datetime": _time_codec(dt.datetime),
     "datetime.timedelta": record(
         "timedelta",
         split=lambda value: (value.days, value.seconds, value.microseconds),

@@ -1,1 +1,5 @@
-"""Jupyter kernels for whole notebooks, which may write files and start processes within their confinement."""
+"""Confines the Jupyter kernels that run whole notebooks, and may write files and start processes.
+
+`confined.py`, `server.py`, `rules.py` and `syscalls.py` do for a kernel what their namesakes in `sandbox/` do
+for a function, and build on that folder.
+"""

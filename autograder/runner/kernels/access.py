@@ -1,4 +1,4 @@
-"""What a notebook may use, by default and by the course's settings."""
+"""Defines the files, variables and resources that a notebook may use."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from autograder.runner.processes import ONE_THREAD
 from autograder.runner.sandbox.files import readable_paths
 
 MAX_PROCESSES = 256
@@ -31,7 +32,10 @@ _VARIABLES = "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "OPE
 
 @dataclass(frozen=True)
 class Access:
-    """The settings `c.Autograder.*` of these names. `environment` has the variables with their values."""
+    """What a course lets notebooks use: its settings `c.Autograder.*` of these names.
+
+    `environment` has the variables with their values.
+    """
 
     readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
@@ -41,20 +45,21 @@ class Access:
 
 
 def kernel_paths(programs: Iterable[str]) -> list[str]:
-    """What kernels may read: this Python, the system's programs, and the environments of these programs."""
+    """List what kernels may read: this Python, the system's programs, and these programs' environments."""
     prefixes = {Path(sys.prefix), Path(sys.base_prefix)}
     for program in map(Path, programs):
         prefixes |= {each.parents[1] for each in (program, program.resolve()) if each.parent.name == "bin"}
     paths = [*_SYSTEM, *programs, *(str(prefix / name) for prefix in prefixes for name in _OF_A_PREFIX)]
-    paths += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    if site.ENABLE_USER_SITE:
+        paths.append(site.getusersitepackages())
     return sorted({*readable_paths(), *filter(os.path.exists, paths)} - {*DEVICES})
 
 
 def kernel_environment(access: Access) -> dict[str, str]:
-    """A kernel's variables, but for those that name its folders. Any other of ours could hold a password."""
+    """Return a kernel's variables, but for its folders. Any other of the grader's could hold a password."""
     return {
         **{name: os.environ[name] for name in _VARIABLES if name in os.environ},
-        **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+        **ONE_THREAD,
         **({"PYTHONUSERBASE": site.getuserbase()} if site.ENABLE_USER_SITE else {}),
         "USER": "student",
         "NBGRADER_EXECUTION": "autograde",

@@ -1,4 +1,4 @@
-"""The grader's handle on the server of kernels, and on the kernels that it forks."""
+"""The grader's side of the sandbox for notebooks: `Kernels` that a fork server starts and confines."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from autograder.runner.sandbox.client import ForkServerClient
 from autograder.runner.sandbox.files import hidden_paths, library_files, python_folders
 from autograder.runner.sandbox.limits import status
 from autograder.runner.sandbox.rules import LANDLOCK
-from autograder.runner.sandbox.verify import require_method, require_secrecy, samples
+from autograder.runner.sandbox.verify import require_method, require_secrecy, sample_files
 
 MAX_MESSAGE_BYTES = 64 << 20
 FILE_CHECK_TICKS = 10
@@ -37,7 +37,7 @@ _SCOPED_SIGNALS, _SCOPED_SOCKETS = 6, 9  # the versions of Landlock that keep th
 
 
 class ConfinedKernels(ForkServerClient):
-    """Forks kernels with these `names`, and proves first that they cannot read what is `private`."""
+    """`Kernels` with these `names`, from the fork server, verified to be unable to read `private`."""
 
     def __init__(
         self, names: Sequence[str], *, access: Access, private: Sequence[str], libraries: Sequence[str]
@@ -62,7 +62,7 @@ class ConfinedKernels(ForkServerClient):
         path = [*own, *(each for each in sys.path if each.startswith(roots))]
         setup = {"sandbox": sandbox, "environment": environment, "libraries": libraries, "path": path}
         self._fonts = _font_lists()
-        super().__init__("autograder.runner.kernels.server", lambda stream: stream.write(_line(setup)))
+        super().__init__("autograder.runner.kernels.server", lambda stream: stream.write(_json_line(setup)))
         try:
             self._verify(private)
         except BaseException:
@@ -84,10 +84,11 @@ class ConfinedKernels(ForkServerClient):
         for file, data in files.items():
             (home / file).parent.mkdir(parents=True, exist_ok=True)
             (home / file).write_bytes(data)
-        return _Forked(self, name, home)
+        return _ConfinedKernel(self, name, home)
 
     def request(self, verb: str, *arguments: Any) -> str:
-        return self.ask(_line([verb, *arguments]).decode(), step=f"the step {verb!r} for a kernel")[0]
+        """Call a method of `KernelServer`, and return its reply."""
+        return self.ask(_json_line([verb, *arguments]).decode(), step=f"the step {verb!r} for a kernel")[0]
 
     def _filter(self, isolated: bool) -> bytes:
         version = landlockpy.abi_version() if self.confinement == LANDLOCK else 0
@@ -99,7 +100,8 @@ class ConfinedKernels(ForkServerClient):
         )
 
     def _verify(self, private: Sequence[str]) -> None:
-        files = [file for path in private for file in samples(path)]
+        """Raise GraderError if a confined process can read a private file, or file modes would let it."""
+        files = [file for path in private for file in sample_files(path)]
         reply = self.request("probe", files, library_files())
         if not reply.startswith(("import ", "no-import ")):
             raise GraderError(f"cannot start a kernel for students' notebooks: {reply}")
@@ -113,8 +115,8 @@ class ConfinedKernels(ForkServerClient):
         )
 
 
-class _Forked:
-    """A kernel. To jupyter_client it is also the process that a provisioner has started."""
+class _ConfinedKernel:
+    """A `Kernel` from the fork server. To jupyter_client it is also the process of a provisioner."""
 
     stdin = stdout = stderr = None
 
@@ -122,7 +124,7 @@ class _Forked:
         self._server, self.pid, self._ticks, self._code = server, 0, 0, 0
         sizes = [file.lstat().st_size for file in Path(server.scratch).rglob("*")]
         self._staged = len(sizes), sum(sizes)
-        self.manager = _Manager(
+        self.manager = _ConfinedManager(
             kernel_name=name,
             transport="ipc",
             ip=str(home / ".kernel"),
@@ -131,6 +133,7 @@ class _Forked:
         self.manager.provisioner = _Provisioner(self, parent=self.manager)
 
     def start(self, argv: list[str], folder: str, variables: dict[str, str]) -> None:
+        """Have the server start the kernel with this command, in this folder."""
         reply = self._server.request("start", argv, folder, variables)
         if not reply.isdigit():
             raise GraderError(f"cannot start a kernel for students' notebooks: {reply}")
@@ -144,13 +147,14 @@ class _Forked:
         return found
 
     def poll(self) -> int | None:
-        """None while it runs."""
+        """Return its exit code, or None while it runs."""
         with suppress(OSError):
             if self.pid and status(self.pid).alive:
                 return None
         return self._code
 
     def send_signal(self, number: int) -> None:
+        """Signal the kernel and all that it has started."""
         # The server reaps a kernel only in `end`, so until then this id cannot be another group's.
         if self.pid:
             with suppress(ProcessLookupError):
@@ -175,7 +179,9 @@ class _Forked:
 
 
 class _Provisioner(LocalProvisioner):
-    def __init__(self, kernel: _Forked, parent: AsyncKernelManager) -> None:
+    """Makes jupyter_client start a kernel through the fork server."""
+
+    def __init__(self, kernel: _ConfinedKernel, parent: AsyncKernelManager) -> None:
         super().__init__(parent=parent, kernel_spec=parent.kernel_spec)
         self._kernel = kernel
 
@@ -186,7 +192,9 @@ class _Provisioner(LocalProvisioner):
         return self.connection_info
 
 
-class _Manager(AsyncKernelManager):
+class _ConfinedManager(AsyncKernelManager):
+    """A kernel manager that limits the size of the kernel's messages."""
+
     def client(self, **options: Any) -> Any:
         context = zmq.asyncio.Context()
         context.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
@@ -194,15 +202,15 @@ class _Manager(AsyncKernelManager):
         return super().client(context=context, **options)
 
     def cleanup_connection_file(self) -> None:
-        """The server removes it. When a manager is collected, the file of that name is a later kernel's."""
+        """Leave the file to the server. When a manager is collected, that name is a later kernel's."""
 
 
-def _line(value: object) -> bytes:
+def _json_line(value: object) -> bytes:
     return json.dumps(value).encode() + b"\n"
 
 
 def _font_lists() -> dict[str, bytes]:
-    """Matplotlib's list of fonts. A kernel without one would make it, and say so on its standard error."""
+    """Read Matplotlib's list of fonts. A kernel without one would make it, and print a warning."""
     if not find_spec("matplotlib"):
         return {}
     import matplotlib

@@ -1,4 +1,4 @@
-"""Starting kernels: the interface, and the unconfined kind that works on every system."""
+"""Defines the interface for starting kernels, and the unconfined kind that works on every system."""
 
 from __future__ import annotations
 
@@ -27,33 +27,39 @@ class Kernel(Protocol):
     def pid(self) -> int: ...
 
     def excess(self) -> str:
-        """What it has too much of just now, if anything. It completes "The cell ..."."""
+        """Say which resource limit it is past just now, or return "". It completes "The cell ..."."""
 
-    def interrupt(self) -> None: ...
+    def interrupt(self) -> None:
+        """Interrupt the cell that is running."""
 
-    def kill(self) -> None: ...
+    def kill(self) -> None:
+        """Kill it, without waiting or cleaning up."""
 
     def end(self) -> int:
         """Kill it and all that it started, and return its exit code."""
 
     def last_words(self) -> str:
-        """The end of what it wrote to its standard error."""
+        """Return the end of what it wrote to its standard error."""
 
 
 class Kernels(Protocol):
+    """Provides kernels, and the folder that they work in. `confinement` is "landlock", "user" or "none"."""
+
     @property
     def confinement(self) -> str: ...
 
     def workspace(self) -> AbstractContextManager[Path]:
-        """An empty folder for one submission's files."""
+        """Provide an empty folder for one submission's files."""
 
-    def new(self, name: str) -> Kernel: ...
+    def new(self, name: str) -> Kernel:
+        """Make a kernel of this name, which is not started yet."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release what it holds."""
 
 
 def kernel_spec(name: str) -> KernelSpec:
-    """The installed kernel of that name. As in Jupyter, "python" means IPython's."""
+    """Find the installed kernel of that name. As in Jupyter, "python" means IPython's."""
     try:
         return get_kernel_spec(NATIVE_KERNEL_NAME if name == "python" else name)
     except NoSuchKernel:
@@ -61,7 +67,7 @@ def kernel_spec(name: str) -> KernelSpec:
 
 
 class UnconfinedKernels:
-    """Starts kernels as nbgrader does. Only the time limit applies."""
+    """`Kernels` that start as nbgrader's do. Only the time limit applies."""
 
     confinement = "none"
 
@@ -71,21 +77,25 @@ class UnconfinedKernels:
             yield Path(folder)
 
     def new(self, name: str) -> Kernel:
-        return _Unconfined(name)
+        return _UnconfinedKernel(name)
 
     def close(self) -> None:
         pass
 
 
-class _Manager(AsyncKernelManager):
+class _UnconfinedManager(AsyncKernelManager):
+    """A kernel manager that sets nbgrader's variable, and discards the kernel's standard error."""
+
     async def start_kernel(self, **options: object) -> None:  # type: ignore[override]
         environment = os.environ | {"NBGRADER_EXECUTION": "autograde"}
         await super().start_kernel(env=environment, stderr=subprocess.DEVNULL, **options)
 
 
-class _Unconfined:
+class _UnconfinedKernel:
+    """A `Kernel` that jupyter_client starts by itself."""
+
     def __init__(self, name: str) -> None:
-        self.manager = _Manager(kernel_name=name)
+        self.manager = _UnconfinedManager(kernel_name=name)
 
     @property
     def pid(self) -> int:

@@ -17,7 +17,14 @@ from landlockpy import AccessFS, AccessNet, Scope
 from autograder.runner.kernels.access import DEVICES, HOME, MAX_WRITTEN_BYTES, WORK
 from autograder.runner.sandbox import mounts
 from autograder.runner.sandbox.limits import checked, libc, set_limits
-from autograder.runner.sandbox.rules import LANDLOCK, READ, allow_paths, become_user, open_descriptors, seal
+from autograder.runner.sandbox.rules import (
+    LANDLOCK,
+    READ,
+    allow_paths,
+    become_user,
+    finish_confinement,
+    open_descriptors,
+)
 
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
@@ -29,7 +36,7 @@ _USERS = range(60_000, 65_000)
 
 @dataclass(frozen=True)
 class KernelSandbox:
-    """`programs` are the seccomp filters in hexadecimal, without namespaces and with them."""
+    """The rules for a kernel. `programs` are its filters in hexadecimal, without namespaces and with."""
 
     method: str
     scratch: str
@@ -62,7 +69,7 @@ class KernelSandbox:
             self._restrict(isolated)
         else:
             become_user(user, owning=self._own_files())
-        seal(bytes.fromhex(self.programs[isolated]), closing=inherited)
+        finish_confinement(bytes.fromhex(self.programs[isolated]), closing=inherited)
 
     @property
     def _folders(self) -> list[str]:
@@ -96,6 +103,7 @@ class KernelSandbox:
         mounts.enter_tree()
 
     def _restrict(self, isolated: bool) -> None:
+        """Apply the Landlock rules."""
         scopes = Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET
         with landlockpy.Ruleset(handled_net=AccessNet.NONE, scoped=scopes) as rules:
             allow_paths(rules, [*self.readable, *_PROC], self.hidden, READ | AccessFS.EXECUTE)

@@ -1,4 +1,4 @@
-"""The warm server for notebooks: loads ipykernel and the assignment's libraries once, and forks kernels.
+"""The fork server for notebooks: loads ipykernel and the assignment's libraries once, and forks kernels.
 
 It is started by exec and never sees a notebook. Requests and its setup are lines of JSON.
 """
@@ -33,7 +33,9 @@ _KERNEL_MODULES = """ipykernel.kernelapp ipykernel.debugger IPython.core.complet
     psutil""".split()  # noqa: SIM905
 
 
-class Server:
+class KernelServer:
+    """Runs one confined kernel at a time. Each public method is a request, and returns the reply."""
+
     def __init__(self, setup: dict[str, Any]) -> None:
         self._sandbox = KernelSandbox(scratch=os.getcwd(), **setup["sandbox"])
         self._environment = setup["environment"] | dict.fromkeys(("HOME", "TMPDIR"), os.path.abspath(HOME))
@@ -59,8 +61,8 @@ class Server:
         own = {module.name for module in pkgutil.iter_modules([folder])} - sys.stdlib_module_names
         sys.path_importer_cache.pop(folder, None)  # or a kernel would inherit this listing
         # A module that is loaded already would hide the student's of that name.
-        arguments = _own_kernel(argv) if not variables and own.isdisjoint(sys.modules) else None
-        run = partial(_be_kernel, arguments) if arguments else partial(self._execute, argv, variables)
+        arguments = _ipykernel_arguments(argv) if not variables and own.isdisjoint(sys.modules) else None
+        run = partial(_run_kernel, arguments) if arguments else partial(self._execute, argv, variables)
         return self._fork(folder, run) or str(self._child)
 
     def probe(self, files: list[str], libraries: list[str]) -> str:
@@ -89,7 +91,8 @@ class Server:
             with suppress(ChildProcessError):
                 while True:  # orphans come to this process
                     pid, status = os.wait()
-                    code = os.waitstatus_to_exitcode(status) if pid == child else code
+                    if pid == child:
+                        code = os.waitstatus_to_exitcode(status)
         return str(code)
 
     def clear(self, *names: str) -> str:
@@ -101,15 +104,16 @@ class Server:
         return "done"
 
     def _fork(self, folder: str, run: Callable[[], object]) -> str:
+        """Call `run` in a confined child, in a folder. Returns why it could not be confined, or ""."""
         reader, writer = os.pipe()
         if (pid := os.fork()) == 0:
-            self._be_child(folder, run, writer)
+            self._run_child(folder, run, writer)
         self._child = pid
         os.close(writer)
         with open(reader) as failure:
             return failure.read(900)
 
-    def _be_child(self, folder: str, run: Callable[[], object], failure: int) -> NoReturn:
+    def _run_child(self, folder: str, run: Callable[[], object], failure: int) -> NoReturn:
         code = 1
         try:
             try:
@@ -134,18 +138,18 @@ class Server:
         os.execvpe(argv[0], argv, self._environment | variables)
 
 
-def _own_kernel(argv: list[str]) -> list[str] | None:
-    """The launcher's name and arguments, if the command starts ipykernel in this very Python."""
+def _ipykernel_arguments(argv: list[str]) -> list[str] | None:
+    """Return the launcher's name and arguments, if the command starts ipykernel in this very Python."""
     match [word for word in argv if word != "-Xfrozen_modules=off"]:
         case [python, "-m", "ipykernel_launcher" | "ipykernel" as name, *arguments]:
-            if Path(python).parent == Path(sys.executable).parent and os.path.samefile(
-                python, sys.executable
-            ):
+            is_beside = Path(python).parent == Path(sys.executable).parent
+            if is_beside and os.path.samefile(python, sys.executable):
                 return [name, *arguments]
     return None
 
 
-def _be_kernel(argv: list[str]) -> None:
+def _run_kernel(argv: list[str]) -> None:
+    """Run ipykernel in this forked process, in the state of a newly started one."""
     from ipykernel import kernelapp
 
     for name in [name for name in sys.modules if name.partition(".")[0] == "autograder"]:
@@ -168,11 +172,12 @@ def _remove(*paths: str) -> None:
 
 
 def main() -> None:
+    """Read the setup, and answer requests until the grader hangs up."""
     control, scratch, code = socket.socket(fileno=os.dup(0)), os.getcwd(), 0
     server = None
     try:
         with control.makefile("rb") as requests, suppress(ConnectionError):
-            server = Server(json.loads(requests.readline()))
+            server = KernelServer(json.loads(requests.readline()))
             control.sendall(b"libraries\n" if server.isolated else b"whole-disk\n")
             for verb, *arguments in map(json.loads, requests):
                 control.sendall(f"{getattr(server, verb)(*arguments)}\n".encode())

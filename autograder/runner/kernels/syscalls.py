@@ -1,4 +1,4 @@
-"""The system calls that a notebook may make: a function's, and those for files, processes and its kernel."""
+"""Builds a notebook's seccomp filter: a function's calls, and more for files, processes and sockets."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SOCKET_FAMILY, _SOCKET_TYPE = 0xFFFFFFFF, 0xF
 
 @cache
 def compile_filter(*, own_files: bool, own_signals: bool, connect: bool, internet: bool) -> bytes:
-    """The filter as BPF. Each argument says that something else keeps those calls from doing harm."""
+    """Compile the filter to BPF. Each argument says that something else keeps those calls from doing harm."""
     rules = Filter(may_write=True)
     rules.allow(*_CALLS)
     rules.allow_clone(mask=_NEW_NAMESPACES, value=0)
@@ -37,16 +37,15 @@ def compile_filter(*, own_files: bool, own_signals: bool, connect: bool, interne
     rules.allow_values("fcntl", 1, fcntl.F_DUPFD, fcntl.F_SETFL, *locks)
     rules.allow_values("ioctl", 1, termios.FIONBIO, termios.FIONREAD, termios.FIONCLEX, termios.TIOCGWINSZ)
     # Every process stays in the kernel's group, so that one signal ends them all.
-    rules.answer(0, "setsid", "setpgid")
-    rules.answer(
-        0, "sched_setaffinity", "sched_setscheduler", "sched_setparam"
-    )  # which could name any process
+    rules.fake(0, "setsid", "setpgid")
+    # These could name any process.
+    rules.fake(0, "sched_setaffinity", "sched_setscheduler", "sched_setparam")
     if own_files:
         rules.allow("truncate", *_ATTRIBUTES)
         for name, flags in ("open", 1), ("openat", 2):
             rules.allow_masked(name, flags, mask=os.O_TRUNC, value=0)
     else:
-        rules.answer(0, *_ATTRIBUTES)  # Landlock does not cover them, and `shutil.copy` must not fail
+        rules.fake(0, *_ATTRIBUTES)  # Landlock does not cover them, and `shutil.copy` must not fail
     if own_signals:
         rules.allow("kill", "tkill", "tgkill", "pidfd_send_signal")
     else:
@@ -54,7 +53,7 @@ def compile_filter(*, own_files: bool, own_signals: bool, connect: bool, interne
     for name in "socket", "socketpair":  # a datagram needs no `connect` to reach another program
         rules.allow_if(name, {0: (_SOCKET_FAMILY, socket.AF_UNIX), 1: (_SOCKET_TYPE, socket.SOCK_STREAM)})
     # ZeroMQ asks for the network's interfaces, and aborts at any other error.
-    rules.answer_value(errno.EOPNOTSUPP, "socket", 0, socket.AF_NETLINK)
+    rules.fake_if(errno.EOPNOTSUPP, "socket", 0, socket.AF_NETLINK)
     if connect:
         rules.allow("connect")
     if internet:

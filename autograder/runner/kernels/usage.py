@@ -1,4 +1,4 @@
-"""Whether a kernel, with all that it has started, uses more than a notebook may."""
+"""Checks a kernel, with all that it has started, against the limits on a notebook."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from autograder.runner.kernels.access import MAX_PROCESSES, MAX_THREADS, MAX_WRITTEN_BYTES, MAX_WRITTEN_FILES
+from autograder.runner.sandbox.limits import status
 
 
 def excess_of_processes(group: int, memory_mb: int) -> str:
-    """What a group of processes has too much of, or "". It completes "The cell ..."."""
+    """Say which limit a group of processes is past, or return "". It completes "The cell ..."."""
     members = []
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with suppress(OSError):
@@ -22,8 +23,9 @@ def excess_of_processes(group: int, memory_mb: int) -> str:
     threads = pages = 0
     for pid in members:
         with suppress(OSError):
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-            threads, pages = threads + int(fields[17]), pages + int(fields[21])
+            state = status(pid)
+            threads += state.threads
+            pages += state.resident_pages
     if threads > MAX_THREADS:
         return f"started more than {MAX_THREADS} threads"
     limit = memory_mb << 20
@@ -34,9 +36,9 @@ def excess_of_processes(group: int, memory_mb: int) -> str:
 
 
 def excess_of_files(folder: str, staged_files: int, staged_bytes: int) -> str:
-    """As `excess_of_processes`, for what has been written below a folder."""
+    """Say which limit the files written below a folder are past, or return "". Staged ones do not count."""
     count, size, folders = -staged_files, -staged_bytes, [folder]
-    for each in folders:
+    for each in folders:  # the list grows as it is read
         with suppress(OSError), os.scandir(each) as entries:
             for entry in entries:
                 count, size = count + 1, size + entry.stat(follow_symlinks=False).st_size
@@ -48,7 +50,7 @@ def excess_of_files(folder: str, staged_files: int, staged_bytes: int) -> str:
 
 
 def _proportional_bytes(pid: int) -> int:
-    """A process's share of its pages. One that hides that is taken to own them all."""
+    """Read a process's share of its pages. One that hides that is taken to own them all."""
     with suppress(OSError, IndexError):
         return int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0]) << 10
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""The grader's handle on a warm server: a process that has loaded libraries, and forks confined children."""
+"""Starts and talks to a fork server: a process that loads libraries once, and forks confined children."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ from autograder.runner.processes import launch, reap
 
 
 class ForkServerClient:
-    """Runs a module's `main` in a scratch folder of its own. Each request has a time limit."""
+    """Runs a module's `main` as a fork server, in a scratch folder of its own, and sends it requests.
+
+    Each request has a time limit. `sees_whole_disk` says that the children get no private file tree, where
+    they would need one.
+    """
 
     def __init__(self, module: str, send_setup: Callable[[IO[bytes]], object]) -> None:
         self.scratch = tempfile.mkdtemp(prefix="autograder-")
@@ -34,6 +38,7 @@ class ForkServerClient:
             raise
 
     def ask(self, request: str, step: str) -> tuple[str, list[int]]:
+        """Send a request, and return the reply with any file descriptors. `step` names it in an error."""
         with suppress(ConnectionError):  # reading the reply says so
             self._control.sendall(request.encode())
         if answers_soon(self._control.fileno()):

@@ -1,4 +1,4 @@
-"""The grader's handle on the warm server and its confined children."""
+"""The grader's side of the sandbox for functions: a `Runner` whose children are confined."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MAX_THREADS = 100
 
 
 class ConfinedRunner(ForkServerClient):
-    """Has the server fork, time and end children."""
+    """A `Runner` that has the fork server (server.py) start, time and end its children."""
 
     def __init__(self, settings: Settings, method: str) -> None:
         self.settings, self.confinement = settings, method
@@ -51,6 +51,8 @@ class ConfinedRunner(ForkServerClient):
 
 
 class _ConfinedProcess:
+    """A `Process` that the fork server has made."""
+
     def __init__(self, runner: ConfinedRunner, pid: int, requests: int, replies: int) -> None:
         self._runner, self._pid = runner, pid
         self.requests: IO[bytes] = os.fdopen(requests, "wb")
@@ -67,17 +69,17 @@ class _ConfinedProcess:
         write_files(self._runner.scratch, files)
 
     def usage(self) -> Usage:
-        alive, runnable, threads = status(self._pid)
+        state = status(self._pid)
         sizes = []
         for folder, _, names in os.walk(self._runner.scratch):
             for name in names:
                 with suppress(FileNotFoundError):
                     sizes.append(os.stat(os.path.join(folder, name)).st_size)
         size, count = sum(sizes) - self._runner.staged_bytes, len(sizes) - self._runner.staged_files
-        excess = f"started more than {MAX_THREADS} threads" if threads > MAX_THREADS else ""
+        excess = f"started more than {MAX_THREADS} threads" if state.threads > MAX_THREADS else ""
         if size > MAX_SCRATCH_BYTES or count > MAX_SCRATCH_FILES:
             excess = "wrote more files or data than its scratch folder holds"
-        return Usage(self.seconds(), alive, runnable, excess)
+        return Usage(self.seconds(), alive=state.alive, runnable=state.runnable, excess=excess)
 
     def kill(self) -> None:
         # The server reaps a child only in `end`, so until then this id cannot be another process's.

@@ -1,4 +1,4 @@
-"""What a child may use and has used, on Linux, confined or not."""
+"""Sets and reads a process's use of resources on Linux, whether it is confined or not."""
 
 from __future__ import annotations
 
@@ -22,11 +22,12 @@ _PR_SET_PDEATHSIG = 1
 
 
 class ProcessStatus(NamedTuple):
-    """`runnable` is also true of a process that waits for a disk."""
+    """What /proc says of a process. `runnable` is also true of one that waits for a disk."""
 
     alive: bool
     runnable: bool
     threads: int
+    resident_pages: int
 
 
 def checked(result: int, action: str) -> None:
@@ -36,10 +37,12 @@ def checked(result: int, action: str) -> None:
 
 
 def prctl(option: int, first: int, second: int = 0) -> int:
+    """Call prctl(2), and return its result."""
     return libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0)))
 
 
 def restrict_resources(memory_mb: int, inherited_files: int = 0) -> None:
+    """Limit this process's open files, their size, and its memory beyond what it has loaded so far."""
     with open("/proc/self/statm", "rb") as statm:
         loaded = int(statm.read().split()[0]) * resource.getpagesize()
     set_limits(
@@ -68,14 +71,19 @@ def widen_pipe(descriptor: int) -> None:
 
 
 def die_with_parent() -> None:
+    """Have the kernel kill this process when its parent ends."""
     prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def status(pid: int) -> ProcessStatus:
+    """Read a process's status. Raises OSError if it is gone."""
     fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    return ProcessStatus(alive=fields[0] != b"Z", runnable=fields[0] in b"RD", threads=int(fields[17]))
+    state = fields[0]
+    return ProcessStatus(
+        alive=state != b"Z", runnable=state in b"RD", threads=int(fields[17]), resident_pages=int(fields[21])
+    )
 
 
 def cpu_seconds(pid: int) -> float:
-    """A process's CPU time, from the clock that clock_getcpuclockid(3) would name."""
+    """Read a process's CPU time, from the clock that clock_getcpuclockid(3) would name."""
     return time.clock_gettime((~pid << 3) | 2)

@@ -1,4 +1,4 @@
-"""For root without Landlock: the command that gives files the modes that confinement needs.
+"""Works out the command that gives files the modes which confinement needs, for root without Landlock.
 
 Students' code then runs as a user that owns nothing, so the permissions of "others" apply to it.
 """
@@ -15,8 +15,8 @@ from autograder.runner.sandbox.files import PACKAGE, library_files, package_copi
 MAX_NAMED = 10
 
 
-def mending_command(private: Iterable[str], can_import: bool, whole_disk: bool) -> str:
-    """One shell command that opens Python to others and closes every secret, or "" if all is well.
+def chmod_command(private: Iterable[str], can_import: bool, whole_disk: bool) -> str:
+    """Return one shell command that opens Python to others and closes every secret, or "" if all is well.
 
     With `whole_disk`, students' code sees every path, and not only Python's and the system's libraries.
     """
@@ -60,7 +60,7 @@ def _reachable(path: Path, opened: set[Path]) -> bool:
 
 
 def _enclosing(secrets: set[Path], keep_open: set[Path]) -> set[Path]:
-    """What to close: the folder around each secret where possible, since later files then stay closed too."""
+    """Choose what to close: the folder around each secret if possible, so that later files are closed too."""
 
     def lift(path: Path) -> Path:
         folder = path.parent

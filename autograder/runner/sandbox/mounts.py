@@ -1,4 +1,4 @@
-"""A file tree that holds only what students' code may use."""
+"""Builds a private file tree that holds only what students' code may use."""
 
 from __future__ import annotations
 
@@ -61,7 +61,8 @@ def build_tree(readable: Sequence[str], hidden: Sequence[str], *, spare_bytes: i
 
 def set_read_only(path: str, read_only: bool) -> None:
     """Make a real path of the tree, with what is mounted below it, read-only or writable again."""
-    changes = (ctypes.c_uint64 * 4)(read_only * _MOUNT_ATTR_RDONLY, (not read_only) * _MOUNT_ATTR_RDONLY)
+    to_set, to_clear = (_MOUNT_ATTR_RDONLY, 0) if read_only else (0, _MOUNT_ATTR_RDONLY)
+    changes = (ctypes.c_uint64 * 4)(to_set, to_clear)
     target = os.fsencode(_inside(path))
     size = ctypes.c_size_t(ctypes.sizeof(changes))
     checked(libc.syscall(_MOUNT_SETATTR, _AT_FDCWD, target, _AT_RECURSIVE, changes, size), f"protect {path}")
@@ -75,6 +76,7 @@ def enter_tree() -> None:
 
 
 def _inside(path: str) -> Path:
+    """Return where a real path lies in the tree."""
     return Path(ROOT + path)
 
 

@@ -1,4 +1,4 @@
-"""Confinement on Linux: Landlock or another user id for files, and seccomp for the rest."""
+"""Confines a process on Linux: Landlock or another user id for files, and seccomp for the rest."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _CAPABILITY_VERSION_3 = 0x20080522
 
 
 def choose_method() -> str:
-    """How this machine keeps a child away from files. Raises GraderError if it cannot confine one."""
+    """Return how this machine keeps a child from files: LANDLOCK or USER. Raises GraderError if it cannot."""
     require_seccomp()
     with suppress(OSError):  # a container's own filter answers EPERM
         if landlockpy.supported():
@@ -39,7 +39,7 @@ def choose_method() -> str:
 
 
 class Sandbox:
-    """The rules, set up once in the warm server. Each child calls `enter` before it sees code."""
+    """The rules for a child, set up once in the fork server. Each child calls `enter` before it sees code."""
 
     def __init__(
         self, *, method: str, readable: Sequence[str], hidden: Sequence[str], program: str, memory_mb: int
@@ -49,7 +49,7 @@ class Sandbox:
         self._landlock = _landlock_rules(self._scratch, readable, hidden) if method == LANDLOCK else None
         self.sees_whole_disk = method == USER
         if method == USER:
-            with suppress(OSError):  # file modes are then all there is, and the proof insists on them
+            with suppress(OSError):  # file modes are then all there is, and verify.py insists on them
                 mounts.build_tree([*readable, os.devnull, self._scratch], hidden)
                 self.sees_whole_disk = False
 
@@ -63,16 +63,16 @@ class Sandbox:
             self._landlock.close()
         else:
             become_user(NOBODY, owning=[self._scratch], in_tree=not self.sees_whole_disk)
-        seal(self._program, closing=inherited)
+        finish_confinement(self._program, closing=inherited)
 
 
 def open_descriptors() -> set[int]:
-    """Those above 2. Where close_range(2) is missing, `os.closerange` tries every possible number in turn."""
+    """List the open descriptors above 2. Without close_range(2), `os.closerange` would try every number."""
     return set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2}
 
 
-def seal(program: bytes, closing: Iterable[int]) -> None:
-    """The last step of confinement: close descriptors, drop all capabilities, and load the filter."""
+def finish_confinement(program: bytes, closing: Iterable[int]) -> None:
+    """Close descriptors, drop all capabilities, and load the filter. This is the last step."""
     for descriptor in closing:
         with suppress(OSError):  # the listing's own, and Landlock's, are closed already
             os.close(descriptor)
@@ -83,7 +83,7 @@ def seal(program: bytes, closing: Iterable[int]) -> None:
 
 
 def become_user(user: int, *, owning: Iterable[str], in_tree: bool = False) -> None:
-    """Go on as a user who owns only these paths, if `in_tree` within the tree that `mounts` has built."""
+    """Switch to a user who owns only these paths. With `in_tree`, first enter the tree of `mounts`."""
     try:
         if in_tree:
             mounts.enter_tree()
@@ -120,7 +120,7 @@ def _landlock_rules(scratch: str, readable: Sequence[str], hidden: Sequence[str]
 
 
 def _grants(path: str, hidden: set[str], above: set[str], access: AccessFS) -> Iterator[tuple[str, AccessFS]]:
-    """Landlock cannot deny a subfolder, so a folder with a secret below is granted entry by entry."""
+    """Yield the paths to allow. Landlock cannot deny, so a secret's parent is granted entry by entry."""
     if path in hidden:
         return
     if path not in above:

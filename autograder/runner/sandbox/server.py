@@ -1,4 +1,4 @@
-"""The warm server: loads NumPy and the shared arrays once, and forks a confined child on request.
+"""The fork server for functions: loads NumPy and the shared arrays once, and forks confined children.
 
 It is started by exec and never sees a student's code, the reference or an expected value.
 """
@@ -26,12 +26,13 @@ from autograder.runner.sandbox.rules import Sandbox
 
 
 def main() -> None:
+    """Read the settings, and answer "fork", "import", "clock" and "end" until the grader hangs up."""
     control = socket.socket(fileno=os.dup(0))
     scratch, code = os.getcwd(), 0
     try:
         with control.makefile("rb") as setup:
             settings = child.prepare(setup)
-        _warm_up(settings)
+        _preload(settings)
         sandbox = Sandbox(**settings.pop("sandbox"))
         control.sendall(b"whole-disk\n" if sandbox.sees_whole_disk else b"libraries\n")
         with suppress(ConnectionError):
@@ -44,9 +45,10 @@ def main() -> None:
                     _clear_scratch()
                     gc.freeze()
                     control.sendall(b"done\n")
+                elif verb == "clock":
+                    control.sendall(f"{_clock(int(argument))}\n".encode())
                 else:
-                    pid = int(argument)
-                    control.sendall(f"{_clock(pid) if verb == 'clock' else _end(pid)}\n".encode())
+                    control.sendall(f"{_end(int(argument))}\n".encode())
     except EOFError:
         pass
     except Exception:
@@ -57,7 +59,7 @@ def main() -> None:
     os._exit(code)  # with the socket still open, so that the grader sees it close only now
 
 
-def _warm_up(settings: dict[str, Any]) -> None:
+def _preload(settings: dict[str, Any]) -> None:
     """Do once what each child would otherwise do for itself."""
     with suppress(ImportError):
         importlib.import_module("past.builtins")
@@ -68,19 +70,21 @@ def _warm_up(settings: dict[str, Any]) -> None:
 
 
 def _fork(control: socket.socket, sandbox: Sandbox, settings: dict[str, Any]) -> None:
+    """Fork a child, and send the grader its id and the ends of its two pipes."""
     (requests, to_child), (from_child, replies) = os.pipe(), os.pipe()
     for end in to_child, from_child:
         widen_pipe(end)
     pid = os.fork()
     if pid == 0:
         control.detach()
-        _be_child(sandbox, requests, replies, settings)
+        _run_child(sandbox, requests, replies, settings)
     socket.send_fds(control, [f"{pid}\n".encode()], [to_child, from_child])
     for end in requests, to_child, from_child, replies:
         os.close(end)
 
 
-def _be_child(sandbox: Sandbox, requests: int, replies: int, settings: dict[str, Any]) -> NoReturn:
+def _run_child(sandbox: Sandbox, requests: int, replies: int, settings: dict[str, Any]) -> NoReturn:
+    """Confine this process and serve the grader, or tell the grader why it could not be confined."""
     try:
         die_with_parent()
         child.silence()
@@ -96,7 +100,7 @@ def _be_child(sandbox: Sandbox, requests: int, replies: int, settings: dict[str,
 
 
 def _clock(pid: int) -> float:
-    """The kernel's account of a running process lags by up to a tick, so stop it for the reading."""
+    """Read a child's CPU time while it is stopped: a running process's account lags by up to a tick."""
     os.kill(pid, signal.SIGSTOP)
     os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
     seconds = cpu_seconds(pid)

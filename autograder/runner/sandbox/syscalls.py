@@ -1,4 +1,4 @@
-"""The system calls that students' code may make, as a seccomp filter that libseccomp compiles."""
+"""Builds and loads the seccomp filter that lists the system calls which students' code may make."""
 
 from __future__ import annotations
 
@@ -71,11 +71,12 @@ class Filter:
                 for mode in os.O_WRONLY, os.O_RDWR:
                     self.allow_masked(name, flags, mask=os.O_ACCMODE, value=mode)
         # Its flags cannot be inspected. On this answer the C library uses clone.
-        self.answer(errno.ENOSYS, "clone3")
+        self.fake(errno.ENOSYS, "clone3")
         self.allow_values("fcntl", 1, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC)
         self.allow_values("ioctl", 1, termios.TCGETS, termios.FIOCLEX)
 
     def allow(self, *names: str) -> None:
+        """Allow these calls with any arguments."""
         for name in names:
             self._add(self._seccomp.ALLOW, name)
 
@@ -85,6 +86,7 @@ class Filter:
             self.allow_if(name, {argument: (_ALL_BITS, value)})
 
     def allow_masked(self, name: str, argument: int, *, mask: int, value: int) -> None:
+        """Allow a call if the argument at this position, under the mask, has the value."""
         self.allow_if(name, {argument: (mask, value)})
 
     def allow_if(self, name: str, conditions: Mapping[int, tuple[int, int]]) -> None:
@@ -94,20 +96,22 @@ class Filter:
         self._add(seccomp.ALLOW, name, *arguments)
 
     def allow_clone(self, *, mask: int, value: int) -> None:
+        """Allow `clone` if its flags, under the mask, have the value. Their position varies by processor."""
         arch = self._seccomp.Arch
         flags = 1 if self._seccomp.system_arch() in (arch.S390, arch.S390X) else 0
         self.allow_masked("clone", flags, mask=mask, value=value)
 
-    def answer(self, code: int, *names: str) -> None:
+    def fake(self, code: int, *names: str) -> None:
         """Have calls do nothing, and fail with this error, or with 0 succeed."""
         for name in names:
             self._add(self._seccomp.ERRNO(code), name)
 
-    def answer_value(self, code: int, name: str, argument: int, value: int) -> None:
-        """As `answer`, if the argument at this position has the value."""
+    def fake_if(self, code: int, name: str, argument: int, value: int) -> None:
+        """Like `fake`, but only if the argument at this position has the value."""
         self._add(self._seccomp.ERRNO(code), name, self._seccomp.Arg(argument, self._seccomp.EQ, value))
 
     def compile(self) -> bytes:
+        """Return the filter as a BPF program."""
         with tempfile.TemporaryFile(buffering=0) as file:
             self._rules.export_bpf(file)
             file.seek(0)
@@ -121,7 +125,7 @@ class Filter:
 
 @cache
 def compile_filter(may_write: bool) -> bytes:
-    """The filter for a graded function, as BPF."""
+    """Compile the filter for a graded function to BPF."""
     rules = Filter(may_write)
     # Threads only. One made with CLONE_VFORK would put its maker in a wait that no limit counts.
     rules.allow_clone(mask=_CLONE_THREAD | _CLONE_VFORK, value=_CLONE_THREAD)

@@ -1,4 +1,4 @@
-"""Chooses a runner, and proves before any grading that it confines as promised."""
+"""Opens a runner, and verifies before any grading that it confines as promised."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ from autograder.errors import GraderError
 from autograder.runner import deadline
 from autograder.runner.processes import Runner, Settings, UnconfinedRunner
 from autograder.runner.sandbox.files import library_files
-from autograder.runner.sandbox.modes import mending_command
+from autograder.runner.sandbox.modes import chmod_command
 from autograder.runner.session import Limits, Session, Stopped
+from autograder.runner.watchdog import step_limits
 
 if TYPE_CHECKING:
     from autograder.runner.sandbox.confined import ConfinedRunner
@@ -44,10 +45,12 @@ def probe(files, libraries):
 
 
 def open_runner(settings: Settings, unconfined: bool) -> Runner:
+    """Open a verified confined runner, or an unconfined one if that is asked for."""
     return UnconfinedRunner(settings) if unconfined else open_confined(settings)
 
 
 def open_confined(settings: Settings) -> ConfinedRunner:
+    """Start a confined runner and test it. Raises GraderError if one of its guards does not hold."""
     method = require_method()
     from autograder.runner.sandbox.confined import ConfinedRunner
 
@@ -61,7 +64,7 @@ def open_confined(settings: Settings) -> ConfinedRunner:
 
 
 def require_method() -> str:
-    """How this machine confines code. If it cannot, the GraderError says how to do without."""
+    """Return how this machine confines code. If it cannot, the GraderError says how to do without."""
     try:
         return _method()
     except GraderError as error:
@@ -94,7 +97,7 @@ def require_secrecy(
     private: Sequence[str], readable: Sequence[str], *, method: str, can_import: bool, whole_disk: bool
 ) -> None:
     """Raise GraderError, with the remedy, if a child could read a private file or file modes would let it."""
-    if method == "user" and (command := mending_command(private, can_import, whole_disk)):
+    if method == "user" and (command := chmod_command(private, can_import, whole_disk)):
         raise GraderError(
             "without Landlock, students' code runs as another user, who must be able to read Python "
             f"but no solutions or submissions. Run this once, and try again: {command}"
@@ -107,8 +110,9 @@ def require_secrecy(
 
 
 def _verify(runner: ConfinedRunner) -> None:
+    """Raise GraderError unless a child is refused all that it must be, and can do all that it needs to."""
     private = runner.settings.private
-    seen = _probe(runner, [file for path in private for file in samples(path)])
+    seen = _probe(runner, [file for path in private for file in sample_files(path)])
     require_secrecy(
         private,
         seen["readable"],
@@ -130,11 +134,10 @@ def _verify(runner: ConfinedRunner) -> None:
 
 
 def _probe(runner: Runner, files: list[str]) -> dict[str, Any]:
-    """What a child managed to do, with the ones of `files` that it could open as "readable"."""
+    """Run _PROBE in a child, and return what worked. "readable" lists the `files` that it could open."""
     readable = []
-    limits = Limits(cpu_seconds=deadline.STEP_SECONDS, wall_seconds=deadline.STEP_SECONDS)
     try:
-        with Session(runner, limits) as session:
+        with Session(runner, step_limits()) as session:
             session.load("probe", [("probe", 1, _PROBE)])
             for start in range(0, len(files) or 1, FILES_PER_CALL):
                 (outcome,) = session.call([(files[start : start + FILES_PER_CALL], library_files())])
@@ -148,7 +151,7 @@ def _probe(runner: Runner, files: list[str]) -> dict[str, Any]:
     return outcome.value | {"readable": readable}
 
 
-def samples(path: str) -> list[str]:
-    """A file, or the first few below a folder. A link in a submission says nothing about the folder."""
+def sample_files(path: str) -> list[str]:
+    """List a file, or the first few below a folder. Links are left out: they say nothing about the folder."""
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in sorted(names))
     return [path] if os.path.isfile(path) else list(islice(filterfalse(os.path.islink, below), 5))
