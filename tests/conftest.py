@@ -1,5 +1,6 @@
 import os
 
+import matplotlib.pyplot as plt
 import pytest
 from course.term import Term
 from support import BIN, builtin, copy_course, gradebook, run
@@ -46,3 +47,12 @@ def empty_gradebook(tmp_path_factory):
 @pytest.fixture
 def term(tmp_path, empty_gradebook):
     return Term(tmp_path / "course", empty_gradebook)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures that a test's code shows."""
+    shown = []
+    monkeypatch.setattr(plt, "show", lambda: shown.append(plt.gcf()))
+    yield shown
+    plt.close("all")

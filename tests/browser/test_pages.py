@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from checks.students import VECTORIZED, edit
+from assignment1.students import VECTORIZED, edit
 from playwright.sync_api import expect
 from support import CASES, cell, code, configure, gradebook, markdown, nbgrader, notebook, submit, write
 

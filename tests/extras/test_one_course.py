@@ -7,7 +7,7 @@ import sys
 import zipfile
 
 import pytest
-from delivery.shipping import call, lay_out
+from shipped import call, lay_out
 from support import autograder, gradebook, nbgrader, write
 
 from autograder.cli import main

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from checks.students import Judges, edit, failures, reseeded
+from assignment1.students import Judges, edit, failures, reseeded
 
 from autograder.course.shipping.notebooks import solved_functions
 from autograder.grading.assignment import Assignment

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import nbformat
 import numpy as np
 import pytest
-from authoring import practise
 from extras.stored_svm import trained_svm
 from nbclient import NotebookClient
 from numpy.testing import assert_allclose
+from scaffold.author import practise
 from support import autograder, edit, write
 
 from autograder.course.making.create import init_course

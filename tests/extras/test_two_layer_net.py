@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
+from grading.exercise import verdicts
 from numpy.testing import assert_allclose
-from scenarios.exercise import verdicts
 from support import autograder, write
 
 from autograder.grading.assignment import Assignment

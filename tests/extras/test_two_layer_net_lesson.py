@@ -4,8 +4,8 @@ import re
 
 import nbformat
 import pytest
-from authoring import practise
 from nbclient import NotebookClient
+from scaffold.author import practise
 from support import autograder, edit
 
 from autograder.course.making.create import init_course

@@ -1,8 +1,8 @@
 import re
 
 from bs4 import BeautifulSoup
-from delivery.shipping import HOSTILE
 from markdown_it import MarkdownIt
+from shipped import HOSTILE
 
 from autograder.outputs.github import publish, summary
 from autograder.results import CheckResult, Result

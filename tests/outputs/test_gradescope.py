@@ -1,5 +1,5 @@
 import pytest
-from delivery.shipping import HOSTILE
+from shipped import HOSTILE
 
 from autograder.outputs.gradescope import to_gradescope
 from autograder.results import CheckResult, Result

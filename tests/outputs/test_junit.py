@@ -1,6 +1,6 @@
 from xml.etree import ElementTree
 
-from delivery.shipping import HOSTILE
+from shipped import HOSTILE
 
 from autograder.outputs.junit import to_junit
 from autograder.results import CheckResult, Result

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 from bs4 import BeautifulSoup
-from delivery.shipping import HOSTILE
 from markdown_it import MarkdownIt
+from shipped import HOSTILE
 from support import notebook, write
 
 from autograder.intake.files import read_upload

@@ -8,7 +8,7 @@ import random
 from dataclasses import dataclass, field
 from textwrap import indent
 
-from checks.students import GRID, L1, NAIVE, PREDICT, TRAIN, VECTORIZED, edit
+from assignment1.students import GRID, L1, NAIVE, PREDICT, TRAIN, VECTORIZED, edit
 from support import cell, code, notebook
 
 # Each has a place for an expression that must be 1.

@@ -5,12 +5,12 @@ import random
 import shutil
 
 import pytest
-from checks import test_sharp as sharp
-from checks.students import edit
-from delivery.shipping import call, new_python
+from assignment1.students import edit
 from intake.test_damage import ANSWERS, DAMAGE
+from shipped import call, new_python
 from support import CASES, builtin, copy_course, notebook, write
 
+from assignment1 import test_sharp as sharp
 from autograder.intake.files import read_upload
 
 # Puts each case in the assignment's folder, and keeps what the last cell says and the file that it names.

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import nbformat
 import pytest
-from checks.students import NAIVE, PREDICT, VECTORIZED, Judges, edit, failures
+from assignment1.students import NAIVE, PREDICT, VECTORIZED, Judges, edit, failures
 from nbclient import NotebookClient
 
 from autograder.errors import UsageError

@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
-from checks.students import PREDICT, edit
+from assignment1.students import PREDICT, edit
 from support import autograder, notebook, write
 
 from autograder.course.shipping.gradescope import bundle_files

@@ -4,7 +4,7 @@ import re
 import zipfile
 
 import pytest
-from checks.students import PREDICT, VECTORIZED, edit, failures
+from assignment1.students import PREDICT, VECTORIZED, edit, failures
 from support import cell, code, markdown, notebook, snapshot, write
 
 from autograder.intake.files import read_upload

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from checks.students import NAIVE, VECTORIZED, edit
+from assignment1.students import NAIVE, VECTORIZED, edit
 from support import builtin
 
 from autograder.grading.grader import Grader

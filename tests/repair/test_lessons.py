@@ -3,7 +3,7 @@
 import io
 
 import pytest
-from scenarios.exercise import exercise
+from grading.exercise import exercise
 
 from autograder.runner import wire
 from autograder.runner.search.cases import Case, RecordedStep

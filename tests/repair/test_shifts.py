@@ -3,7 +3,7 @@
 from contextlib import closing
 
 import pytest
-from checks.students import edit
+from assignment1.students import edit
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import nbformat
 import pytest
-from checks.students import GRID, NAIVE, TRAIN, VECTORIZED, Judges, edit
+from assignment1.students import GRID, NAIVE, TRAIN, VECTORIZED, Judges, edit
+from grading.exercise import exercise
 from nbclient import NotebookClient
-from scenarios.exercise import exercise
 from support import builtin, cell, notebook, reference, write
 
 from autograder.course.shipping.handout import handout_files

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from delivery.shipping import call, need, with_predict
 from runner.machine import CONTAINER, LANDLOCK_BLOCKED, NO_CLOSE_RANGE, NO_LANDLOCK, lacking
 from runner.test_guards import DEEDS, furnish, install_engine, state
+from shipped import call, need, with_predict
 from support import BIN, notebook, scores, write
 
 from autograder.grading.loading.kit import KIT
@@ -33,7 +33,7 @@ def demo(folder, *before, bin=BIN):
 
 @pytest.fixture(scope="module")
 def usual_scores(tmp_path_factory):
-    """tests/course/test_demo.py holds each of them."""
+    """tests/demo/test_demo.py holds each of them."""
     usual, _ = demo(tmp_path_factory.mktemp("usual"))
     assert (usual["right"], usual["untouched"]) == (20, 0)
     return usual

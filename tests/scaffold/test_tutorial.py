@@ -1,4 +1,4 @@
-from authoring import follow, practise, scores
+from scaffold.author import follow, practise, scores
 
 from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from authoring import practise, scores
+from scaffold.author import practise, scores
 from support import autograder, nbgrader, submit, write
 
 from autograder.course.shipping.notebooks import filled_notebook, solved_functions
