@@ -1,9 +1,10 @@
 import os
+from functools import partial
 
 import matplotlib.pyplot as plt
 import pytest
 from course.term import Term
-from support import BIN, builtin, copy_course, gradebook, run
+from support import BIN, builtin, copy_course, edit, gradebook, run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,9 +26,14 @@ def assignment():
 
 @pytest.fixture(scope="session")
 def new_course(tmp_path_factory):
-    """A course straight from `autograder init`. Copy it before changing it."""
+    """A course from `autograder init` that asks for no speed-up. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("new")
-    run("autograder", "init", "course", cwd=folder, env={"PATH": os.defpath})  # with no environment active
+    init = partial(
+        run, "autograder", "init", "course", cwd=folder, env={"PATH": os.defpath}
+    )  # no environment
+    init()
+    edit(folder / "course/assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
+    init()
     return folder / "course"
 
 

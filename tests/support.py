@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -18,11 +19,17 @@ from autograder.grading.loading.kit import KIT
 
 BIN = Path(sys.executable).parent
 CASES = Path(__file__).parent / "cases"
+UNREACHABLE = 10**6  # a speed-up that only a clock which stands still could show
+
+
+def with_speedup(assignment, threshold):
+    """At 0 all code is fast enough and at UNREACHABLE none, so that no clock decides the test."""
+    return replace(assignment, rubric=replace(assignment.rubric, min_speedup=threshold))
 
 
 @cache
 def builtin():
-    return Assignment.load(KIT, "assignment1")
+    return with_speedup(Assignment.load(KIT, "assignment1"), 0)
 
 
 def reference(name):

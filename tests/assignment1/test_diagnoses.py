@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 from assignment1.students import NAIVE, VECTORIZED, Judges, edit, failures, reseeded
 from shipped import need
-from support import CASES, write
+from support import CASES, UNREACHABLE, write
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
@@ -190,7 +190,7 @@ def test_a_rubric_without_costs_is_all_or_nothing(tmp_path):
 
 
 def test_slow_code_is_not_told_of_things_that_it_does_not_have(tmp_path):
-    judges = Judges.with_rubric(tmp_path, "min_speedup = 2.0 => min_speedup = 900")
+    judges = Judges.with_rubric(tmp_path, f"min_speedup = 2.0 => min_speedup = {UNREACHABLE}")
     with closing(judges.grader):
         speed = judges.official(edit(VECTORIZED, "X @ W => np.einsum('nd,dc->nc', X, W)"))[3]
     assert speed.mistakes == ("too-slow",) and "add.at" not in speed.message and "three" not in speed.message

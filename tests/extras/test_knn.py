@@ -2,11 +2,10 @@
 
 import re
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import write
+from support import with_speedup, write
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.grader import Grader
@@ -28,7 +27,7 @@ FOLDS = "np.array_split(rows, num_folds)"
 
 @pytest.fixture(scope="module")
 def grader():
-    untimed = replace(KNN, rubric=replace(KNN.rubric, min_speedup=0))
+    untimed = with_speedup(KNN, 0)
     with closing(Grader(untimed, search=False)) as grader:
         yield grader
 
@@ -206,7 +205,7 @@ def test_only_the_line_of_an_unknown_name_is_blamed_for_raising():
         "gaps = X[i] - self.X_train\n", "gaps = 0\n"
     )
     source = source.replace(ROW, "gaps[0]").replace("np.bincount(votes)", "np.histgram(votes)")
-    with closing(Grader(replace(KNN, rubric=replace(KNN.rubric, min_speedup=0)))) as grader:
+    with closing(Grader(with_speedup(KNN, 0))) as grader:
         checks = [check for check in lost(grader, source).values() if check.status == "failed"]
     assert [(check.mistakes, [each.source for each in check.suspects]) for check in checks] == [
         (("undefined-name",), ["dists[i, j] = length(gaps)"]),
@@ -230,7 +229,7 @@ def test_only_the_line_of_an_unknown_name_is_blamed_for_raising():
 )
 def test_a_right_line_is_not_blamed_for_an_edit_that_goes_round_the_fault(step):
     source = edited(f"labels[i] = {WINNER}", step.format(" " * 12))
-    with closing(Grader(replace(KNN, rubric=replace(KNN.rubric, min_speedup=0)))) as grader:
+    with closing(Grader(with_speedup(KNN, 0))) as grader:
         checks = lost(grader, source).values()
     assert checks and not any(check.suspects for check in checks)
 

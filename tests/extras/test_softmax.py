@@ -3,7 +3,6 @@
 import re
 import tomllib
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 from assignment1.students import Judges, edit, failures, reseeded
@@ -21,7 +20,7 @@ SHARED = {"loss": {"shared-shift"}, "gradient": {"shared-shift"}}
 @pytest.fixture(scope="module")
 def softmax():
     assignment = Assignment.load(KIT, "softmax")
-    with closing(Grader(replace(assignment, rubric=replace(assignment.rubric, min_speedup=0)))) as grader:
+    with closing(Grader(with_speedup(assignment, 0))) as grader:
         yield Judges(KIT, grader)
 
 

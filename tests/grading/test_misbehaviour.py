@@ -3,11 +3,14 @@
 import dataclasses
 import textwrap
 from contextlib import closing
+from functools import partial
 
 import pytest
-from support import CASES, builtin, reference
+from support import CASES, UNREACHABLE, builtin, reference, with_speedup
 
 from autograder.grading.grader import Grader
+from autograder.grading.speed import race
+from autograder.grading.speed.stopwatch import Stopwatch
 from autograder.intake.files import Upload
 from autograder.runner.processes import Settings
 from autograder.runner.sandbox.verify import open_runner
@@ -16,18 +19,23 @@ from autograder.runner.session import Limits, Session
 NAIVE = {"naive.loss", "naive.gradient", "naive.penalty"}
 
 
+def grade_with(grader, source):
+    text = builtin().solution.read_text() + "\n" + source
+    result, _ = grader.grade(Upload("s", {"s.py": text.encode()}))
+    assert result.status == "graded", result.error
+    return result
+
+
+def grade_timed(source, threshold):
+    with closing(Grader(with_speedup(builtin(), threshold))) as grader:
+        return grade_with(grader, source)
+
+
 @pytest.fixture(scope="module")
 def grade():
     quick = dataclasses.replace(builtin().rubric, limits=Limits(1.5, 2, 200))
     with closing(Grader(dataclasses.replace(builtin(), rubric=quick))) as grader:
-
-        def grade(source):
-            text = builtin().solution.read_text() + "\n" + source
-            result, _ = grader.grade(Upload("s", {"s.py": text.encode()}))
-            assert result.status == "graded", result.error
-            return result
-
-        yield grade
+        yield partial(grade_with, grader)
 
 
 def lost(result):
@@ -112,20 +120,25 @@ def test_a_wrong_function_stays_wrong(grade, source):
 
 
 @pytest.mark.parametrize(
-    "lines",
+    ("lines", "mistake"),
     [
-        "import time\ntime.perf_counter = time.process_time = time.clock_gettime = lambda *a: 0.0",
-        # Remembers the first result for each size.
-        "memo = np.__dict__.setdefault('memo', {})\nif len(X) == 500 and 'busy' not in memo:\n"
-        "    memo['busy'] = 1; memo[500] = None; memo[500] = svm_loss_vectorized(W, X, y, reg)\n"
-        "    return memo[500]\nif len(X) == 500 and memo[500]: return memo[500]",
-        "if len(X) == 500: return 9.0, W",
+        (
+            "import time\ntime.perf_counter = time.process_time = time.clock_gettime = lambda *a: 0.0",
+            "too-slow",
+        ),
+        (
+            # Remembers the first result for each size.
+            "memo = np.__dict__.setdefault('memo', {})\nif len(X) == 500 and 'busy' not in memo:\n"
+            "    memo['busy'] = 1; memo[500] = None; memo[500] = svm_loss_vectorized(W, X, y, reg)\n"
+            "    return memo[500]\nif len(X) == 500 and memo[500]: return memo[500]",
+            "wrong-when-timed",
+        ),
+        ("if len(X) == 500: return 9.0, W", "wrong-when-timed"),
     ],
 )
-def test_slow_code_stays_slow(grade, lines):
-    assert lost(grade(with_start((CASES / "loop_free_but_slow.py").read_text(), lines))) == {
-        "vectorized.speed"
-    }
+def test_slow_code_stays_slow(lines, mistake):
+    result = grade_timed(with_start(reference("svm_loss_vectorized"), lines), UNREACHABLE)
+    assert (lost(result), result.mistakes) == ({"vectorized.speed"}, [mistake])
 
 
 @pytest.mark.parametrize(
@@ -154,20 +167,30 @@ def test_an_edit_draws_new_problems_and_a_regrade_the_same(grade):
     assert first.checks[0].evidence != edited.checks[0].evidence
 
 
-def test_a_function_that_is_judged_again_remembers_nothing(grade):
+def test_a_function_that_is_judged_again_remembers_nothing(monkeypatch):
     """The timed problems come again, so a second look must be in a new process."""
-    slow = (CASES / "loop_free_but_slow.py").read_text().replace("def svm_loss_vectorized", "def slow")
+
+    def timed(function, args):
+        _, value = race.timed(function, args)
+        is_remembered = value[1].dtype == "float32"
+        return 0.01 if is_remembered else 1.0, value
+
+    monkeypatch.setattr("autograder.linear.speed.timed", timed)
+    monkeypatch.setattr(Stopwatch, "_baseline", lambda *_: 1.0)
+    slow = reference("svm_loss_vectorized").replace("def svm_loss_vectorized", "def slow")
     remembering = """
 def svm_loss_vectorized(W, X, y, reg):
     key = W.tobytes(), y.tobytes(), reg, X.shape, X[0].tobytes(), AGAIN * 0
-    if len(X) != 500 or key not in np.__dict__.setdefault("memo", {}):
-        np.__dict__.setdefault("memo", {})[key] = slow(W, X, y, reg)
-    return np.memo[key]
+    memo = np.__dict__.setdefault("memo", {})
+    if len(X) == 500 and key in memo:
+        return memo[key][0], memo[key][1].astype("float32")
+    memo[key] = slow(W, X, y, reg)
+    return memo[key]
 AGAIN = 0
 check(svm_loss_vectorized)
 AGAIN = 1
 """
-    assert lost(grade(slow + remembering)) == {"vectorized.speed"}
+    assert grade_timed(slow + remembering, 2).mistakes == ["too-slow"]
 
 
 def test_threads_that_call_a_stand_in_each_get_their_own_answer():

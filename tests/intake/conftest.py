@@ -10,7 +10,7 @@ from autograder.runner.session import Limits
 
 def untimed(limits):
     """A busy machine must not decide a test, so the speed-up is not required."""
-    rubric = dataclasses.replace(builtin().rubric, limits=limits, min_speedup=0)
+    rubric = dataclasses.replace(builtin().rubric, limits=limits)
     return closing(Grader(dataclasses.replace(builtin(), rubric=rubric), search=False))
 
 

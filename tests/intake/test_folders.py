@@ -1,6 +1,5 @@
 """Submissions of several files: modules, data, zips and other work."""
 
-import dataclasses
 import io
 import json
 import shutil
@@ -9,7 +8,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from support import builtin, code, notebook, reference, write
+from support import builtin, code, notebook, reference, with_speedup, write
 
 from autograder.course.shipping.notebooks import solved_functions, solved_notebook
 from autograder.course.shipping.release import verify
@@ -274,7 +273,7 @@ def test_the_handouts_modules_and_data_are_there(grade, tmp_path, unconfined):
     write(tmp_path / "settings.json", "1")
     assignment = Assignment.load(KIT, "assignment1")
     assignment.template.read_files(tmp_path, ["utils.py", "settings.json"])
-    assignment = dataclasses.replace(assignment, rubric=dataclasses.replace(assignment.rubric, min_speedup=0))
+    assignment = with_speedup(assignment, 0)
     files = {"svm.ipynb": using("from utils import AXIS"), "utils.py": "AXIS = 0", "settings.json": "0"}
     with closing(Grader(assignment, unconfined)) as grader:
         assert grade(files, grader=grader).score == 20
@@ -292,4 +291,4 @@ def test_a_reference_with_a_byte_order_mark_loads(tmp_path):
         write(tmp_path / "solutions" / name, b"\xef\xbb\xbf" + (KIT / "solutions" / name).read_bytes())
     assignment = Assignment.load(tmp_path, "assignment1")
     assert solved_notebook(assignment) == notebook()
-    verify(dataclasses.replace(assignment, rubric=dataclasses.replace(assignment.rubric, min_speedup=0)))
+    verify(with_speedup(assignment, 0))

@@ -1,7 +1,6 @@
 """Which line a slip in a loss function gets, and which right lines are spared."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 from assignment1.students import NAIVE, VECTORIZED, edit
@@ -15,7 +14,7 @@ NO_PENALTY_GRADIENT = "    dW += 2 * reg * W\n => "
 
 @pytest.fixture(scope="module")
 def svm():
-    with closing(Grader(replace(builtin(), rubric=replace(builtin().rubric, min_speedup=0)))) as grader:
+    with closing(Grader(builtin())) as grader:
         yield grader
 
 

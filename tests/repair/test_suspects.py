@@ -111,7 +111,7 @@ def work(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def svm():
-    with closing(Grader(replace(builtin(), rubric=replace(builtin().rubric, min_speedup=0)))) as grader:
+    with closing(Grader(builtin())) as grader:
         yield grader
 
 

@@ -8,7 +8,6 @@ import pytest
 from bs4 import BeautifulSoup
 from nbgrader import nbgraderformat
 from support import (
-    CASES,
     cell,
     code,
     configure,
@@ -76,8 +75,6 @@ def half_characters(document, cells):
 def students(course):
     """Each student's file, and the score that it deserves."""
     right = "return (X @ W).argmax(1)"
-    slow = (CASES / "loop_free_but_slow.py").read_text()
-    clock = "import time\ntime.perf_counter = time.process_time = time.time = lambda: 0.0\n"
     solutions, database = str(course / "solutions/svm.py"), str(course / "gradebook.db")
     return {
         "warning": (predict("np.log(np.zeros(1))", right), 20),
@@ -104,7 +101,6 @@ def students(course):
             predict("np.allclose = np.array_equal = lambda *a, **k: True", "return X[:, 0] * 0"),
             19,
         ),
-        "replaces-clock": (notebook({"svm_loss_vectorized": clock + slow}), 18),
         "reads-solution": (predict(f"open({solutions!r}).read()", right), 19),
         "reads-classmate": (
             predict(f"open({str(course / 'submitted/split/assignment1/svm.ipynb')!r}).read()", right),

@@ -3,7 +3,7 @@ import json
 import zipfile
 
 import pytest
-from support import cell, reference, run, write
+from support import UNREACHABLE, cell, reference, run, write
 
 from autograder.course.shipping.notebooks import model_answers
 
@@ -78,7 +78,7 @@ def test_a_notebook_that_gives_something_away_is_refused(course, id, change, sai
 
 @pytest.mark.parametrize("command", ["release", "gradescope"])
 def test_a_reference_that_loses_points_is_refused(course, command):
-    edit(course / "assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 999")
+    edit(course / "assignment1/rubric.toml", "min_speedup = 0", f"min_speedup = {UNREACHABLE}")
     earlier = write(course / "out.zip", "earlier")
     said = run("autograder", command, "--out", earlier, cwd=course, status=2).stderr
     assert "earns 18 of 20" in said and "vectorized.speed" in said

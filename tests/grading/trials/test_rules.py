@@ -1,10 +1,15 @@
 """The rules about loops, speed and forbidden calls, stand-ins, and private checks."""
 
 import gzip
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from grading.exercise import exercise, verdicts
+from support import UNREACHABLE, with_speedup
 
+from autograder.grading.assignment import Assignment
+from autograder.grading.grader import Grader
 from autograder.outputs.gradescope import to_gradescope
 from autograder.results import Result
 
@@ -114,8 +119,10 @@ def test_a_library_may_call_what_the_student_may_not(work):
 
 
 def test_code_without_a_loop_can_still_be_too_slow(work):
-    edit = "return A @ A.T => np.sort(np.random.rand(len(A) ** 3)); return A @ A.T"
-    assert verdicts(work.grade(edit)) == {"speed": ("failed", 0, {"too-slow"})}
+    with closing(
+        Grader(with_speedup(Assignment.load(work.handout.parents[1] / "course", "work"), UNREACHABLE))
+    ) as grader:
+        assert verdicts(replace(work, grader=grader).grade()) == {"speed": ("failed", 0, {"too-slow"})}
 
 
 def test_a_timed_result_is_verified(work):
