@@ -28,9 +28,8 @@ def assignment():
 def new_course(tmp_path_factory):
     """A course from `autograder init` that asks for no speed-up. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("new")
-    init = partial(
-        run, "autograder", "init", "course", cwd=folder, env={"PATH": os.defpath}
-    )  # no environment
+    inactive = {"PATH": os.defpath}  # no environment is active
+    init = partial(run, "autograder", "init", "course", cwd=folder, env=inactive)
     init()
     edit(folder / "course/assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
     init()

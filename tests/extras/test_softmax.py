@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from assignment1.students import Judges, edit, failures, reseeded
+from support import with_speedup
 
 from autograder.course.shipping.notebooks import solved_functions
 from autograder.grading.assignment import Assignment

@@ -137,7 +137,7 @@ def test_a_wrong_function_stays_wrong(grade, source):
     ],
 )
 def test_slow_code_stays_slow(lines, mistake):
-    result = grade_timed(with_start(reference("svm_loss_vectorized"), lines), UNREACHABLE)
+    result = grade_timed(with_start((CASES / "right_vectorized.py").read_text(), lines), UNREACHABLE)
     assert (lost(result), result.mistakes) == ({"vectorized.speed"}, [mistake])
 
 

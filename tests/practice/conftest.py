@@ -1,4 +1,3 @@
-import dataclasses
 from contextlib import closing
 
 import pytest
@@ -28,6 +27,5 @@ def folder(untimed_handout, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def grader():
-    rubric = dataclasses.replace(builtin().rubric, min_speedup=0)
-    with closing(Grader(dataclasses.replace(builtin(), rubric=rubric), search=False)) as grader:
+    with closing(Grader(builtin(), search=False)) as grader:
         yield grader

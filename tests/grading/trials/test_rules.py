@@ -73,7 +73,7 @@ UNSEEN = {"speed": ("undecided", 0, set()), "long": ("undecided", 0, set())}
 
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
-    rubric = "[costs]\nscale = 1\n"
+    rubric = "speed.min_speedup = 0\n[costs]\nscale = 1\n"
     with exercise(tmp_path_factory.mktemp("rules"), SOLUTION, CHECKS, private=PRIVATE, rubric=rubric) as made:
         yield made
 
@@ -119,9 +119,8 @@ def test_a_library_may_call_what_the_student_may_not(work):
 
 
 def test_code_without_a_loop_can_still_be_too_slow(work):
-    with closing(
-        Grader(with_speedup(Assignment.load(work.handout.parents[1] / "course", "work"), UNREACHABLE))
-    ) as grader:
+    assignment = Assignment.load(work.handout.parents[1] / "course", "work")
+    with closing(Grader(with_speedup(assignment, UNREACHABLE))) as grader:
         assert verdicts(replace(work, grader=grader).grade()) == {"speed": ("failed", 0, {"too-slow"})}
 
 
