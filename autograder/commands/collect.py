@@ -6,6 +6,7 @@ from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.layout import Course
+from autograder.course.plugin import settings_only
 from autograder.errors import GraderError, Unreadable, UsageError
 from autograder.lms.collect import collect
 from autograder.lms.download import open_download
@@ -23,7 +24,8 @@ def run(args: argparse.Namespace) -> int:
     """Collect the download and say what became of it. The exit code is 1 if a student was refused."""
     if not args.download.is_file():
         raise UsageError(f"{args.download} is not a file: give the zip as it was downloaded")
-    course = Course.here(args.assignment)
+    with settings_only():
+        course = Course.here(args.assignment)
     if course.directory.groupshared:
         os.umask(0o002)
     try:

@@ -7,6 +7,7 @@ import itertools
 import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,8 @@ from autograder.lms.download import SUPERSEDED, Download, Labelled, unpack
 from autograder.lms.enrolment import enrol
 from autograder.lms.receipts import Receipt
 from autograder.lms.records import System
+
+THREADS = 2  # inflating, hashing and writing all let another thread run
 
 
 @dataclass
@@ -33,6 +36,11 @@ class CollectReport:
     notes: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
 
+    def extend(self, other: CollectReport) -> None:
+        """Add another report's lines after these."""
+        for name, lines in vars(other).items():
+            getattr(self, name).extend(lines)
+
 
 @dataclass(frozen=True)
 class _Staged:
@@ -46,15 +54,21 @@ class _Staged:
 
 def collect(course: Course, download: Download, force: bool = False) -> CollectReport:
     """Unpack each student's files into submitted/. With `force`, an older upload replaces a later one."""
-    report = CollectReport(refused=list(download.disputed))
-    for (student, earlier), uploads in zip(enrol(course, download).items(), download.students, strict=True):
+
+    def collect_one(enrolled: tuple[str, Receipt | None], uploads: list[Labelled]) -> CollectReport:
+        student, earlier = enrolled
         try:
             with _stage(course, download, student, uploads, resubmitted=earlier is not None) as staged:
-                _place(course, download.system, staged, earlier, force=force, report=report)
+                return _place(course, download.system, staged, earlier, force=force)
         except (Unreadable, OSError) as error:
             if isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
                 raise
-            report.refused.append(f"{student}: {error}")
+            return CollectReport(refused=[f"{student}: {error}"])
+
+    report = CollectReport(refused=list(download.disputed))
+    with ThreadPoolExecutor(THREADS) as threads:
+        for each in threads.map(collect_one, enrol(course, download).items(), download.students):
+            report.extend(each)
     return report
 
 
@@ -87,15 +101,10 @@ def _stage(
 
 
 def _place(
-    course: Course,
-    system: System,
-    staged: _Staged,
-    earlier: Receipt | None,
-    *,
-    force: bool,
-    report: CollectReport,
-) -> None:
+    course: Course, system: System, staged: _Staged, earlier: Receipt | None, force: bool
+) -> CollectReport:
     """Move a staged submission into submitted/, unless the same work or a later upload is there."""
+    report = CollectReport()
     student, receipt, target = staged.student, staged.receipt, course.submitted(staged.student)
     # Version 0.1.0 set part-1.py aside for part-2.py.
     missing = _superseded_files(target) - _superseded_files(staged.folder)
@@ -112,8 +121,7 @@ def _place(
             (staged.folder / RECEIPT_FILE).replace(target / RECEIPT_FILE)
             report.renamed.append(student)
     elif earlier and 0 < receipt.upload < earlier.upload and not force:
-        report.older.append(student)
-        return
+        return CollectReport(older=[student])
     else:
         if kept := _swap(staged.folder, target):
             report.replaced.append(f"{student}: the earlier one is in {os.path.relpath(kept)}")
@@ -124,6 +132,7 @@ def _place(
         report.late.append(student)
     if student in course.directory.student_id_exclude.split(","):
         report.notes.append(f"{student}: will not be graded while student_id_exclude names them")
+    return report
 
 
 def _is_same_work(receipt: Receipt, earlier: Receipt) -> bool:

@@ -47,4 +47,4 @@ def write_feedback_zip(file: Path, pages: dict[str, Path]) -> None:
 
 def _compressor() -> Any:
     """A deflater from ISA-L. Most of a page is plots, over which `zipfile` takes ten times as long."""
-    return isal_zlib.compressobj(level=2, wbits=-isal_zlib.MAX_WBITS)
+    return isal_zlib.compressobj(level=1, wbits=-isal_zlib.MAX_WBITS)

@@ -18,9 +18,7 @@ from autograder.outputs.terminal import tolerate_any_console
 
 
 def install(c: Config) -> None:
-    """Replace nbgrader's converters and some methods where it looks them up, since it has no setting for
-    that.
-    """
+    """Replace nbgrader's converters and some methods where it looks them up. It has no setting for that."""
     guard.mark_loaded(c)
     # Each command has its own module, and the formgrader goes through `api`.
     api.Autograde = autogradeapp.Autograde = Autograde
