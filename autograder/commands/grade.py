@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import argparse
 import os
+from itertools import combinations
 from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.errors import UsageError
 from autograder.results import Result, to_json
 from autograder.targets import check_harmless
+
+FILE_OPTIONS = "json", "junit"  # each names a file to write
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="PATH",
-        help="one submission: a notebook, a .py file or a folder",
+        help="one submission: a notebook, a .py file, a zip or a folder",
     )
     add(
         "--course", type=Path, metavar="DIR", help="the course whose checks apply (default: the built-in one)"
@@ -50,9 +53,11 @@ def run(args: argparse.Namespace) -> int:
     for path in args.paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist")
-    if args.json and args.junit and args.json.resolve() == args.junit.resolve():
-        raise UsageError(f"--json and --junit both name {args.json}")
-    for file in filter(None, (args.json, args.junit)):
+    files = {f"--{option}": file for option in FILE_OPTIONS if (file := getattr(args, option))}
+    for (first, file), (second, other) in combinations(files.items(), 2):
+        if file.resolve() == other.resolve():
+            raise UsageError(f"{first} and {second} both name {file}")
+    for file in files.values():
         check_harmless(file, [*args.paths, *filter(None, [args.rubric])])
         file.parent.mkdir(parents=True, exist_ok=True)
 

@@ -31,7 +31,7 @@ _DOCUMENTS = (
     ".heic",
 )
 _USUAL_TEXTS = re.compile(
-    r"(readme|requirements.*|licen[cs]e|timestamp|submission_secret|.*\.ipynb)\.(txt|md)"
+    r"(readme|requirements.*|licen[cs]e|(uploaded-)?timestamp|submission_secret|.*\.ipynb)\.(txt|md)"
 )
 _PICTURES = (".png", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _SAVES_PICTURE = re.compile(r"(?:savefig|imsave|\.save)\(.*")

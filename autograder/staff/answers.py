@@ -19,13 +19,13 @@ from autograder.staff.order import word_buckets
 class Summary(NamedTuple):
     """What is needed to group and order one answer.
 
-    Equal answers have one `digest`. The flags of a grade that nbgrader made are `idle`: it sets them at each
-    regrade.
+    Equal answers have one `digest`. `by_stock` says that nbgrader itself made the grade. Its flags for review
+    then mean nothing, since it sets them at each regrade.
     """
 
     digest: str
     words: bytes
-    idle: bool
+    by_stock: bool
 
 
 _KEPT: dict[Path, tuple[object, dict[str, Summary]]] = {}
@@ -65,7 +65,7 @@ def summarise(question: Question, work: Sequence[Cell], record: Record) -> Summa
     rest = None if is_answer else record.work.get(question.key)
     documents = sorted(record.documents.values()) if question.written else []
     digest = hashlib.sha256(orjson.dumps([texts, shown, verdicts, rest, documents])).hexdigest()[:24]
-    return Summary(digest, word_buckets(" ".join(texts)), idle=record.engine == STOCK)
+    return Summary(digest, word_buckets(" ".join(texts)), by_stock=record.engine == STOCK)
 
 
 def _version(file: Path) -> tuple[int, ...]:

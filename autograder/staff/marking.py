@@ -151,7 +151,7 @@ class Marking:
     def _shown(self, question: Question, entry: StudentMark) -> Mark:
         """The mark as the page shows it, without a flag that nbgrader set on unchanged work."""
         found = entry.mark.review and summary(self.paper, entry.student, question)
-        return replace(entry.mark, review=False) if found and found.idle else entry.mark
+        return replace(entry.mark, review=False) if found and found.by_stock else entry.mark
 
     @contextmanager
     def _marks(self, question: Question, seen_points: float | None = None) -> Iterator[Marks]:
