@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from autograder.audit.behaviour import Behaviour, Difference, Observer, private_parts
 from autograder.audit.isolation import cpu_time, isolated
 from autograder.audit.mutants import Mutant, Solution
-from autograder.audit.scoring import Scorer
+from autograder.audit.scoring import MutantJudge
 from autograder.audit.scripts import Recorder, Script, script_text
 from autograder.audit.variation import has_empty, negative_arguments, size, variations
 from autograder.errors import UsageError
@@ -104,7 +104,7 @@ class _Audit:
     def __init__(self, assignment: Assignment, effort: Effort) -> None:
         self._assignment, self._effort = assignment, effort
         self._solution = Solution(assignment)
-        self._scorer = Scorer(assignment, range(1, effort.seeds + 1))
+        self._scorer = MutantJudge(assignment, range(1, effort.seeds + 1))
         scripts = {task.function: self._record(task.function) for task in assignment.tasks}
         right = partial(self._scorer.local, self._solution.names)
         self._observer = Observer(

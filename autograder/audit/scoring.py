@@ -19,7 +19,7 @@ from autograder.runner.child.host import LocalFunction
 from autograder.runner.session import Function
 
 
-class Scorer:
+class MutantJudge:
     """Runs the checks on some seeds, until one fails. Use it inside `working_in(assignment.folder)`."""
 
     def __init__(self, assignment: Assignment, seeds: range) -> None:

@@ -88,6 +88,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _export(course: Course, args: argparse.Namespace) -> int:
+    """Match the roster to the class, write the grades and the feedback zip, and return the exit code."""
     with _naming(args.roster):
         system, table, roster = read_roster(args.roster.read_bytes(), course.assignment, args.column)
     if args.groups:
@@ -142,6 +143,7 @@ def _add_groups(system: System, roster: Roster, file: Path) -> Roster:
 
 
 def _print_report(system: System, matching: Matching, statuses: RosterStatuses, done: FillReport) -> None:
+    """List the rows that were changed, lowered or left alone, each under its cause."""
     print_list("Grades that the roster already had, now changed", done.changed)
     print_list(f"Lowered to the maximum, which is all that {system.NAME} accepts", done.capped)
     print_list("Left alone: awaiting marking", done.awaiting, _AWAITING)

@@ -76,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _write(results: list[Result], args: argparse.Namespace) -> None:
+    """Write the files that the options name and, in GitHub Actions, the job's summary."""
     if args.json:
         with args.json.open("w") as file:
             file.writelines(to_json(results))

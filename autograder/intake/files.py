@@ -111,6 +111,7 @@ def _read_folder(root: Path, with_data: bool) -> Upload:
 
 
 def _read_zip(path: Path, room: int, with_data: bool) -> Upload:
+    """Read a zip as a submission. A member with an unsafe name is listed, but not read."""
     entries = []
     with archive.open_archive(path, archive.Allowance(members=MAX_ENTRIES, megabytes=0)) as opened:
         for member in archive.files(opened):

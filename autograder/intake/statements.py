@@ -119,6 +119,7 @@ def parse(source: str, *, ipython: bool = True) -> tuple[Statement, ...] | None:
 
 
 def _parse(source: str, ipython: bool) -> tuple[Statement, ...] | None:
+    """The statements of the first translation of this source that parses, if any does."""
     for text in translations(source, ipython=ipython):
         try:
             tree = parse_tree(text)

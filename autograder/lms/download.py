@@ -64,6 +64,7 @@ def open_download(path: Path) -> Iterator[Download]:
 
 
 def _sort_by_student(archive: zipfile.ZipFile, saved: float) -> Download:
+    """Group the zip's files by owner, as read by the LMS that recognises most of their names."""
     members, unplaced = [], []
     for member in files(archive):
         try:

@@ -88,6 +88,7 @@ def fill(roster: Roster, group: Class, matching: Matching, statuses: RosterStatu
 
 
 def _write_grade(roster: Roster, row: Row, standing: Standing, grade: Decimal, report: FillReport) -> None:
+    """Put a grade and its comment into a row. A cell that already has that number keeps its spelling."""
     report.filled.append(row)
     if roster.capped and roster.maximum and grade > roster.maximum:
         report.capped.append(f"{row}: {grade}")

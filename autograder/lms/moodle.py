@@ -173,6 +173,7 @@ def _find_columns(titles: dict[str, int], lines: list[CsvLine], key: int, grade:
 
 
 def _row(line: CsvLine, identifier: re.Match[str], columns: _Columns) -> Row:
+    """Read one participant's line of the worksheet."""
     name = line[columns.name]
     groups = tuple(html.unescape(line[n]) for n in columns.groups if line[n])
     # Before Moodle 4.1, each member had a copy of the group's work, named "Group-Member".

@@ -52,6 +52,7 @@ class AccessAdvisor:
         return list(dict.fromkeys(found))
 
     def _of_line(self, line: str) -> Iterator[str]:
+        """The settings that one line of an error suggests the notebook needs."""
         if _NETWORK.search(line) and not self.access.network:
             yield "c.Autograder.network = True"
         elif "Operation not permitted" in line and not any(self._paths(line)):
@@ -74,6 +75,7 @@ class AccessAdvisor:
                     yield f"c.Autograder.readable = [{str(folder)!r}]"
 
     def _of_path(self, path: Path, was_refused: bool) -> Iterator[str]:
+        """The setting that would open a path to the notebook, unless it is the course's or is open."""
         if path.is_relative_to(self.folder) or self._is_private(path) or self.root.is_relative_to(path):
             return
         is_open = any(map(path.is_relative_to, self.access.readable))

@@ -92,6 +92,7 @@ class NotebookWorker:
             kernels.close()
 
     def _open(self) -> Kernels:
+        """Start the source of kernels, after checking that each kernel is installed."""
         setup = self._setup
         for name in setup.kernels:
             kernel_spec(name)  # says so if it is missing

@@ -37,6 +37,7 @@ def pictures_html(cell: Cell) -> list[str]:
 
 
 def _output(output: dict[str, Any]) -> str:
+    """One saved output as HTML: its picture, or else its HTML, Markdown or text."""
     data = output["data"] if isinstance(output.get("data"), dict) else {}
     if picture := _picture(data):
         return picture

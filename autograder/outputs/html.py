@@ -57,6 +57,7 @@ def message_html(text: str) -> str:
 
 
 def _suspects(suspects: Sequence[Suspect]) -> str:
+    """The suspected lines as HTML, numbered and highlighted."""
     if not suspects:
         return ""
     style = "margin:2px 0;padding:4px 8px;border:0;white-space:pre-wrap;overflow-wrap:anywhere;font-size:90%"

@@ -25,6 +25,7 @@ def to_junit(results: Sequence[Result]) -> str:
 
 
 def _suite(result: Result, name: str) -> Element:
+    """One submission's suite. If it was not graded, that is a test case with an error."""
     suite = Element("testsuite", name=name)
     suite.append(_properties(result))
     suite.extend([_case(check, name) for check in result.checks])

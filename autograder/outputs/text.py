@@ -100,6 +100,8 @@ def checks_text(checks: Sequence[CheckResult]) -> str:
 
 
 def _picture(picture: Picture) -> str:
+    """The student's small table beside the right one, as text, with a star on each row's label."""
+
     def rows(grid: Grid) -> list[str]:
         return [
             "".join(f"{weight:>6.3g}{'*' if column == label else ' '}" for column, weight in enumerate(row))

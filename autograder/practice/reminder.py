@@ -27,6 +27,7 @@ def _listen(shell: Any) -> None:
 
 
 def _remind(result: Any) -> None:
+    """After a cell raises, say which functions have failed their last check."""
     error = getattr(result, "error_in_exec", None)
     names = [name for name, has_failed in _failing.items() if has_failed]
     says_enough = isinstance(error, NotImplementedError | NotPassed | UsageError)

@@ -95,6 +95,7 @@ def load(folder: Path | None = None) -> Practice:
 
 @cache
 def _load(folder: Path) -> Practice:
+    """Load an assignment's practice from its handout, or from the course in an instructor's copy."""
     if not (folder / FILE).is_file():
         return _instructors_own(Assignment.load(folder.parent, folder.name))
     stored = wire.read(io.BytesIO(gzip.decompress((folder / FILE).read_bytes())), callback=wire.Callback)

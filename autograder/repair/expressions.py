@@ -51,6 +51,7 @@ def changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    """All the small changes of one expression."""
     parent = scope.source.parents[node]
     if isinstance(parent, ast.Call) and node is parent.func:
         yield from _other_functions(node, scope)
@@ -177,6 +178,7 @@ def _mistyped(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope: Scope) -> Iterator[Change]:
+    """The changes of `left symbol right`: another operator, the other order, or one side alone."""
     source = scope.source
     first, second = source.operand(left), source.operand(right)
     for other in OPERATORS.get(symbol, ()):
@@ -191,6 +193,7 @@ def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope:
 
 
 def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
+    """The changes of a call: leave it out, or drop, swap or add arguments."""
     source = scope.source
     function = source.of(node.func)
     arguments = [source.of(each) for each in (*node.args, *node.keywords)]

@@ -19,6 +19,7 @@ _BLOCKS = ast.For, ast.While, ast.If
 
 
 def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
+    """All the small changes of one statement, each with the span of text that it replaces."""
     source = scope.source
     for kind, cost, text in _rewritten(node, scope):
         yield kind, cost, text, *source.span(node)
@@ -34,6 +35,7 @@ def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
 
 
 def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
+    """Other ways to write a statement, such as `+=` for `=`: the kind of change, its cost and the text."""
     source = scope.source
     match node:
         case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute() as target], value):

@@ -237,6 +237,7 @@ def _is_well_formed(message: Any) -> bool:
 
 
 def _is_valid_field(name: Any, item: Any) -> bool:
+    """Whether `Outcome` has a field of this name, and `item` is of its type."""
     match name, item:
         case ("value", _) | ("after", dict()) | ("autograd", bool()):
             return True

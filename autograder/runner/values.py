@@ -63,6 +63,7 @@ class _Copier:
         return self._copy(item, depth, self._copy_plain)
 
     def _copy(self, item: Any, depth: int, copy_part: _CopyPart) -> Any:
+        """Copy one value as plain data, counting it against the limits."""
         kind: type = type(item)
         if kind in _UNCHANGING or (kind is int and abs(item) < codecs.SHORT):
             return item

@@ -91,6 +91,7 @@ class Watchdog:
             self._process.kill()
 
     def _check_limits(self) -> Stopped | GraderError | None:
+        """Read the child's usage, and return the limit that it has passed, if any."""
         limits, meter = self._limits, self._meter
         cpu, _, runnable, excess = self._process.usage()
         meter.add(cpu, runnable, counts=self._waiting)

@@ -153,6 +153,7 @@ def _to_node(item: Any, depth: int, shared: Sequence[np.ndarray], arrays: list[n
 
 
 def _split(codec: codecs.Codec, item: Any) -> Any:
+    """A value's parts, in the same order on every run."""
     try:
         parts = codec.split(item)
         if len(parts) > MAX_ITEMS:
@@ -202,6 +203,7 @@ class _Decoder:
         return self._placeholder(name, parts)
 
     def _array(self, code: str, shape: list[Any]) -> np.ndarray:
+        """Read the next array's bytes from the stream."""
         dtype = dtype_of(code)
         size = entries_of(shape) * dtype.itemsize
         self.array_bytes -= size

@@ -60,6 +60,7 @@ class _Drafter:
         self._why = ""  # what was wrong with a guess that ran
 
     def run(self) -> DraftCheck:
+        """Draft a first check for the function or class, from its examples if it has any."""
         node = self._outline.definitions[self._name]
         examples, passed_over = self._examples()
         if isinstance(node, ast.ClassDef):

@@ -1,5 +1,5 @@
 """Ranks pairs of submissions by how alike they are, for a person to read. It runs and changes nothing."""
 
-from autograder.similar.ranking import ListingLine, Pair, Ranking, rank
+from autograder.similar.ranking import Pair, Ranking, ShownLine, rank
 
-__all__ = ["ListingLine", "Pair", "Ranking", "rank"]
+__all__ = ["Pair", "Ranking", "ShownLine", "rank"]

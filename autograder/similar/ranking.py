@@ -30,7 +30,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class ListingLine:
+class ShownLine:
     """A line of code, or a sentence. It is `shared` if it counts towards the pair's score."""
 
     text: str
@@ -62,7 +62,7 @@ class Ranking:
         self._overlaps = [Overlap(code), Overlap(prose)] if len(self.compared) > 1 else []
         self.pairs = self._closest_pairs() if self._overlaps else []
 
-    def listings(self, a: str, b: str) -> tuple[list[ListingLine], list[ListingLine]]:
+    def listings(self, a: str, b: str) -> tuple[list[ShownLine], list[ShownLine]]:
         """The lines that each of two compared students changed or added, with the shared ones marked."""
         rows = {student: row for row, student in enumerate(self.compared)}
         first, second = rows[a], rows[b]
@@ -70,6 +70,7 @@ class Ranking:
         return _listing(self._work[a], shared), _listing(self._work[b], shared)
 
     def _closest_pairs(self) -> list[Pair]:
+        """The most alike pairs, best first, from among each student's nearest neighbours."""
         found = {}
         for start in range(0, len(self.compared), _BLOCK):
             code, prose = (overlap.scores(slice(start, start + _BLOCK)) for overlap in self._overlaps)
@@ -106,11 +107,11 @@ def _fingerprints(parts: Sequence[Fragment], handout: Handout) -> Fingerprints:
     return np.fromiter(found - handout.fingerprints, np.int64)
 
 
-def _listing(parts: Sequence[Fragment], shared: set[int]) -> list[ListingLine]:
+def _listing(parts: Sequence[Fragment], shared: set[int]) -> list[ShownLine]:
     lines = []
     for part in parts:
         passages = (passage for passage in part.passages if not shared.isdisjoint(passage.fingerprints))
         marked = {number for passage in passages for number in passage.lines}
-        lines += [ListingLine(printable(text), number in marked) for number, text in enumerate(part.lines)]
-        lines.append(ListingLine("", shared=False))
+        lines += [ShownLine(printable(text), number in marked) for number, text in enumerate(part.lines)]
+        lines.append(ShownLine("", shared=False))
     return lines[:-1]

@@ -33,6 +33,7 @@ def similar_order(buckets: Sequence[bytes]) -> list[int]:
 
 
 def _order(vectors: NDArray[np.float32], indices: NDArray[np.intp]) -> list[int]:
+    """Order these answers so that each is followed by the most similar one left. Many are halved first."""
     own = vectors[indices]
     if len(indices) > MAX_CHAIN:
         centred = own - own.mean(axis=0)

@@ -26,6 +26,7 @@ class MarkRequest:
 
     @classmethod
     def read(cls, body: object) -> MarkRequest:
+        """Read a request from its JSON. Raises UsageError if it is malformed."""
         match body:
             case {
                 "ids": list(ids),
@@ -60,6 +61,7 @@ class RemarkRequest:
 
 
 def _mark(fields: object) -> Mark:
+    """Read a mark from its JSON. Raises UsageError if it is malformed."""
     match fields:
         case {
             "marked": bool(marked),

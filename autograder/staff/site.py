@@ -20,7 +20,7 @@ from autograder.course.store.standings import read_class
 from autograder.errors import UsageError
 from autograder.outputs.cells import cell_html, prose_html
 from autograder.outputs.pages import templates
-from autograder.similar import ListingLine, Ranking, rank
+from autograder.similar import Ranking, ShownLine, rank
 from autograder.staff import requests
 from autograder.staff.marking import Marking
 
@@ -135,7 +135,7 @@ class Site:
         return self._markings[assignment]
 
 
-def _folded(lines: Sequence[ListingLine]) -> Iterator[tuple[bool, list[ListingLine]]]:
+def _folded(lines: Sequence[ShownLine]) -> Iterator[tuple[bool, list[ShownLine]]]:
     """The lines in runs, each with whether it is far from every shared line."""
     near = {at + step for at, line in enumerate(lines) if line.shared for step in range(-4, 5)}
     for is_far, run in itertools.groupby(range(len(lines)), lambda at: at not in near):

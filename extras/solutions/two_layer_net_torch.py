@@ -89,7 +89,6 @@ def sgd_momentum(
     rate, momentum, before = config["learning_rate"], config["momentum"], config["velocity"]
     velocity = momentum * before - rate * dw
     return w + velocity, config | {"velocity": velocity}
-    return w + velocity, config | {"velocity": velocity}
 
 
 # No task, and no part of the network above. Files from other courses import these two from a file of

@@ -77,6 +77,7 @@ class FeedbackPages:
         )
 
     def _row(self, student: str, question: Question, result: Result | None) -> ScoreRow:
+        """A student's score on one question, with its remarks and, given the result, its checks."""
         grade, mark = (
             self._group.grades[student][question.key],
             self._marks[student].get(question.key, Mark()),

@@ -136,6 +136,7 @@ class Autograde(Converter, converters.Autograde):
         return scheme, CheckedGrading(scheme), settings.options([*course.private_paths, source])
 
     def _log_change(self, change: ScoreChange) -> None:
+        """Warn of late work, of a score that has moved, and of marked work that has changed."""
         student = printable(change.student)
         if change.seconds_late:
             self.log.warning("%s is %.0f seconds late", student, change.seconds_late)

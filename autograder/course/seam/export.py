@@ -30,6 +30,7 @@ def start(app: ExportApp, original: Callable[[], None]) -> None:
 
 
 def _export(app: ExportApp, original: Callable[[], None]) -> None:
+    """Run the exporter. nbgrader's CSV gets blanks for stale grades, and any other is refused for them."""
     plugin = app.plugin_class(parent=app)
     names = all_assignments(app.coursedir)
     courses = [

@@ -65,6 +65,7 @@ class GenerateFeedback(Converter, converters.GenerateFeedback):
     """Stands in for nbgrader's converter of that name."""
 
     def convert_ours(self, course: Course) -> None:
+        """Bring the chosen students' pages up to date. Raises GraderError if one cannot be made."""
         students = self.chosen(course)
         group = read_class(course, set(students))
         for student, standing in group.standings.items():

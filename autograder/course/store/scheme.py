@@ -106,6 +106,7 @@ class OrdinaryScheme(Scheme):
 
     @classmethod
     def of(cls, course: Course, gradebook: api.Gradebook) -> OrdinaryScheme:
+        """Read the scheme from the gradebook's cells and the files in source/."""
         # As in nbgrader, they run in the order of their files' names.
         templates = sorted(
             map(NotebookTemplate.of, course.entry(gradebook).notebooks), key=lambda each: each.file

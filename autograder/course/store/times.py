@@ -42,6 +42,7 @@ def parse_time(text: str, zones: Collection[tzinfo] = (), date_alone: bool = Fal
 
 
 def _parse(text: str, zones: Collection[tzinfo], date_alone: bool) -> datetime:
+    """A written time as UTC. Raises TimeError if its zone is unknown, or could be one of several."""
     if len(text) > 100:
         raise ValueError(text)
     named = _ZONE_NAME.search(text)

@@ -98,6 +98,7 @@ class RecordUpgrade:
                 write_whole(file, self._upgrade(student, record).to_bytes(), file.stat().st_mode)
 
     def _upgrade(self, student: str, record: Record) -> Record:
+        """A record of 0.1.0 with today's digests, but CHANGED for whatever has changed since it was made."""
         digests = dict(self._digests)
         if record.fingerprint != self._fingerprint:
             digests |= dict.fromkeys(("rubric", "checks", "solutions"), CHANGED)

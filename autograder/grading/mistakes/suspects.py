@@ -18,7 +18,7 @@ from autograder.grading.judge import judge
 from autograder.grading.mistakes.causes import AT_OWN_LINE
 from autograder.grading.mistakes.costs import UNFINISHED
 from autograder.grading.mistakes.failures import FileContext
-from autograder.grading.trials.trial import History, Recording, Trial, untimed
+from autograder.grading.trials.trial import Recording, TaskMemory, Trial, untimed
 from autograder.intake.workspace import Workspace
 from autograder.results import CheckResult, Suspect
 from autograder.runner.search import BLOCK, MODULE, UNNAMED
@@ -268,7 +268,7 @@ class _LineFinder:
             self._session.pick(self._trial.key.task.function)
             self._session.search("apply", choice)
             results = judge(
-                replace(self._trial, history=History()), self._target.context, self._target.others
+                replace(self._trial, history=TaskMemory()), self._target.context, self._target.others
             )
             self._judged[choice] = {result.id: result for result in results}
         return self._judged[choice]

@@ -80,6 +80,7 @@ class FairnessReview:
             yield from self._call_objections(call, trial)
 
     def _call_objections(self, call: Call, trial: Trial) -> Iterator[tuple[str, str]]:
+        """What is unfair about one call of a check: a pattern that finds its line, and the complaint."""
         name, outcome = call.name, call.outcome
         if outcome.error == "TypeError" and not outcome.frames:
             yield rf"error\(.*{name}", f"calls `{name}` in a way that it does not take: {outcome.detail}"

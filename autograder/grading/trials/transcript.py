@@ -50,6 +50,7 @@ def _remote_arguments(call: Call) -> list[RemoteObject]:
 
 
 def _statement(call: Call, used: set[str]) -> str:
+    """One call as a line of Python. Its result gets a name if that is among those `used` later."""
     if call.action == "call":
         target = f"{result_name(call)} = " if result_name(call) in used else ""
         return _call(target + call.args[0].label, call.args[1:], call.named)

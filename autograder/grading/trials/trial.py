@@ -82,7 +82,7 @@ def untimed(trial: Trial, race: Race) -> float:
 
 
 @dataclass
-class History:
+class TaskMemory:
     """What the checks of one function share: its calls, and the edits that were found to explain it."""
 
     outcomes: dict[tuple[int, str], Outcome] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class Trial:
     make_stand_in: Callable[[str], Callable[..., Any]] | None = None
     check: Check = field(default_factory=lambda: Check("", "", print))
     in_place: Collection[Argument] | None = None
-    history: History = field(default_factory=History)
+    history: TaskMemory = field(default_factory=TaskMemory)
     source: Callable[[], str] = str  # the text of the code and its helpers, without comments and spacing
 
     def begin(self, check: Check, in_place: Collection[Argument] | None = None) -> Trial:

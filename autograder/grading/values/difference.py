@@ -99,6 +99,7 @@ def _misshapen(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mis
 
 
 def _by_kind(path: ValuePath, found: Any, right: Any, tolerance: float) -> Mismatch | None:
+    """Compare by the rules for the right value's type."""
     if is_table(right):
         return compare_tables(path, found, right, tolerance, _compare)
     if isinstance(right, _SEQUENCES) or is_column(right):
@@ -221,6 +222,7 @@ def _items(path: ValuePath, found: Any, right: Any, tolerance: float) -> Iterato
 
 
 def _dicts(path: ValuePath, found: Any, right: dict[Any, Any], tolerance: float) -> Mismatch | None:
+    """The first difference between two dictionaries: in their keys, or else in their values."""
     if not isinstance(found, dict):
         return wrong_type(path, found, right)
     if mismatch := wrong_keys(path, list(found), list(right), "key"):

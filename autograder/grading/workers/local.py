@@ -126,6 +126,7 @@ class LocalWorkers:
         return 2 * len(self._pipes)
 
     def _collect(self) -> None:
+        """Settle each future as its result comes, and fail all the rest once a pipe closes."""
         try:
             while True:
                 for pipe in wait(self._pipes):

@@ -102,6 +102,7 @@ class ObservedFunction:
     def _observe(
         self, args: tuple[Any, ...], named: dict[str, Any], mode: str, forbidden: Sequence[str]
     ) -> Outcome:
+        """Make one call, and note its result, the arguments that it changed, and the rules that it broke."""
         objects = self.objects
         if objects:
             args, named = objects.resolve((args, named))

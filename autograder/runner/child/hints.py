@@ -48,6 +48,7 @@ def dropped_line(function: FunctionType) -> int:
 
 
 def _dropped_line(function: FunctionType) -> int:
+    """The last line that computes a variable which nothing reads, or 0."""
     file, first = function.__code__.co_filename, function.__code__.co_firstlineno
     lines = inspect.getblock([f"{line.rstrip()}\n" for line in linecache.getlines(file)[first - 1 :]])
     # A method is indented, but its comments and texts need not be.

@@ -47,6 +47,7 @@ class LineCounter:
         self.disturbed |= changed or self._open_frames != 0 or not self.own
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+        """Choose how a new frame's lines are counted: as the student's, a library's, or not at all."""
         file = frame.f_code.co_filename
         if self._is_own(file):
             self._open_frames += 1

@@ -193,6 +193,7 @@ def _split_frame(frame: Any) -> tuple[list[Any], Any, Any]:
 
 
 def _join_frame(columns: list[Any], index: Any, labels: Any) -> Any:
+    """Build a DataFrame from its columns, its index and its column labels."""
     pd = _pandas()
     require(_is_pandas(index, "Index") and _is_pandas(labels, "Index") and len(labels) == len(columns))
     rows = pd.RangeIndex(len(index))

@@ -75,6 +75,7 @@ class ConfinedKernels(ForkServerClient):
         yield Path(self.scratch, WORK)
 
     def new(self, name: str) -> Kernel:
+        """Make a kernel of this name, with an emptied home folder."""
         self.request("clear", HOME)
         home = Path(self.scratch, HOME)
         files = {

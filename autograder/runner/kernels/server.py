@@ -114,6 +114,7 @@ class KernelServer:
             return failure.read(900)
 
     def _run_child(self, folder: str, run: Callable[[], object], failure: int) -> NoReturn:
+        """Confine this fork in `folder`, call `run`, and exit. A failure to confine goes to `failure`."""
         code = 1
         try:
             try:

@@ -5,6 +5,7 @@ It is copied into the kernel's profile, so it imports nothing of this package an
 
 
 def _adapt() -> None:
+    """Make IPython's shell commands and `exit` work in the sandbox, leaving no name behind."""
     import os
     import subprocess
     import sys

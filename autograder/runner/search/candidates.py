@@ -54,6 +54,7 @@ class Candidate:
 
     @classmethod
     def of(cls, function: EditableFunction, edit: Edit) -> Candidate:
+        """Describe an edit of a function: the line to blame, if any, and what it is evidence of."""
         listing = function.listing
         row = edit.lines[0]
         nodes = [node for node in listing.source.parents if getattr(node, "lineno", None) == row]
@@ -162,6 +163,7 @@ def _is_removal(edit: Edit, source: ParsedSource) -> bool:
 
 
 def _evidence(edit: Edit, source: ParsedSource) -> Evidence:
+    """What it would say about the edited line if this edit made the results right."""
     if edit.kind in (terms.KIND, shifts.KIND, INSERTED):
         return Evidence.MISSING
     if edit.kind == "deleted":

@@ -143,6 +143,7 @@ class Case:
                 continue
 
     def _fresh(self, value: Any) -> Any:
+        """A copy of an argument that is as it first was, whatever an earlier call did to it."""
         kind = type(value)
         if kind is np.ndarray:
             return value.copy()

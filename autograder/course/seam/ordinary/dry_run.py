@@ -16,7 +16,7 @@ from autograder.outputs.text import printable
 INSTRUCTOR = "instructor"  # whose the source notebooks are while they run
 
 
-class DryRun:
+class SourceRun:
     """A run of the notebooks in source/, whose scores are not kept."""
 
     def __init__(self, jobs: JobFactory, log: Logger) -> None:

@@ -12,7 +12,7 @@ from nbgrader import converters
 
 from autograder.course.layout import RESULT_FILE
 from autograder.course.seam.grading import Graded
-from autograder.course.seam.ordinary.dry_run import DryRun
+from autograder.course.seam.ordinary.dry_run import SourceRun
 from autograder.course.seam.ordinary.jobs import JobFactory
 from autograder.course.seam.ordinary.rows import saved_scores
 from autograder.course.store.records import ARRIVAL_FILES
@@ -58,7 +58,7 @@ class OrdinaryGrading:
 
     def job(self, students: Sequence[str]) -> NotebookJob:
         """Try the instructor's own notebooks, and return the job that runs the students'."""
-        self._uninstalled = DryRun(self._jobs, self._log).check(self._options)
+        self._uninstalled = SourceRun(self._jobs, self._log).check(self._options)
         return self._jobs.job(
             {self._course.submitted(student): student for student in students}, self._options
         )

@@ -31,6 +31,7 @@ def leaks(assignment: Assignment) -> Iterator[str]:
 
 
 def _answered_cells(assignment: Assignment) -> Iterator[str]:
+    """A message for each cell of the lesson that holds an answer, in place of a blank or a stub."""
     where, template = assignment.notebook, assignment.template
     for id, number in template.questions.items():
         cell = template.cells[number]
@@ -47,6 +48,7 @@ def _answered_cells(assignment: Assignment) -> Iterator[str]:
 
 
 def _private_imports(assignment: Assignment) -> Iterator[str]:
+    """A message for each place where a file that students get imports or names solutions/."""
     solutions = assignment.reference_file.parent
     advice = f"Students never get solutions/: move what they need into {assignment.name}/, under `handout`"
     for source in public_sources(assignment):
