@@ -23,7 +23,7 @@ from autograder.runner.child.hints import dropped_line, near_name
 from autograder.runner.child.lines import LineCounter
 from autograder.runner.child.objects import ObjectTable, is_mutable
 from autograder.runner.child.recording import recorded
-from autograder.runner.values import adapt, plain_copy
+from autograder.runner.values import adapt, plain_copy, with_scalars
 
 MAX_FRAMES = 5
 OUT_OF_MEMORY = 77  # the exit code of a child that has too little left even to say so
@@ -93,6 +93,7 @@ class ObservedFunction:
         if mode == "record":
             function = recorded(adapt(self.function, self.arrays))
             return ObservedFunction(function, "numpy", self.place).call(args)
+        args = tuple(with_scalars(arg) if callable(arg) else arg for arg in args)
         observe = adapt(lambda *args, **named: self._observe(args, named, mode, forbidden), self.arrays)
         try:
             return observe(*args, **(named or {}))
