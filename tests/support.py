@@ -19,7 +19,7 @@ from autograder.grading.loading.kit import KIT
 
 BIN = Path(sys.executable).parent
 CASES = Path(__file__).parent / "cases"
-UNREACHABLE = 10**6  # a speed-up that only a clock which stands still could show
+UNREACHABLE = 1000  # the highest speed-up that a rubric may ask. Only a clock that stands still shows it
 
 
 def with_speedup(assignment, threshold):
