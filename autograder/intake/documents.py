@@ -195,7 +195,7 @@ class Document:
 
     @property
     def _subject(self) -> str:
-        """The name of the handout's notebook, such as "svm"."""
+        """The name of the handout's notebook, without its suffix."""
         return PurePosixPath(self.template.name).stem.lower()
 
     @cached_property

@@ -14,7 +14,8 @@ class Label:
     """What a file's name in the download says about it.
 
     `path` is the file's name without a suffix that the LMS may have added. If that differs from the
-    name as uploaded, `full_path` has the latter. A later upload has a higher `upload` number.
+    name as uploaded, `full_path` has the latter. A later upload has a higher `upload` number. Among equal
+    numbers, the last in the zip counts as the latest.
     """
 
     id: str

@@ -95,7 +95,10 @@ def _template_of(
 
 
 def _choose(versions: dict[str, list[Cell]], template: NotebookTemplate) -> str:
-    """The version with most answer cells filled in, and of those the one with the right name."""
+    """The version with most answer cells filled in, and of those the one with the right name.
+
+    Raises Unreadable if that leaves several with different answers.
+    """
     if len(versions) == 1:
         return next(iter(versions))
     answers = {name: _answers(cells, template) for name, cells in versions.items()}

@@ -89,7 +89,10 @@ def _is_exempt(frame: FrameType) -> bool:
 
 
 def _is_temporary(path: object, frames: list[FrameType]) -> bool:
-    """Whether `tempfile` chose a path, now or earlier. In the grader it chooses the notebook's folder."""
+    """Whether a path is, or lies in, one that `tempfile` chose. A path that it is choosing now is remembered.
+
+    Such paths need no warning: in the grader, `tempfile` uses the notebook's own folder.
+    """
     if not isinstance(path, str | os.PathLike):
         return False
     text = os.fsdecode(path)

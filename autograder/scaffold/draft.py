@@ -60,5 +60,5 @@ class DraftCheck:
 
 
 def snake_case(name: str) -> str:
-    """A name such as `LinearSVM` as `linear_svm`."""
+    """A name such as `ReadCSV` as `read_csv`."""
     return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()

@@ -234,6 +234,14 @@ def test_a_right_line_is_not_blamed_for_an_edit_that_goes_round_the_fault(step):
     assert checks and not any(check.suspects for check in checks)
 
 
+@pytest.mark.parametrize("sizes", ["X.shape[1] != len(self.X_train)", "len(X) != len(self.X_train)"])
+def test_code_that_needs_different_sizes_pays_half_a_point(grader, sizes):
+    checks = lost(grader, edited("new_squares = ", f"assert {sizes}; new_squares = "))
+    assert {id: (check.mistakes, check.score) for id, check in checks.items()} == {
+        "no_loops.values": (("equal-sizes",), 2.5)
+    }
+
+
 def test_scipy_may_count_the_votes_and_measure_a_pair(grader):
     source = edited(WINNER, "stats.mode(votes).mode")
     source = source.replace("np.sqrt(np.sum(gaps**2))", "distance.euclidean(X[i], self.X_train[j])")

@@ -81,9 +81,10 @@ def test_a_runaway_costs_only_its_own_checks(grade, body, mistake):
 def test_a_runaway_is_started_once(grade, monkeypatch):
     from autograder.runner import session
 
+    grade("")  # the solution is timed once, with requests of its own
     requests = []
-    converse = session.Session._converse
-    monkeypatch.setattr(session.Session, "_converse", lambda *a: requests.append(a[2][:2]) or converse(*a))
+    exchange = session.Session._exchange
+    monkeypatch.setattr(session.Session, "_exchange", lambda *a: requests.append(a[2][:2]) or exchange(*a))
     grade("def svm_loss_naive(W, X, y, reg):\n    while True: pass")
     assert requests.count(("pick", "svm_loss_naive")) == 2  # to judge it, and to search, which counts turns
     assert requests[requests.index(("pick", "svm_loss_naive")) + 2][0] == "enter"

@@ -55,10 +55,10 @@ class Autograde(Converter, converters.Autograde):
         require_config(self)
         super().start()
 
-    def served(self) -> list[str]:
+    def handled_assignments(self) -> list[str]:
         """The assignments that we grade. With --no-execute nothing runs, so ordinary ones are nbgrader's."""
         if Execute(parent=self).enabled:
-            return super().served()
+            return super().handled_assignments()
         return our_assignments(Path(self.coursedir.root), self.coursedir.assignment_id)
 
     def convert_ours(self, course: Course) -> None:

@@ -21,7 +21,7 @@ from autograder.outputs.text import printable
 class Converter(BaseConverter):
     """Hands each assignment that it serves to `convert_ours`, and every other to nbgrader's own code."""
 
-    def served(self) -> list[str]:
+    def handled_assignments(self) -> list[str]:
         """The names of the assignments that were asked for, and that this converter handles itself."""
         return all_assignments(self.coursedir, self.coursedir.assignment_id)
 
@@ -37,7 +37,7 @@ class Converter(BaseConverter):
         """Convert our assignments, then let nbgrader convert the others."""
         directory, root = self.coursedir, Path(self.coursedir.root)
         with reported(self.log):
-            names = self.served()
+            names = self.handled_assignments()
         self._ours = {folder for name in names for folder in self._folders(name)}
         others = not names or bool(self._folders(directory.assignment_id) - self._ours)
         failures, matched = [], others

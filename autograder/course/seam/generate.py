@@ -53,7 +53,7 @@ class GenerateAssignment(Converter, converters.GenerateAssignment):
         finally:
             self.coursedir.student_id = student
 
-    def served(self) -> list[str]:
+    def handled_assignments(self) -> list[str]:
         return our_assignments(Path(self.coursedir.root), self.coursedir.assignment_id)
 
     def _clean_old_notebooks(self, assignment_id: str, student_id: str) -> None:
@@ -132,7 +132,7 @@ def released_notebook(course: Course, assignment: Assignment) -> Any:
 
 
 def _source_files(assignment: Assignment) -> dict[str, bytes]:
-    """The files of source/: the student's, in a form that nbgrader alone refuses to release."""
+    """The files of source/: the handout's, in a form that nbgrader alone refuses to release."""
     files = assignment_files(assignment)
     notebook = _with_language(json.loads(files[assignment.notebook.name]), LANGUAGE)
     return files | {assignment.notebook.name: json.dumps(notebook, indent=1).encode()}

@@ -46,6 +46,7 @@ def _get(handler: Any, original: Callable[[], None]) -> None:
     """Send the grades, each with what the page is going to show."""
 
     def with_shown(rows: list[Row]) -> list[Row]:
+        """The rows, each with the points and the answer that the page will show."""
         work = _work(handler, rows[0]) if rows else {}
         return [_showing(row, {"points": row["max_score"], "answer": work.get(row["name"])}) for row in rows]
 

@@ -12,6 +12,10 @@ from autograder.grading.checks import Check
 
 PIXELS = 3072
 WHOLE_MATRIX = "scipy.spatial.distance.cdist", "scipy.spatial.distance.pdist", "scipy.spatial.distance_matrix"
+EQUAL_SIZES = (
+    "equal-sizes",
+    "It works where the numbers of new images, training images and pixels differ, but not where they agree.",
+)
 
 
 def measure(way: str, code: Any, X_train: np.ndarray, X: np.ndarray) -> Any:
@@ -81,6 +85,8 @@ def way_checks(way: str, depth: int, title: str) -> list[Check]:
             for count in 5, 2:
                 yield "dists", getattr(model, f"compute_distances_{way}")(pixels(rng, count, 12))
         yield "dists", measure(way, trial.code, pixels(rng, 5), pixels(rng, 3))
+        with trial.edge(*EQUAL_SIZES):
+            yield "dists", measure(way, trial.code, pixels(rng, 4, 4), pixels(rng, 4, 4))
         trial.unchanged()
 
     def loops(trial: Trial) -> None:
