@@ -26,7 +26,7 @@ class Edit:
     def apply(self, source: str) -> str:
         return source[: self.start] + self.text + source[self.end :]
 
-    def undone(self, source: str) -> Edit:
+    def no_op(self, source: str) -> Edit:
         """The edit of the same span that leaves it as it is."""
         return replace(self, text=source[self.start : self.end])
 
@@ -64,7 +64,7 @@ def edits_in(scope: Scope) -> Iterator[Edit]:
                 yield Edit(scope.name, kind, cost, lines, start, end, text)
 
 
-def silencings(scope: Scope) -> Iterator[Edit]:
+def deleted_diagnostics(scope: Scope) -> Iterator[Edit]:
     """Each `print` and `assert` deleted. They compute nothing, but they can raise."""
     source = scope.source
     for node in ast.walk(scope.node):

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from autograder.repair.scope import Scope, ValueType
+from autograder.repair.source import is_value
 
 Change = tuple[str, int, str]  # its kind, its cost and the new text
 
@@ -35,22 +36,19 @@ _ALIKE = [
     )
 ]
 _REDUCTIONS = {"sum", "mean", "max", "min", "amax", "amin", "argmax", "argmin", "std", "var", "norm"}
-_VALUES = ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp
-
-
 # The kinds of change that can leave one result as it is, and still alter another.
 _SUBTLE = {"operator", "operand dropped", "call dropped", "function", "argument", "cut", "copy"}
 
 
 def changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    if node in scope.idle:
+    if node in scope.irrelevant:
         return iter(())
     whole = scope.source.parents[node] if isinstance(node, ast.Constant) else node
-    is_settled = whole in scope.settled
-    return (change for change in _changes(node, scope) if not is_settled or change[0] in _SUBTLE)
+    is_verified = whole in scope.verified
+    return (change for change in _all_changes(node, scope) if not is_verified or change[0] in _SUBTLE)
 
 
-def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
+def _all_changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
     """All the small changes of one expression."""
     parent = scope.source.parents[node]
     if isinstance(parent, ast.Call) and node is parent.func:
@@ -58,25 +56,24 @@ def _changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
         return
     if isinstance(node, ast.Name) and node.id in (scope.library, "self"):
         return
-    yield from _changed(node, scope)
-    form, is_part = scope.forms.get(node), isinstance(node, ast.Subscript | ast.Call)
+    yield from _replaced(node, scope)
+    seen, is_part = scope.types.get(node), isinstance(node, ast.Subscript | ast.Call)
     is_size = isinstance(parent, ast.Call) or (isinstance(parent, ast.Assign) and isinstance(node, ast.BinOp))
-    if form == ValueType("int") and (is_part or is_size):
+    if seen == ValueType("int") and (is_part or is_size):
         yield from (("name", 3, other) for other in scope.numbers(node))
-    elif form and is_part:
-        yield from (("name", 3, other) for other in scope.like(node))
-    if scope.forms and isinstance(node, ast.Compare) and isinstance(parent, ast.Assign):
+    elif seen and is_part:
+        yield from (("name", 3, other) for other in scope.substitutes(node))
+    if scope.types and isinstance(node, ast.Compare) and isinstance(parent, ast.Assign):
         yield "type", 2, f"1.0 * {scope.source.operand(node)}"  # a mask that is then given counts
-    if scope.forms:
+    if scope.types:
         yield from _reordered(node, scope)
         yield from _squares(node, scope)
         yield from _mistyped(node, scope)
-    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
-    if isinstance(node, _VALUES) and is_read and not isinstance(parent, ast.Expr):
+    if is_value(node) and not isinstance(parent, ast.Expr):
         yield from _wrapped(node, scope)
 
 
-def _changed(node: ast.expr, scope: Scope) -> Iterator[Change]:
+def _replaced(node: ast.expr, scope: Scope) -> Iterator[Change]:
     """One part of the expression replaced or dropped."""
     source = scope.source
     match node:
@@ -93,7 +90,7 @@ def _changed(node: ast.expr, scope: Scope) -> Iterator[Change]:
             for name in dict.fromkeys([*scope.numbers(node), *(scope.parameters if is_factor else ())]):
                 yield "name", 3, name
         case ast.Name(name) | ast.Attribute(ast.Name("self"), name):
-            for other in scope.like(node):
+            for other in scope.substitutes(node):
                 if other != name:
                     yield "name", 2, other
         case ast.Attribute(value, "T"):
@@ -153,7 +150,7 @@ def _squares(node: ast.expr, scope: Scope) -> Iterator[Change]:
             | ast.Call(ast.Attribute(_, "dot" | "matmul" | "multiply"), [left, right])
         ) if source.of(left).removesuffix(".T") == source.of(right).removesuffix(".T"):
             for name in scope.variables(node):
-                if (form := scope.forms.get(name)) and form.kind == "float" and form.shape:
+                if (seen := scope.types.get(name)) and seen.kind == "float" and seen.shape:
                     yield "name", 2, source.fitted(node, f"{name} * {name}")
 
 
@@ -171,10 +168,9 @@ def _mistyped(node: ast.expr, scope: Scope) -> Iterator[Change]:
             yield "operator", 1, source.fitted(node, f"{source.operand(left)} + {source.operand(right)}")
         case ast.Subscript(value, ast.Slice(ast.Name(index), None, None)):  # `a[i:]` for `a[i, :]`
             yield "index", 2, f"{source.operand(value)}[{index}]"
-        case ast.Name(name, ast.Load()) if scope.misshapen and scope.forms.get(node, ValueType("")).shape == (
-            1,
-        ):
-            yield "index", 2, f"{name}[0]"
+        case ast.Name(name, ast.Load()) if scope.misshapen and node in scope.types:
+            if scope.types[node].shape == (1,):
+                yield "index", 2, f"{name}[0]"
 
 
 def _binary(node: ast.expr, left: ast.expr, symbol: str, right: ast.expr, scope: Scope) -> Iterator[Change]:
@@ -213,7 +209,7 @@ def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
     for position in range(len(node.args) - 1):
         first, second = arguments[position : position + 2]
         yield "order", 2, call(*arguments[:position], second, first, *arguments[position + 2 :])
-    if function.endswith(".reshape") and len(node.args) == 2 and scope.forms:  # in place of a transpose
+    if function.endswith(".reshape") and len(node.args) == 2 and scope.types:  # in place of a transpose
         yield "order", 2, f"{call(*reversed(arguments))}.T"
     if function.rpartition(".")[2] in _REDUCTIONS:
         named = {keyword.arg for keyword in node.keywords}
@@ -235,7 +231,7 @@ def _other_functions(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
     """Something applied to the expression's value."""
-    source, form = scope.source, scope.forms.get(node)
+    source, seen = scope.source, scope.types.get(node)
     parent, value = source.parents[node], source.operand(node)
     if isinstance(parent, ast.Attribute) and parent.attr in ("shape", "size", "dtype", "ndim"):
         return
@@ -245,19 +241,19 @@ def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
     if (
         is_whole
         and isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
-        and (not form or form.shape or not form.is_numeric)
+        and (not seen or seen.shape or not seen.is_numeric)
     ):
         yield "copy", 2, value + (".clone()" if scope.library == "torch" else ".copy()")
-    if form == ValueType("str"):
+    if seen == ValueType("str"):
         yield from (("call added", 3, f"{value}.{method}()") for method in ("lower", "strip"))
-    if form and not form.is_numeric:
+    if seen and not seen.is_numeric:
         return
     for name in scope.unused(node) if is_whole else ():
         for operation in f"+ {name}", f"- {name}", f"* {name}", f"/ {name}", f"* ({name} > 0)":
             yield "operand added", 2, source.fitted(node, f"{value} {operation}")
     operator = getattr(parent, "op", None) if isinstance(parent, ast.BinOp) else None
     is_sum = isinstance(operator, ast.Add | ast.Sub)
-    is_real = not form or form.kind != "int" or is_whole or operator is not None
+    is_real = not seen or seen.kind != "int" or is_whole or operator is not None
     # Inside a product or a sum, these would do the same as around it.
     if not is_sum:
         yield from (("term", 3, source.fitted(node, f"{value} {sign} 1")) for sign in "+-")
@@ -265,30 +261,30 @@ def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
         yield "factor", 2, source.fitted(node, f"-{value}")
         if is_real:
             yield from (("factor", 2, source.fitted(node, text)) for text in (f"2 * {value}", f"{value} / 2"))
-        if is_whole or (is_sum and form):
+        if is_whole or (is_sum and seen):
             for name in scope.numbers(node):
                 yield from (("factor", 3, source.fitted(node, f"{value} {sign} {name}")) for sign in "/*")
-    if not form or form.kind == "float":
+    if not seen or seen.kind == "float":
         yield "call added", 3, source.fitted(node, f"{value} ** 2")
         for function in "sqrt", "log", "exp", "abs", "sign":
             yield "call added", 3, f"{scope.library}.{function}({source.of(node)})"
-    if form and form.kind == "float" and form.shape:
+    if seen and seen.kind == "float" and seen.shape:
         yield "call added", 3, source.fitted(node, f"-{scope.library}.log({source.of(node)})")
-    if not form or form.shape:
+    if not seen or seen.shape:
         yield from (
             ("call added", 3, f"{scope.library}.{name}({source.of(node)})") for name in ("sum", "mean")
         )
         yield "cut", 3, source.fitted(node, f"1.0 * ({value} > 0)")
         yield "cut", 3, f"{value}.clip(0)"
-    if not form or (len(form.shape) > 1 and (scope.misshapen or len(set(form.shape)) == 1)):
+    if not seen or (len(seen.shape) > 1 and (scope.misshapen or len(set(seen.shape)) == 1)):
         yield "call added", 3, f"{value}.T"
-    if not form or len(form.shape) == 1:
+    if not seen or len(seen.shape) == 1:
         yield "call added", 3, f"{value}[:, None]"
-    if form and scope.misshapen and form.shape and isinstance(node, ast.Name):
-        indices = [name for name in scope.variables(node) if scope.forms.get(name, form).kind == "int"]
+    if seen and scope.misshapen and seen.shape and isinstance(node, ast.Name):
+        indices = [name for name in scope.variables(node) if scope.types.get(name, seen).kind == "int"]
         yield from (("index", 2, f"{value}[{index}]") for index in indices)
-    if form and scope.misshapen and len(form.shape) > 1:
+    if seen and scope.misshapen and len(seen.shape) > 1:
         yield from (("call added", 3, f"{value}{suffix}") for suffix in (".ravel()", ".sum(0)", ".sum(1)"))
         yield from (("call added", 3, f"{value}.reshape({name}.shape)") for name in scope.same_size(node))
-    if form and len(form.shape) > 2:
+    if seen and len(seen.shape) > 2:
         yield "call added", 3, f"{value}.reshape({value}.shape[0], -1)"

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from autograder.repair.edits import Edit
-from autograder.repair.scope import TURN
+from autograder.repair.scope import COUNTER
 from autograder.repair.source import Definition, ParsedSource
 from autograder.repair.statements import MOVES
 
@@ -50,8 +50,8 @@ class Listing:
             if isinstance(node, Definition | ast.ClassDef) and ast.get_docstring(node) is not None:
                 node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
             if isinstance(node, Definition | ast.For | ast.While):
-                turn = ast.Expr(ast.Call(ast.Name(TURN, ast.Load()), [], []))
-                node.body.insert(0, ast.copy_location(turn, node))
+                count = ast.Expr(ast.Call(ast.Name(COUNTER, ast.Load()), [], []))
+                node.body.insert(0, ast.copy_location(count, node))
         text = ast.unparse(ast.fix_missing_locations(function))
         source = ParsedSource(text)
         origins: dict[int, Origin] = {}
@@ -81,7 +81,7 @@ class Listing:
             return first if set(parts.values()) <= {first} else None
         return parts.get((edit.start - margin, edit.end - margin), first)
 
-    def only_returned(self, edit: Edit) -> bool:
+    def is_in_plain_return(self, edit: Edit) -> bool:
         """Whether the edit is of a statement that, as the student wrote it, only returns variables."""
         return self._origins[self._numbers[edit.lines[0] - 1]].only_returns
 
@@ -178,12 +178,12 @@ def _branches(statements: Sequence[str], variable: str, first: int, indent: str)
     return f"{indent}if {variable} < {first + half}:\n{low}{indent}else:\n{high}"
 
 
-def _either(expressions: Sequence[str], variable: str, first: int) -> str:
+def _conditional(expressions: Sequence[str], variable: str, first: int) -> str:
     if len(expressions) == 1:
         return f"({expressions[0]})"
     half = len(expressions) // 2
     low, high = (
-        _either(expressions[:half], variable, first),
-        _either(expressions[half:], variable, first + half),
+        _conditional(expressions[:half], variable, first),
+        _conditional(expressions[half:], variable, first + half),
     )
     return f"({low} if {variable} < {first + half} else {high})"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from autograder.repair.source import Definition, ParsedSource
 
-TURN = "_count_turn"  # a call of this is the search's own, and is never edited
+COUNTER = "_count_iteration"  # a call of this is the search's own, and is never edited
 
 _ANNOTATIONS = "annotation", "returns", "decorator_list", "type_params"
 _NEVER_EDITED = ast.JoinedStr, ast.Raise, ast.Assert, ast.Import, ast.ImportFrom, ast.pattern
@@ -37,11 +37,11 @@ class Scope:
         self.source, self.name, self.node, self.library = source, name, node, library
         self.nodes = [each for statement in node.body for each in _editable(statement)]
         self.parameters = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
-        self.forms: Mapping[ast.AST | str, ValueType] = {}
+        self.types: Mapping[ast.AST | str, ValueType] = {}
         self.parts: Mapping[str, str] = {}  # such as "self.reg" or "config['rate']", each with its variable
         self.misshapen = False
-        self.idle: set[ast.AST] = set()  # expressions that have no bearing on what is wrong
-        self.settled: set[ast.AST] = set()  # those that something right depends on
+        self.irrelevant: set[ast.AST] = set()  # expressions that no wrong output depends on
+        self.verified: set[ast.AST] = set()  # those that a right output depends on
         self._read = {
             each.id for each in self.nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)
         }
@@ -63,41 +63,41 @@ class Scope:
         """The variables at a node that the function never reads."""
         return [name for name in self.variables(node) if name.isidentifier() and name not in self._read]
 
-    def like(self, node: ast.expr) -> list[str]:
+    def substitutes(self, node: ast.expr) -> list[str]:
         """The variables that could stand in an expression's place."""
-        form = self.forms.get(node)
-        if form is None:
+        seen = self.types.get(node)
+        if seen is None:
             return self.variables(node)
         parent = self.source.parents[node]
         any_shape = self.misshapen or (isinstance(parent, ast.Attribute) and parent.attr == "shape")
         any_shape |= isinstance(parent, ast.Call) and self.source.of(parent.func).endswith(("len", "_like"))
 
         def fits(other: ValueType) -> bool:
-            if not (form.is_numeric and other.is_numeric):
-                return self.misshapen or form.kind == other.kind
+            if not (seen.is_numeric and other.is_numeric):
+                return self.misshapen or seen.kind == other.kind
             if any_shape:
-                return self.misshapen or bool(form.shape) == bool(other.shape)
-            return form.shape == other.shape and (form.kind != "int" or other.kind == "int")
+                return self.misshapen or bool(seen.shape) == bool(other.shape)
+            return seen.shape == other.shape and (seen.kind != "int" or other.kind == "int")
 
-        return [name for name in self.variables(node) if name in self.forms and fits(self.forms[name])]
+        return [name for name in self.variables(node) if name in self.types and fits(self.types[name])]
 
     def same_size(self, node: ast.expr) -> list[str]:
         """The variables that have as many entries as an expression, in another shape."""
-        shape = self.forms[node].shape
-        shapes = {name: self.forms[name].shape for name in self.variables(node) if name in self.forms}
+        shape = self.types[node].shape
+        shapes = {name: self.types[name].shape for name in self.variables(node) if name in self.types}
         return [
             name for name, other in shapes.items() if other != shape and math.prod(other) == math.prod(shape)
         ]
 
     def numbers(self, node: ast.expr | ast.stmt) -> list[str]:
         """The numbers that are at hand: the variables that may be one, and the sizes of array arguments."""
-        if not self.forms:
+        if not self.types:
             return self.variables(node)
-        forms = {name: form for name in self.variables(node) if (form := self.forms.get(name))}
-        arrays = {name: form.shape for name, form in forms.items() if name in self.parameters}
+        types = {name: seen for name in self.variables(node) if (seen := self.types.get(name))}
+        arrays = {name: seen.shape for name, seen in types.items() if name in self.parameters}
         lengths = {size: f"{name}.shape[{axis}]" for name in arrays for axis, size in enumerate(arrays[name])}
         return [
-            *(name for name, form in forms.items() if form in (ValueType("int"), ValueType("float"))),
+            *(name for name, seen in types.items() if seen in (ValueType("int"), ValueType("float"))),
             *lengths.values(),
         ]
 
@@ -125,5 +125,5 @@ def _computes_nothing(node: ast.AST) -> bool:
         case ast.Pass() | ast.Expr(ast.Constant()):
             return True
         case ast.Expr(ast.Call(ast.Name(name))):
-            return name in ("print", TURN)
+            return name in ("print", COUNTER)
     return False

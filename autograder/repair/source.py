@@ -15,6 +15,17 @@ _ATOMS = ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript, ast.Lis
 _OPEN = ast.stmt, ast.keyword, ast.Tuple, ast.List, ast.Slice, ast.Dict
 
 
+def is_value(node: ast.AST) -> bool:
+    """Whether a node reads or computes a value: a variable, attribute, item, call or arithmetic."""
+    kinds = ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp
+    return isinstance(node, kinds) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+
+
+def is_target(node: ast.AST) -> bool:
+    """Whether a node is assigned to."""
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
 class ParsedSource:
     """A parsed text. Offsets count characters; lines count from 1."""
 

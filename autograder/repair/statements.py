@@ -23,10 +23,10 @@ def changes(node: ast.stmt, scope: Scope) -> Iterator[Change]:
     source = scope.source
     for kind, cost, text in _rewritten(node, scope):
         yield kind, cost, text, *source.span(node)
-    if scope.forms and isinstance(node, ast.AugAssign) and source.parents[node] is scope.node:
+    if scope.types and isinstance(node, ast.AugAssign) and source.parents[node] is scope.node:
         for number in scope.numbers(node):
             yield INSERTED, 3, f"{source.of(node.target)} /= {number}; {source.of(node)}", *source.span(node)
-    if scope.forms:
+    if scope.types:
         yield from ((kind, cost, text, *source.span(node)) for kind, cost, text in _regrouped(node, source))
     if isinstance(node, ast.If) and not node.orelse:
         yield "condition dropped", 3, "True", *source.span(node.test)
@@ -53,7 +53,7 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
                 yield "assignment", 1, f"{name} {other}= {source.of(value)}"
             if symbol and not isinstance(target, ast.Subscript):
                 yield "assignment", 1, f"{name} = {name} {symbol} {source.operand(value)}"
-        case ast.Expr(ast.Call(function, arguments)) if scope.forms:  # its result is dropped
+        case ast.Expr(ast.Call(function, arguments)) if scope.types:  # its result is dropped
             for subject in getattr(function, "value", None), *arguments[:1]:
                 if isinstance(subject, ast.Name) and subject.id in scope.variables(node):
                     yield "assignment", 1, f"{subject.id} = {source.of(node)}"

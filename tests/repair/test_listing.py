@@ -10,7 +10,7 @@ from autograder.repair.edits import edits_in
 from autograder.repair.listing import Listing
 from autograder.repair.scope import Scope, ValueType
 from autograder.runner.search import functions
-from autograder.runner.search.functions import BudgetExceeded, IterationBudget, with_notes
+from autograder.runner.search.functions import BudgetExceeded, IterationBudget, instrumented
 
 ZOO = '''
 def zoo(self, a, /, b=2, *rest, c, **more):
@@ -44,12 +44,12 @@ def zoo(self, a, /, b=2, *rest, c, **more):
 '''
 
 
-def holds_for(function, form, misshapen):
+def holds_for(function, seen, misshapen):
     listing = Listing.of(function, ZOO.splitlines())
     scope = Scope(listing.source, *next(listing.source.functions()), "np")
-    scope.forms = dict.fromkeys([*scope.nodes, *scope.parameters], form)
+    scope.types = dict.fromkeys([*scope.nodes, *scope.parameters], seen)
     scope.misshapen = misshapen
-    ast.parse(with_notes(scope))
+    ast.parse(instrumented(scope))
     by_line = defaultdict(list)
     for edit in itertools.islice(edits_in(scope), 0, None, 3):
         assert listing.patched(listing.patch(edit)).text == edit.apply(listing.text)
@@ -62,8 +62,8 @@ def holds_for(function, form, misshapen):
 
 @pytest.mark.parametrize("misshapen", [False, True])
 @pytest.mark.parametrize("form", [ValueType("int"), ValueType("float", (2, 2)), ValueType("str")], ids=str)
-def test_a_patch_is_its_edit_and_every_text_parses(form, misshapen):
-    assert len(holds_for(ast.parse(ZOO).body[0], form, misshapen)) > 10
+def test_a_patch_is_its_edit_and_every_text_parses(seen, misshapen):
+    assert len(holds_for(ast.parse(ZOO).body[0], seen, misshapen)) > 10
 
 
 @pytest.mark.parametrize(
@@ -90,13 +90,13 @@ def test_an_edit_belongs_to_the_line_of_what_it_changes(expression, edited, line
 def test_a_loop_that_doubles_a_list_is_stopped_where_the_system_limits_no_memory(monkeypatch):
     monkeypatch.setattr(functions, "HAS_MEMORY_LIMIT", False)
     monkeypatch.setattr(functions, "MAX_BYTES", 1 << 20)
-    turns, items = IterationBudget(), [0]
+    iterations, items = IterationBudget(), [0]
 
     def double():
         for _ in range(22):
-            turns.take()
+            iterations.take()
             items.extend(items)
 
     with pytest.raises(BudgetExceeded):
-        turns.run(double, 500)
+        iterations.run(double, 500)
     assert len(items) < 1 << 20

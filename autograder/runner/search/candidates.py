@@ -12,12 +12,12 @@ from enum import IntEnum
 
 from autograder.repair.edits import Edit
 from autograder.repair.listing import Patch
-from autograder.repair.source import ParsedSource
+from autograder.repair.source import ParsedSource, is_target
 from autograder.repair.statements import INSERTED, SILENCED
 from autograder.runner.search import UNNAMED, shifts, terms
 from autograder.runner.search.functions import EditableFunction
 from autograder.runner.search.scoring import Evaluation
-from autograder.runner.search.workarounds import makes_up
+from autograder.runner.search.workarounds import is_workaround
 
 _ADDITIONS = "factor", "term", "cut", "call added", "operand added", "copy"
 _SUMS = "sum", "dot", "matmul", "einsum"
@@ -30,10 +30,8 @@ class Evidence(IntEnum):
     CORRECTED = 1  # it changes what is written
     AVERAGED = 2  # it divides a sum
     EXTENDED = 3  # it applies something more to a value, or assigns that to another variable
-    STORED = (
-        4  # it applies something to a variable that the line only stores in an array, a dict or an object
-    )
-    RETURNED = 5  # or only returns
+    STORED = 4  # it applies something to a variable that the line only stores in an array, dict or object
+    RETURNED = 5  # the same, where the line only returns the variable
     MISSING = 6  # it adds a statement or a whole term
 
 
@@ -58,13 +56,15 @@ class Candidate:
         listing = function.listing
         row = edit.lines[0]
         nodes = [node for node in listing.source.parents if getattr(node, "lineno", None) == row]
-        targets = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+        targets = [node for node in nodes if is_target(node)]
         evidence = _evidence(edit, listing.source)
         # A missing step belongs above the line that it is put before, or that only returns its result.
-        is_right = edit.kind == INSERTED or (evidence > Evidence.CORRECTED and listing.only_returned(edit))
-        if makes_up(edit, listing.source):
+        is_right = edit.kind == INSERTED or (
+            evidence > Evidence.CORRECTED and listing.is_in_plain_return(edit)
+        )
+        if is_workaround(edit, listing.source):
             is_right, evidence = True, max(evidence, Evidence.EXTENDED)
-        shown = shifts.at_power(edit, listing.source) if edit.kind == shifts.KIND else edit
+        shown = shifts.at_first_exp(edit, listing.source) if edit.kind == shifts.KIND else edit
         line = None if is_right else listing.origin(shown)
         return cls(
             function=function,
@@ -90,19 +90,19 @@ class Candidate:
         return self.function is other.function and self.line == other.line
 
 
-def says_nothing(repairs: Sequence[Sequence[Candidate]], standings: Sequence[Evaluation]) -> bool:
+def is_misleading(repairs: Sequence[Sequence[Candidate]], history: Sequence[Evaluation]) -> bool:
     """Whether the last repair has to be made, but its line would mislead. `standings` lie around each."""
     kinds = {option.kind for option in repairs[-1]}
-    for options, before in zip(repairs[:-1], standings, strict=False):
+    for options, before in zip(repairs[:-1], history, strict=False):
         for deleted in (option for option in options if option.kind == "deleted"):
             # It may only make up for what that line was meant to do.
             has_crashed = before.is_misshapen([*before.marks])
             if kinds == {terms.KIND} or (has_crashed and deleted.assigned & repairs[-1][0].variables):
                 return True
-    return kinds == {"term"} and standings[-1].is_one_off(standings[-2])  # that can be made up for anywhere
+    return kinds == {"term"} and history[-1].is_one_off(history[-2])  # that can be made up for anywhere
 
 
-def weighed(options: Sequence[Candidate]) -> list[Candidate]:
+def shortlist(options: Sequence[Candidate]) -> list[Candidate]:
     """The ways to mend one mistake that are worth confirming, with the most telling first."""
     small = [option for option in options if option.kind != terms.KIND]
     if not small:  # what is missing belongs after all that is there
@@ -170,9 +170,7 @@ def _evidence(edit: Edit, source: ParsedSource) -> Evidence:
         return Evidence.POINTLESS
     if edit.kind == SILENCED:  # it may be right to complain of a line above
         return Evidence.EXTENDED
-    if edit.kind == "name" and isinstance(
-        getattr(source.expression(edit.start, edit.end), "ctx", None), ast.Store
-    ):
+    if edit.kind == "name" and is_target(source.expression(edit.start, edit.end)):
         return Evidence.EXTENDED
     if edit.kind not in _ADDITIONS:
         return Evidence.CORRECTED

@@ -39,7 +39,7 @@ class RecordedStep(NamedTuple):
     asked: list[tuple[int, tuple[Any, ...], Any]]
 
 
-class Matches(NamedTuple):
+class CaseResult(NamedTuple):
     """A mark for each goal of a case, and the numbers that earned it."""
 
     marks: list[int]
@@ -67,34 +67,34 @@ class Case:
         self._objects: dict[int, Any] = {}
         self._scripts: dict[int, list[tuple[Any, Any]]] = {}
         for number, args, answer in (call for step in steps for call in step.asked):
-            self._scripts.setdefault(number, []).append((_key(args), answer))
+            self._scripts.setdefault(number, []).append((_comparable(args), answer))
         self.calls = sum(map(len, self._scripts.values()))  # of stand-ins, by the solution
         given = all_leaves([(step.args, step.named) for step in steps])
         shaped = [leaf for leaf in given if hasattr(leaf, "shape")]
         self.size = sum(array.size for array in shaped)
         self.lengths = {length for array in shaped for length in array.shape} - {1}
         self._states: dict[int, Any] = {}
-        self._turns: Counter[int] = Counter()
+        self._call_counts: Counter[int] = Counter()
         self._asked: list[tuple[int, tuple[Any, ...]]] = []
         indices = itertools.count()
         self._goals = [[(next(indices), goal) for goal in _goals(step)] for step in steps]
         self.goals = [goal for goals in self._goals for _, goal in goals]
         self._step = steps[0]
 
-    def run(self, wanted: Container[Goal] | None = None) -> Matches:
+    def run(self, wanted: Container[Goal] | None = None) -> CaseResult:
         """Carry the steps out, up to the first that raises what the solution did not.
 
         It saves time to name the goals that are `wanted`. The others are then marked as RAISED.
         """
         self._objects, self._asked = {GRADED.number: self._function}, []
-        self._turns.clear()
+        self._call_counts.clear()
         marks, numbers = self.failure()
         for step, goals in zip(self.steps, self._goals, strict=True):
             self._step, start = step, len(self._asked)
-            args = [*map(self._fresh, step.args)]
-            named = {key: self._fresh(arg) for key, arg in step.named.items()}
+            args = [*map(self._copy, step.args)]
+            named = {key: self._copy(arg) for key, arg in step.named.items()}
             output: dict[str, Any] = {"error": ""}
-            recorded = [self._fresh(step.value)] if self._is_replayed(step) else []
+            recorded = [self._copy(step.value)] if self._is_replayed(step) else []
             try:
                 output["value"] = self._perform(*args, *recorded, **named)
             except BaseException as error:
@@ -106,11 +106,11 @@ class Case:
                     if goal.path[0] not in output:
                         output |= _side_effects(step, self._given(args, named), self._asked[start:])
                     marks[index], numbers[index] = goal.mark(output)
-        return Matches(marks, numbers)
+        return CaseResult(marks, numbers)
 
-    def failure(self) -> Matches:
+    def failure(self) -> CaseResult:
         """The marks of code that does not run at all."""
-        return Matches([RAISED] * len(self.goals), [None] * len(self.goals))
+        return CaseResult([RAISED] * len(self.goals), [None] * len(self.goals))
 
     def _given(self, args: Sequence[Any], named: dict[str, Any]) -> dict[Any, Any]:
         """The arguments of a call, with the object itself where one was passed back."""
@@ -125,14 +125,14 @@ class Case:
         named = {key: self._resolved(arg) for key, arg in named.items()}
         result = args[-1] if self._is_replayed(step) else self._actions[step.action](*args, **named)
         if step.kept or type(step.value) is wire.Reference:
-            self._keep(step, result)
+            self._keep_objects(step, result)
         return result
 
     def _is_replayed(self, step: RecordedStep) -> bool:
         """Whether a call is left out. Its recorded result is passed as a last argument, to be adapted."""
         return step.action == "call" and step.args[0] in self._replayed
 
-    def _keep(self, step: RecordedStep, result: Any) -> None:
+    def _keep_objects(self, step: RecordedStep, result: Any) -> None:
         """Give the student's objects the numbers that the solution's had."""
         paths = {each.number: path for path, each in parts(step.value) if type(each) is wire.Reference}
         paths |= {number: () if place == WHOLE else (place,) for place, number in step.kept.items()}
@@ -142,7 +142,7 @@ class Case:
             except (LookupError, TypeError):
                 continue
 
-    def _fresh(self, value: Any) -> Any:
+    def _copy(self, value: Any) -> Any:
         """A copy of an argument that is as it first was, whatever an earlier call did to it."""
         kind = type(value)
         if kind is np.ndarray:
@@ -151,13 +151,13 @@ class Case:
             return value
         if kind is wire.Reference:
             is_stand_in = value.number < GRADED.number
-            return with_scalars(partial(self._answer, value.number)) if is_stand_in else value
+            return with_scalars(partial(self._call_stand_in, value.number)) if is_stand_in else value
         if kind is np.random.Generator:  # winding it back is far quicker than copying it
             value.bit_generator.state = self._states.setdefault(id(value), value.bit_generator.state)
             return value
         if kind is tuple or kind is list:
-            return kind(map(self._fresh, value))
-        return map_leaves(self._fresh, value) if kind is dict else copy.deepcopy(value)
+            return kind(map(self._copy, value))
+        return map_leaves(self._copy, value) if kind is dict else copy.deepcopy(value)
 
     def _resolved(self, value: Any) -> Any:
         if type(value) is wire.Reference:
@@ -168,7 +168,7 @@ class Case:
             return map_leaves(self._resolved, value)
         return value
 
-    def _answer(self, number: int, /, *args: Any, **named: Any) -> Any:
+    def _call_stand_in(self, number: int, /, *args: Any, **named: Any) -> Any:
         """What the stand-in told the solution for the same arguments, or else at the same turn."""
         if len(self._asked) > 2 * self.calls:
             raise RuntimeError("the stand-ins are called far more often than by the solution")
@@ -176,12 +176,12 @@ class Case:
             [arg.copy() if type(arg) is np.ndarray else plain_copy(arg) for arg in (*args, *named.values())]
         )
         script = self._scripts[number]
-        turn = self._turns[number] % len(script)
-        self._turns[number] += 1
+        position = self._call_counts[number] % len(script)
+        self._call_counts[number] += 1
         self._asked.append((number, given))
-        wanted = _key(given)
-        return self._fresh(
-            next((answer for key, answer in script[turn:] + script if key == wanted), script[turn][1])
+        wanted = _comparable(given)
+        return self._copy(
+            next((answer for key, answer in script[position:] + script if key == wanted), script[position][1])
         )
 
 
@@ -213,7 +213,7 @@ def _stacked(column: list[Any]) -> Any:
 def _side_effects(step: RecordedStep, given: dict[Any, Any], asked: Sequence[Any]) -> dict[str, Any]:
     """What a step has done to its arguments, and what it has asked its stand-ins."""
     is_unchanged = all(
-        key in step.after or _key(given[key]) == _key(arg)
+        key in step.after or _comparable(given[key]) == _comparable(arg)
         for key, arg in _by_key(step.args, step.named).items()
         if type(arg) in (np.ndarray, list, dict) or hasattr(arg, "iloc")
     )
@@ -225,13 +225,13 @@ def _by_key(args: Sequence[Any], named: dict[Any, Any]) -> dict[Any, Any]:
     return dict(enumerate(args[1:])) | named
 
 
-def _key(value: Any) -> Any:
+def _comparable(value: Any) -> Any:
     """What a value holds, in a form that `==` can compare."""
     if type(value) is np.ndarray:
         return value.shape, value.tobytes()
     if type(value) in _CONSTANT:
         return value
-    return [*map(_key, value)] if type(value) in (tuple, list) else wire.dumps(plain_copy(value))
+    return [*map(_comparable, value)] if type(value) in (tuple, list) else wire.dumps(plain_copy(value))
 
 
 def _at(value: Any, path: Sequence[Any]) -> Any:
@@ -240,7 +240,7 @@ def _at(value: Any, path: Sequence[Any]) -> Any:
     return value
 
 
-def twins(cases: Sequence[Case]) -> list[tuple[Case, Case]]:
+def find_variants(cases: Sequence[Case]) -> list[tuple[Case, Case]]:
     """The pairs of calls that differ only in one number, with the smaller first."""
     calls = [case for case in cases if all(step.action == "lookup" for step in case.steps[:-1])]
     groups: dict[bytes, list[tuple[float, Case]]] = {}

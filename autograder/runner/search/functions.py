@@ -16,9 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from autograder.repair.edits import Edit
 from autograder.repair.listing import CHOICE, Listing
-from autograder.repair.scope import TURN, Scope, ValueType
-from autograder.repair.source import Definition
+from autograder.repair.scope import COUNTER, Scope, ValueType
+from autograder.repair.source import Definition, is_value
 from autograder.runner.child.calling import PlaceOf
 from autograder.runner.search.state import encloses_setting
 
@@ -44,9 +45,9 @@ class IterationBudget:
     def __init__(self) -> None:
         self.left = 0
 
-    def run(self, call: Callable[[], Any], turns: int) -> Any:
+    def run(self, call: Callable[[], Any], iterations: int) -> Any:
         """Make a call that may take so many turns."""
-        self.left = turns
+        self.left = iterations
         if HAS_MEMORY_LIMIT:
             return call()
         tracemalloc.start()
@@ -102,21 +103,21 @@ class EditableFunction:
     """A student's `def` or lambda. `original` is its listing, and `listing` has the patches so far."""
 
     def __init__(
-        self, code: CodeType, objects: list[FunctionType], arrays: str, turns: IterationBudget
+        self, code: CodeType, objects: list[FunctionType], arrays: str, iterations: IterationBudget
     ) -> None:
         self.file, self._code, self.objects = code.co_filename, code, objects
         self.name = code.co_qualname
-        self.names = objects[0].__globals__
+        self.namespace = objects[0].__globals__
         lines = [line.rstrip("\r\n") + "\n" for line in linecache.getlines(self.file)]
         read = _lambda if code.co_name == _LAMBDA else _definition
         self.original = self.listing = Listing.of(read(code, lines), lines)
         library = sys.modules[arrays]
-        self.library = next((name for name, value in self.names.items() if value is library), _LIBRARY)
-        self.names |= {self.library: library, TURN: turns.take, CHOICE: 0}
-        self.variables: dict[str, Any] = {}  # as they were when `watch` last saw it return
-        self.install(self.compile(self.listing.text))
+        self.library = next((name for name, value in self.namespace.items() if value is library), _LIBRARY)
+        self.namespace |= {self.library: library, COUNTER: iterations.take, CHOICE: 0}
+        self.variables: dict[str, Any] = {}  # as they were when `observe` last saw it return
+        self.restore()
 
-    def compile(self, text: str) -> CodeType:
+    def install(self, text: str) -> None:
         """The code of another text of this function, with the same class and closure around it."""
         owners = self._code.co_qualname.split(".")[:-1]
         if owners:
@@ -128,16 +129,21 @@ class EditableFunction:
         code = compile(text, self.file, "exec", dont_inherit=True)
         for _ in range(3 if owners else 1):
             code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
-        return code
-
-    def install(self, code: CodeType) -> None:
         for function in self.objects:
             function.__code__ = code
 
-    def restore(self) -> None:
-        self.install(self.compile(self.listing.text))
+    def try_install(self, text: str) -> bool:
+        """Install a text if it compiles, and return whether it did."""
+        try:
+            self.install(text)
+        except (SyntaxError, ValueError):
+            return False
+        return True
 
-    def watch(self, run: Callable[[], Any]) -> tuple[Scope, set[int]]:
+    def restore(self) -> None:
+        self.install(self.listing.text)
+
+    def observe(self, run: Callable[[], Any]) -> tuple[Scope, set[int]]:
         """Its scope, with the forms of the values that it has during `run`, and the lines that it reaches.
 
         Until `restore`, its values can then be nudged.
@@ -145,42 +151,47 @@ class EditableFunction:
         source = self.listing.source
         name, node = next(source.functions())
         scope = Scope(source, name, node, self.library)
-        forms: dict[ast.AST | str, ValueType] = {}
+        types: dict[ast.AST | str, ValueType] = {}
         reached: set[int] = set()
 
         def note(number: int, value: Any = None) -> Any:
             each = scope.nodes[number]
             if isinstance(each, ast.expr):
-                if each not in forms:
-                    forms[each] = _form(value)
+                if each not in types:
+                    types[each] = _value_type(value)
             elif each.lineno not in reached or isinstance(each, ast.Return):
                 reached.add(each.lineno)
                 self.variables = _variables(sys._getframe(1))
-                unknown = [name for name in self.variables if forms.get(name, _NONE) == _NONE]
-                forms.update({name: _form(self.variables[name]) for name in unknown})
+                unknown = [name for name in self.variables if types.get(name, _NONE) == _NONE]
+                types.update({name: _value_type(self.variables[name]) for name in unknown})
             return value
 
-        self.names[_NOTE] = note
-        self.install(self.compile(with_notes(scope)))
+        self.namespace[_NOTE] = note
+        self.install(instrumented(scope))
         run()
-        forms |= {
-            each: forms[each.id]
+        types |= {
+            each: types[each.id]
             for each in scope.nodes
-            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store) and each.id in forms
+            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store) and each.id in types
         }
-        scope.forms = forms
-        owners = {name: re.split(r"[.[]", name)[0] for name in forms if isinstance(name, str)}
+        scope.types = types
+        owners = {name: re.split(r"[.[]", name)[0] for name in types if isinstance(name, str)}
         scope.parts = {
             name: owner for name, owner in owners.items() if owner != name and owner in scope.parameters
         }
         return scope, reached
 
-    def nudge(self, number: int, change: Callable[[Any], Any]) -> None:
-        """Until `restore`, pass the value of one of the nodes of `watch` through a function."""
-        self.names[_NOTE] = lambda noted, value=None: change(value) if noted == number else value
+    def perturb(self, number: int, change: Callable[[Any], Any]) -> None:
+        """Until `restore`, pass the value of one of the nodes of `observe` through a function."""
+        self.namespace[_NOTE] = lambda noted, value=None: change(value) if noted == number else value
 
 
-def find_functions(codes: Iterable[CodeType], arrays: str, turns: IterationBudget) -> list[EditableFunction]:
+FunctionEdit = tuple[EditableFunction, Edit]
+
+
+def find_functions(
+    codes: Iterable[CodeType], arrays: str, iterations: IterationBudget
+) -> list[EditableFunction]:
     """The functions and lambdas that have these codes. One inside another is edited as a part of that.
 
     There are none unless all can be edited, since the others would be blamed for a fault in that one.
@@ -196,7 +207,7 @@ def find_functions(codes: Iterable[CodeType], arrays: str, turns: IterationBudge
         return []
     try:
         return [
-            EditableFunction(code, [each for each in holders if each.__code__ is code], arrays, turns)
+            EditableFunction(code, [each for each in holders if each.__code__ is code], arrays, iterations)
             for code in outer
         ]
     except (SyntaxError, ValueError, IndexError):  # its text is gone, or too long
@@ -229,7 +240,7 @@ def _definition(code: CodeType, lines: Sequence[str]) -> Definition:
     return ast.increment_lineno(node, code.co_firstlineno - 1 - is_indented)
 
 
-def with_notes(scope: Scope) -> str:
+def instrumented(scope: Scope) -> str:
     """The function's text with a call of _NOTE around each value, and before each statement."""
     source, insertions = scope.source, []
     for number, node in enumerate(scope.nodes):
@@ -243,18 +254,13 @@ def with_notes(scope: Scope) -> str:
                 insertions.append((start, number, f"{_NOTE}({number})\n{indent}"))
             elif not hasattr(node, "body"):
                 insertions.append((start, number, f"{_NOTE}({number}); "))
-        elif _is_value(node) and not (isinstance(parent, ast.Call) and node is parent.func):
+        elif is_value(node) and not (isinstance(parent, ast.Call) and node is parent.func):
             insertions += [(start, number, f"{_NOTE}({number}, ("), (end, -number, "))")]
     text, done = [], 0
     for offset, _, inserted in sorted(insertions):
         text += [source.text[done:offset], inserted]
         done = offset
     return "".join(text) + source.text[done:]
-
-
-def _is_value(node: ast.expr) -> bool:
-    kinds = ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp
-    return isinstance(node, kinds) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
 
 
 def _variables(frame: FrameType) -> dict[str, Any]:
@@ -271,7 +277,7 @@ def _variables(frame: FrameType) -> dict[str, Any]:
     }
 
 
-def _form(value: Any) -> ValueType:
+def _value_type(value: Any) -> ValueType:
     """The form of a number, an array, a tensor or a column, or else only its type."""
     has_entries = hasattr(type(value), "shape") and hasattr(type(value), "dtype")
     kind = str(value.dtype) if has_entries else type(value).__name__

@@ -13,13 +13,13 @@ from autograder.repair.edits import Edit
 from autograder.repair.listing import CHOICE
 from autograder.repair.statements import INSERTED, SILENCED
 from autograder.runner.search import shifts
-from autograder.runner.search.cases import Matches
-from autograder.runner.search.functions import EditableFunction
+from autograder.runner.search.cases import CaseResult
+from autograder.runner.search.functions import EditableFunction, FunctionEdit
 from autograder.runner.search.goals import RAISED, RIGHT, WRONG
 
 MAX_COST = 4  # of both edits together
 
-# These can make up for too much.
+# Edits of these kinds could cancel out too many other faults.
 _LEFT_OUT = "term", "deleted", INSERTED, SILENCED, shifts.KIND
 
 
@@ -32,7 +32,7 @@ class Switch(NamedTuple):
     number: int
 
     def turn(self, *, on: bool) -> None:
-        self.function.names[self.variable] = self.number if on else 0
+        self.function.namespace[self.variable] = self.number if on else 0
 
 
 def is_pairable(function: EditableFunction, edit: Edit) -> bool:
@@ -40,8 +40,8 @@ def is_pairable(function: EditableFunction, edit: Edit) -> bool:
 
 
 def find_pair(
-    edits: Sequence[tuple[EditableFunction, Edit]],
-    run: Callable[[], Matches],
+    edits: Sequence[FunctionEdit],
+    run: Callable[[], CaseResult],
     runs: int,
     is_mended: Callable[[], bool],
 ) -> Sequence[Switch]:
@@ -67,7 +67,7 @@ def find_pair(
     return ()
 
 
-def _install(edits: Sequence[tuple[EditableFunction, Edit]]) -> list[Switch]:
+def _install(edits: Sequence[FunctionEdit]) -> list[Switch]:
     """Compile all the edits into their functions, each turned off."""
     lines: dict[EditableFunction, dict[int, list[Edit]]] = {}
     for function, edit in edits:
@@ -77,14 +77,14 @@ def _install(edits: Sequence[tuple[EditableFunction, Edit]]) -> list[Switch]:
         groups = {}
         for line, group in by_line.items():
             variable = f"{CHOICE}_{index}_{line}"
-            function.names[variable] = 0
-            groups[variable] = [group[0].undone(function.listing.text), *group]
+            function.namespace[variable] = 0
+            groups[variable] = [group[0].no_op(function.listing.text), *group]
             switches += [Switch(function, edit, variable, number) for number, edit in enumerate(group, 1)]
-        function.install(function.compile(function.listing.switched(groups)))
+        function.install(function.listing.switched(groups))
     return sorted(switches, key=lambda switch: switch.edit.cost)
 
 
-def _promising(switches: Sequence[Switch], run: Callable[[], Matches], before: Matches) -> list[Switch]:
+def _promising(switches: Sequence[Switch], run: Callable[[], CaseResult], before: CaseResult) -> list[Switch]:
     """Those that change an output and spoil none. Of a line's that change it alike, only the first."""
     kept: dict[tuple[str, bytes], Switch] = {}
     for switch in switches:
@@ -98,7 +98,7 @@ def _promising(switches: Sequence[Switch], run: Callable[[], Matches], before: M
     return list(kept.values())
 
 
-def _outputs(marks: Matches) -> bytes:
+def _outputs(marks: CaseResult) -> bytes:
     return b"".join(each.astype(np.float32).tobytes() for each in marks.numbers if each is not None)
 
 
@@ -119,7 +119,7 @@ def _pairs(switches: Sequence[Switch]) -> Iterator[tuple[Switch, Switch]]:
 
 def _difference(switch: Switch) -> tuple[str, str]:
     """What an edit takes out and what it puts in, parentheses aside."""
-    texts = [switch.edit.undone(switch.function.listing.text).text, switch.edit.text]
+    texts = [switch.edit.no_op(switch.function.listing.text).text, switch.edit.text]
     texts = [text.replace("(", "").replace(")", "") for text in texts]
     for _ in "start", "end":
         shared = len([*itertools.takewhile(bool, map(operator.eq, *texts))])

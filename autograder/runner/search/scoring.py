@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.runner.search.cases import Case, Matches, twins
+from autograder.runner.search.cases import Case, CaseResult, find_variants
 from autograder.runner.search.goals import MISSHAPEN, MULTIPLE, RAISED, RIGHT, WRONG, Goal
 
 MAX_CASES = 16
@@ -40,19 +40,19 @@ class Evaluation:
         }
 
     @cached_property
-    def sound(self) -> set[Any]:
+    def mostly_met(self) -> set[Any]:
         """The names of the goals that are met in most cases."""
         met: dict[Any, list[bool]] = {}
         for goal in (goal for case in self.marks for goal in case.goals):
             met.setdefault(goal.name, []).append(goal not in self.unmet)
         return {name for name, each in met.items() if sum(each) >= 0.7 * len(each)}
 
-    def has_numbers_of(self, other: Evaluation) -> bool:
-        return self.marks == other.marks and not any(np.nansum(gap) for gap in self._gaps(other))
+    def has_same_outputs(self, other: Evaluation) -> bool:
+        return self.marks == other.marks and not any(np.nansum(gap) for gap in self._differences(other))
 
-    def is_one_off(self, other: Evaluation) -> bool:
+    def is_off_by_one(self, other: Evaluation) -> bool:
         """Whether the outputs that differ from the other's all differ by exactly 1."""
-        gaps = self._gaps(other)
+        gaps = self._differences(other)
         return any(np.allclose(gap, 1) for gap in gaps) and all(
             np.allclose(gap, 1) or np.allclose(gap, 0) for gap in gaps
         )
@@ -65,7 +65,7 @@ class Evaluation:
     def is_misshapen(self, cases: Sequence[Case]) -> bool:
         return any(mark <= MISSHAPEN for case in cases for mark in self.marks[case])
 
-    def _gaps(self, other: Evaluation) -> list[np.ndarray]:
+    def _differences(self, other: Evaluation) -> list[np.ndarray]:
         return [
             np.abs(mine - theirs)
             for case in self.numbers
@@ -81,57 +81,59 @@ class Scorer:
     """
 
     def __init__(
-        self, marks: Mapping[Case, Matches], run: Callable[[Case, set[Goal] | None], Matches]
+        self, marks: Mapping[Case, CaseResult], run: Callable[[Case, set[Goal] | None], CaseResult]
     ) -> None:
         self._run = run
         cases = sorted(marks, key=lambda case: case.weight)
-        pairs = twins(cases)
+        pairs = find_variants(cases)
         # Heavy cases are kept only if they show something that the light ones do not.
         light = 3 * statistics.median(case.weight for case in cases)
         paired = {case for pair in pairs for case in pair}
         shown: set[Any] = set()
         self._cases = []
         for number, case in enumerate(cases):
-            wrong = {
-                goal.name for goal, mark in zip(case.goals, marks[case].marks, strict=True) if mark != RIGHT
-            }
+            wrong = _unmet_names(case.goals, marks[case].marks)
             if (case.weight <= light and (number < MAX_CASES or case in paired)) or not wrong <= shown:
                 self._cases.append(case)
                 shown |= wrong
         # The one in which sizes and outputs are the least likely to be equal by chance.
-        self.richest = max(self._cases, key=lambda case: (case.weight <= light, len(case.lengths), case.size))
-        self._first_twins = {second: first for first, second in pairs if {first, second} <= {*self._cases}}
-        self._effects = {second: _effects(first, second) for second, first in self._first_twins.items()}
-        self._cases.sort(key=lambda case: case in self._first_twins)
+        self.most_general = max(
+            self._cases, key=lambda case: (case.weight <= light, len(case.lengths), case.size)
+        )
+        self._base_of = {variant: base for base, variant in pairs if {base, variant} <= {*self._cases}}
+        self._effects = {variant: _effects(base, variant) for variant, base in self._base_of.items()}
+        self._cases.sort(key=lambda case: case in self._base_of)
 
-    def standing(self) -> Evaluation:
+    def evaluate(self) -> Evaluation:
         """Run every case."""
-        standing = Evaluation({}, {})
+        new = Evaluation({}, {})
         for case in self._cases:
-            standing.marks[case], standing.numbers[case] = self._marks(case, standing)
-        return standing
+            new.marks[case], new.numbers[case] = self._result(case, new)
+        return new
 
     def improvement(self, old: Evaluation) -> Evaluation | None:
         """The new standing, if it is better than the old and in no respect worse."""
         new, gain = Evaluation({}, {}), 0
         for case in self._cases:
-            new.marks[case], new.numbers[case] = self._marks(case, new)
+            new.marks[case], new.numbers[case] = self._result(case, new)
             if (more := _gain(old.marks[case], new.marks[case])) is None:
                 return None
             gain += more
         return new if gain and not _is_by_chance(old, new) else None
 
-    def screen(self, probes: Sequence[Case], old: Evaluation) -> int:
+    def gain_on(self, probes: Sequence[Case], old: Evaluation) -> int:
         """How much the code gains on a few cases, or 0 if it loses anything there."""
         # Nearly every candidate gains nothing, and then the goals that are met need no look.
-        gaining = (case for case in probes if _gain(old.marks[case], self._marks(case, old, old.unmet)[0], 0))
+        gaining = (
+            case for case in probes if _gain(old.marks[case], self._result(case, old, old.unmet)[0], 0)
+        )
         if next(gaining, None) is None:
             return 0
-        cases = dict.fromkeys([*probes, self.richest])  # on a tiny one, much is right by chance
-        gains = [_gain(old.marks[case], self._marks(case, old)[0], len(case.goals)) for case in cases]
+        cases = dict.fromkeys([*probes, self.most_general])  # on a tiny one, much is right by chance
+        gains = [_gain(old.marks[case], self._result(case, old)[0], len(case.goals)) for case in cases]
         return 0 if None in gains else sum(filter(None, gains))
 
-    def moves(self, cases: Sequence[Case], old: Evaluation) -> bool:
+    def changes_wrong_output(self, cases: Sequence[Case], old: Evaluation) -> bool:
         """Whether the code, as it is changed, gives another output where that was wrong."""
         return any(
             was is None or found is None or not np.isfinite(was).all() or (found != was).any()
@@ -143,12 +145,11 @@ class Scorer:
             if goal in old.unmet
         )
 
-    def spoils(self, probe: Case, old: Evaluation) -> bool:
+    def breaks_right_output(self, probe: Case, old: Evaluation) -> bool:
         """Whether it spoils an output that was right there or in its twin, and in most other cases."""
-        case = self._first_twins.get(probe, probe)
-        goals = {
-            goal for goal in case.goals if goal.name in old.sound and goal.numbers is not None
-        } - old.unmet
+        case = self._base_of.get(probe, probe)
+        goals = {goal for goal in case.goals if goal.name in old.mostly_met and goal.numbers is not None}
+        goals -= old.unmet
         if not any(goal.path[0] == "value" for goal in goals):
             return False
         marks = self._run(case, goals).marks
@@ -158,62 +159,64 @@ class Scorer:
             if goal.path[0] == "value"
         )
 
-    def probes(self, standing: Evaluation) -> list[Case]:
+    def probes(self, current: Evaluation) -> list[Case]:
         """The lightest cases that between them show the goals that are not met."""
         probes: list[Case] = []
         shown: set[Any] = set()
-        # Where a twin's effect is wrong, it may need an edit more than the other cases do.
+        # Where a variant's effect is wrong, it may need an edit more than the other cases do.
         for case in self._cases:
             goals = [*case.goals, *(goal for _, goal in self._effects.get(case, ()))]
-            wrong = {
-                goal.name for goal, mark in zip(goals, standing.marks[case], strict=True) if mark != RIGHT
-            }
-            if not wrong <= shown and not (probes and standing.is_misshapen(probes)):
+            wrong = _unmet_names(goals, current.marks[case])
+            if not wrong <= shown and not (probes and current.is_misshapen(probes)):
                 probes.append(case)
                 shown |= wrong
         return probes if len(probes) <= MAX_PROBES else [probes[0], probes[-1]]
 
-    def is_at_edge(self, probes: Sequence[Case], standing: Evaluation) -> bool:
+    def fails_only_edge_cases(self, probes: Sequence[Case], current: Evaluation) -> bool:
         """Whether the code is right in most cases, and the probes are special ones."""
-        right = sum(set(marks) == {RIGHT} for marks in standing.marks.values())
-        return right > len(self._cases) / 2 and self._first_twins.keys().isdisjoint(probes)
+        right = sum(set(marks) == {RIGHT} for marks in current.marks.values())
+        return right > len(self._cases) / 2 and self._base_of.keys().isdisjoint(probes)
 
-    def gaps(self, case: Case, standing: Evaluation) -> list[np.ndarray]:
+    def residuals(self, case: Case, current: Evaluation) -> list[np.ndarray]:
         """What would have to be added to the outputs of a case, to put them or their effects right."""
-        numbers = standing.numbers[case]
-        gaps = [
+        numbers = current.numbers[case]
+        residuals = [
             goal.numbers - found
-            for goal, mark, found in zip(case.goals, standing.marks[case], numbers, strict=False)
+            for goal, mark, found in zip(case.goals, current.marks[case], numbers, strict=False)
             if mark != RIGHT and found is not None
         ]
         for index, goal in self._effects.get(case, ()):
-            before, after = standing.numbers[self._first_twins[case]][index], numbers[index]
+            before, after = current.numbers[self._base_of[case]][index], numbers[index]
             # An output that is all zeros is not written yet, and no line of it is at fault.
             if before is not None and after is not None and before.any():
-                gaps.append(goal.numbers - (after - before))
-        return gaps
+                residuals.append(goal.numbers - (after - before))
+        return residuals
 
-    def is_convincing(self, first: Evaluation, last: Evaluation) -> bool:
+    def fixes_crashes(self, first: Evaluation, last: Evaluation) -> bool:
         """Almost any edit can silence an exception, so one counts only if it leaves those cases right."""
         silenced = [
             case for case in self._cases if RAISED in first.marks[case] and RAISED not in last.marks[case]
         ]
         return not silenced or sum(set(last.marks[case]) == {RIGHT} for case in silenced) > len(silenced) / 2
 
-    def _marks(self, case: Case, standing: Evaluation, wanted: set[Goal] | None = None) -> Matches:
+    def _result(self, case: Case, current: Evaluation, wanted: set[Goal] | None = None) -> CaseResult:
         marks, numbers = self._run(case, wanted)
         for index, goal in self._effects.get(case, ()):
-            before, after = standing.numbers[self._first_twins[case]][index], numbers[index]
+            before, after = current.numbers[self._base_of[case]][index], numbers[index]
             is_right = before is not None and after is not None and goal.mark_numbers(after - before) == RIGHT
             marks.append(RIGHT if is_right or marks[index] == RIGHT else min(marks[index], WRONG))
-        return Matches(marks, numbers)
+        return CaseResult(marks, numbers)
 
 
-def _effects(first: Case, second: Case) -> list[tuple[int, Goal]]:
+def _unmet_names(goals: Sequence[Goal], marks: Sequence[int]) -> set[Any]:
+    return {goal.name for goal, mark in zip(goals, marks, strict=True) if mark != RIGHT}
+
+
+def _effects(base: Case, variant: Case) -> list[tuple[int, Goal]]:
     """A goal for the change in each output from one twin to the other, with that output's index."""
     return [
         (index, Goal(("effect", *new.name), (), new.numbers - old.numbers))
-        for index, (old, new) in enumerate(zip(first.goals, second.goals, strict=False))
+        for index, (old, new) in enumerate(zip(base.goals, variant.goals, strict=False))
         if old.name == new.name and old.numbers is not None and new.numbers is not None
         if old.numbers.shape == new.numbers.shape and (old.numbers != new.numbers).any()
     ]

@@ -18,22 +18,22 @@ _GUARDS = "max", "amax", "nanmax", "argmax", "min", "amin", "minimum", "median",
 
 def added_shifts(scope: Scope) -> Iterator[Edit]:
     """Edits that shift an argument, a variable or an exponent, and so could be made at the first `exp`."""
-    source, powers = scope.source, _calls(scope.source, "exp")
-    if not powers or _calls(source, *_GUARDS) or _is_shifted(powers[0], source):
+    source, exps = scope.source, _calls(scope.source, "exp")
+    if not exps or _calls(source, *_GUARDS) or _is_shifted(exps[0], source):
         return
     assignments = [node for node in scope.nodes if isinstance(node, ast.Assign)]
-    values = powers[0].args[:1] + [
+    values = exps[0].args[:1] + [
         each.value
         for each in assignments
-        if each.lineno < powers[0].lineno
-        and not _is_used(source.of(each.targets[0]), source, range(each.lineno + 1, powers[0].lineno))
+        if each.lineno < exps[0].lineno
+        and not _is_used(source.of(each.targets[0]), source, range(each.lineno + 1, exps[0].lineno))
     ]
-    above = range(powers[0].lineno)
+    above = range(exps[0].lineno)
     arguments = [name for name in scope.parameters if not _is_used(name, source, above)]
 
     def shifted(value: ast.expr | str) -> list[str]:
-        form, text = scope.forms.get(value), value if isinstance(value, str) else source.operand(value)
-        axes = range(len(form.shape)) if form and form.kind == "float" else ()
+        seen, text = scope.types.get(value), value if isinstance(value, str) else source.operand(value)
+        axes = range(len(seen.shape)) if seen and seen.kind == "float" else ()
         return [f"({text} - {scope.library}.amax({text}, axis={axis}, keepdims=True))" for axis in axes]
 
     for value in values:
@@ -46,11 +46,11 @@ def added_shifts(scope: Scope) -> Iterator[Edit]:
                 yield Edit(scope.name, KIND, 2, (first.lineno,), *source.span(first), statements)
 
 
-def at_power(edit: Edit, source: ParsedSource) -> Edit:
+def at_first_exp(edit: Edit, source: ParsedSource) -> Edit:
     """A shift as if it were made at the first `exp`, whose line is the one to show."""
-    power = _calls(source, "exp")[0]
-    start, end = source.span(power)
-    return replace(edit, lines=(power.lineno,), start=start, end=end)
+    exp = _calls(source, "exp")[0]
+    start, end = source.span(exp)
+    return replace(edit, lines=(exp.lineno,), start=start, end=end)
 
 
 def _is_used(name: str, source: ParsedSource, lines: range) -> bool:
@@ -65,17 +65,17 @@ def _is_used(name: str, source: ParsedSource, lines: range) -> bool:
     return False
 
 
-def _is_shifted(power: ast.Call, source: ParsedSource) -> bool:
+def _is_shifted(exp: ast.Call, source: ParsedSource) -> bool:
     """Whether the exponent, or a line above, subtracts something from its variables, however wrongly."""
-    if any(isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) for node in ast.walk(power)):
+    if any(isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) for node in ast.walk(exp)):
         return True
-    names = {node.id for node in ast.walk(power) if isinstance(node, ast.Name)}
+    names = {node.id for node in ast.walk(exp) if isinstance(node, ast.Name)}
     for node in source.parents:
         match node:
             case ast.AugAssign(ast.Name(name), ast.Sub()) | ast.Assign(
                 [ast.Name(name)], ast.BinOp(_, ast.Sub())
             ):
-                if name in names and node.lineno < power.lineno:
+                if name in names and node.lineno < exp.lineno:
                     return True
     return False
 

@@ -38,7 +38,7 @@ def encloses_setting(function: FunctionType) -> bool:
     return False
 
 
-def names_partial(codes: Iterable[CodeType], namespaces: Iterable[dict[str, Any]]) -> bool:
+def uses_partial(codes: Iterable[CodeType], namespaces: Iterable[dict[str, Any]]) -> bool:
     """Whether some code names a global `functools.partial`, whose arguments a line outside it has chosen."""
     used = {name for code in codes for name in code.co_names}
     return any(isinstance(names.get(name), partial) for names in namespaces for name in used)
@@ -69,11 +69,11 @@ def find_settings(functions: Sequence[FunctionType], names: Sequence[str], place
     return [setting for setting in settings if isinstance(setting.get(), _DATA)]
 
 
-def other_values(settings: Sequence[Setting]) -> Iterator[None]:
+def vary_settings(settings: Sequence[Setting]) -> Iterator[None]:
     """Give each setting a few other values in turn. All is as it was once the last has been tried."""
     for setting in settings:
         value = setting.get()
-        for other in itertools.islice(_near(value), MAX_VALUES):
+        for other in itertools.islice(_alternatives(value), MAX_VALUES):
             setting.set(other)
             yield
         setting.set(value)
@@ -99,7 +99,7 @@ def _set_attribute(owner: Any, name: str, value: Any) -> None:
     (type if isinstance(owner, type) else object).__setattr__(owner, name, value)
 
 
-def _near(value: Any) -> Iterator[Any]:
+def _alternatives(value: Any) -> Iterator[Any]:
     """What may have been meant by a number or a switch, or by a collection of them."""
     if isinstance(value, bool):
         yield not value
@@ -107,10 +107,10 @@ def _near(value: Any) -> Iterator[Any]:
         others = [value + 1, value - 1, 0, 1, 2, -value, 0.5, 2 * value, value / 2]
         yield from (other for other in dict.fromkeys(others) if other != value)
     elif isinstance(value, dict):
-        yield from (value | {key: other} for key, item in value.items() for other in _near(item))
+        yield from (value | {key: other} for key, item in value.items() for other in _alternatives(item))
     elif isinstance(value, np.ndarray) and value.ndim and value.size <= MAX_VALUES:
         yield value.T
-        for other in _near(value.tolist()):
+        for other in _alternatives(value.tolist()):
             with suppress(ValueError):  # its rows now differ in length
                 yield np.array(other)
     elif type(value) in (list, tuple) and value:
@@ -120,5 +120,6 @@ def _near(value: Any) -> Iterator[Any]:
                 yield type(value)(factor * item + term for item in value)
         for position, item in enumerate(value):
             yield from (
-                type(value)([*value[:position], other, *value[position + 1 :]]) for other in _near(item)
+                type(value)([*value[:position], other, *value[position + 1 :]])
+                for other in _alternatives(item)
             )

@@ -10,6 +10,7 @@ import numpy as np
 
 from autograder.repair.edits import Edit
 from autograder.repair.scope import Scope
+from autograder.repair.source import is_target
 from autograder.runner.search.functions import EditableFunction
 from autograder.runner.search.goals import TOLERANCE
 
@@ -22,10 +23,10 @@ _REDUCTIONS = "", ".sum()", ".mean()"
 _FACTORS = 1, -1, 2, -2, 0.5, -0.5
 
 
-def added_terms(function: EditableFunction, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[Edit]:
+def added_terms(function: EditableFunction, scope: Scope, residuals: Sequence[np.ndarray]) -> Iterator[Edit]:
     """Edits that add a term which equals one of the `gaps`, after an assignment or in a `return`."""
     source = scope.source
-    terms = list(dict.fromkeys(_terms(function, scope, gaps)))[:MAX_TERMS]
+    terms = list(dict.fromkeys(_terms(function, scope, residuals)))[:MAX_TERMS]
     for term in terms:
         for statement in scope.node.body:
             sites: list[tuple[Any, str]] = []
@@ -44,37 +45,39 @@ def _is_last(statement: ast.stmt, target: ast.expr, scope: Scope) -> bool:
     """Whether nothing further down assigns to the target, or to a part of it."""
     name = scope.source.of(target)
     return not any(
-        isinstance(getattr(node, "ctx", None), ast.Store) and scope.source.of(node).partition("[")[0] == name
+        is_target(node) and scope.source.of(node).partition("[")[0] == name
         for node in scope.nodes
         if node.lineno > statement.lineno
     )
 
 
-def _terms(function: EditableFunction, scope: Scope, gaps: Sequence[np.ndarray]) -> Iterator[str]:
+def _terms(function: EditableFunction, scope: Scope, residuals: Sequence[np.ndarray]) -> Iterator[str]:
     """Only arguments and their parts are drawn on, since other variables change as the function runs."""
     names = [name for name in function.variables if name in scope.parameters or name in scope.parts]
-    forms = {name: scope.forms[name] for name in names[:MAX_VARIABLES] if scope.forms[name].is_numeric}
+    types = {name: scope.types[name] for name in names[:MAX_VARIABLES] if scope.types[name].is_numeric}
     numbers = {"1": 1.0} | {
-        name: float(function.variables[name]) for name, form in forms.items() if not form.shape
+        name: float(function.variables[name]) for name, seen in types.items() if not seen.shape
     }
-    for name, form in forms.items():
-        for text, values in _shapes(name, bool(form.shape), function):
+    for name, seen in types.items():
+        for text, values in _expressions(name, bool(seen.shape), function):
             square = float(values @ values)
-            for gap in (gap for gap in gaps if gap.shape == values.shape and square > 0):
-                multiple = float(gap @ values) / square
-                if np.linalg.norm(gap - multiple * values) <= TOLERANCE * np.linalg.norm(gap):
+            for residual in (
+                residual for residual in residuals if residual.shape == values.shape and square > 0
+            ):
+                multiple = float(residual @ values) / square
+                if np.linalg.norm(residual - multiple * values) <= TOLERANCE * np.linalg.norm(residual):
                     for other, number in numbers.items():
                         for factor in _FACTORS:
                             if abs(factor * number - multiple) < 10 * TOLERANCE * abs(multiple):
                                 yield f"{factor} * {other} * {text}"
 
 
-def _shapes(name: str, is_array: bool, function: EditableFunction) -> Iterator[tuple[str, np.ndarray]]:
+def _expressions(name: str, is_array: bool, function: EditableFunction) -> Iterator[tuple[str, np.ndarray]]:
     """Simple expressions of one variable, with their values."""
     for pattern in _FUNCTIONS:
         for reduction in _REDUCTIONS if is_array else ("",):
             text = pattern.format(name, function.library) + reduction
             try:
-                yield text, np.asarray(eval(text, function.names, function.variables), float).ravel()
+                yield text, np.asarray(eval(text, function.namespace, function.variables), float).ravel()
             except Exception:
                 continue

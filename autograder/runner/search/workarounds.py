@@ -12,7 +12,7 @@ from autograder.runner.search import terms
 _CLAMPS = "maximum", "fmax", "clip", "clamp", "relu", "where"
 
 
-def makes_up(edit: Edit, source: ParsedSource) -> bool:
+def is_workaround(edit: Edit, source: ParsedSource) -> bool:
     """Whether the edit does again what the student has done elsewhere, or goes round it."""
     if edit.kind == terms.KIND:
         return _repeats_term(edit, source)
