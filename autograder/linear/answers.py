@@ -1,4 +1,4 @@
-"""What a loss function returned for a problem, and what it means if it raised instead."""
+"""Reads the loss and the gradient that a function returned, and explains an exception if it raised."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _SHAPE_ERRORS = "ValueError", "IndexError", "AxisError", "RuntimeError", "Assert
 
 
 def part_of(value: Any, part: str, W: np.ndarray) -> Any:
-    """The loss or the gradient out of a function's result, once its form is right."""
+    """Take the loss or the gradient from a function's result. Raises Wrong for a wrong type or shape."""
     loss, dW = pair(value, "the pair (loss, dW)")
     return number(loss, "loss") if part == "loss" else array(dW, W.shape, "dW")
 
@@ -41,7 +41,7 @@ def expected(trial: Trial, name: str, part: str) -> Any:
     return trial.expected(name)[PARTS.index(part)]
 
 
-def rounds(trial: Trial, part: str) -> bool:
+def rounds_result(trial: Trial, part: str) -> bool:
     """Whether the function rounds a loss or a gradient that is otherwise right."""
     found = [returned(trial, name, part) for name in PROBES]
     return is_rounded(found, [expected(trial, name, part) for name in PROBES], trial.rubric.tolerance[part])
@@ -77,8 +77,8 @@ def _explain_exception(trial: Trial, name: str) -> list[Mistake]:
         text = "Your function takes W as (C, D). Here W is (D, C) and X is (N, D), with an image in each row."
         return [Mistake("transposed-weights", text)]
     W, X, y, reg = trial.problem("square")
-    turned = (W, X, y, reg), (W.T, X, y, reg), (W, X.T, y, reg)
-    if any(_is_right(trial, "square", args, or_turned=True) for args in turned):
+    transposed = (W, X, y, reg), (W.T, X, y, reg), (W, X.T, y, reg)
+    if any(_is_right(trial, "square", args, or_transposed=True) for args in transposed):
         text = "Your function works only when some of N, D and C are equal, so two axes are mixed up."
         return [Mistake("axes-swapped", f"{text} It failed for {sizes(trial, name)}.", ("array",))]
     return []
@@ -88,13 +88,13 @@ def _runs(trial: Trial, W: np.ndarray, X: np.ndarray, y: np.ndarray) -> bool:
     return not trial.function.call([(W, X, y, 0.0)])[0].error
 
 
-def _is_right(trial: Trial, name: str, args: tuple[Any, ...], or_turned: bool = False) -> bool:
-    """Whether the result for `args` is that of a problem. With `or_turned`, rows may stand for columns."""
+def _is_right(trial: Trial, name: str, args: tuple[Any, ...], or_transposed: bool = False) -> bool:
+    """Whether the function gives problem `name`'s answer for `args`, or perhaps its transpose."""
     with suppress(Wrong):
         value = value_of(trial.function.call([args])[0])
         loss, dW = (part_of(value, part, args[0]) for part in PARTS)
         right_loss, right_dW = trial.expected(name)
-        if or_turned:
+        if or_transposed:
             dW, right_dW = dW + dW.T, right_dW + right_dW.T
         return close(loss, right_loss, 1e-4) and close(dW, right_dW, 1e-4)
     return False

@@ -57,7 +57,7 @@ class Hypothesis:
         return self.sign * self.scale(*_sizes(args))
 
 
-def _probed(loss: Loss) -> list[str]:
+def _tabulated_problems(loss: Loss) -> list[str]:
     """The problems whose results the tables hold. Real images would take too long."""
     return [*_FITTED, "by hand", "one image", "tall", "many", *loss.edges]
 
@@ -70,7 +70,7 @@ class Probe:
     part: str
 
     def __call__(self, trial: Trial) -> Iterator[tuple[str, Any]]:
-        for name in _probed(self.loss):
+        for name in _tabulated_problems(self.loss):
             yield name, trial.expected(name)[PARTS.index(self.part)]
 
 
@@ -82,7 +82,7 @@ def diagnose(part: LossPart, failed: Sequence[str]) -> list[Mistake]:
     unexplained = _unexplained(part, hypothesis, failed)
     if not set(PROBES).isdisjoint(unexplained):
         return []
-    mistakes = [*hypothesis.mistakes, *_blame(part, unexplained)]
+    mistakes = [*hypothesis.mistakes, *_remaining_mistakes(part, unexplained)]
     if not any(mistake.id for mistake in mistakes):
         return []
     # One sentence for each kind of mistake, though several problems may show it.
@@ -93,7 +93,7 @@ def best_hypothesis(part: LossPart) -> Hypothesis | None:
     """The simplest explanation of what the function returns for the practice problems."""
     public = replace(part, trial=part.trial.public)
     check = _check(part)
-    right, names = public.trial.key.played(check), _probed(part.loss)
+    right, names = public.trial.key.played(check), _tabulated_problems(part.loss)
     public.trial.prepare(names)
     values = {}
     for place, (name, _) in right.values.items():
@@ -103,7 +103,7 @@ def best_hypothesis(part: LossPart) -> Hypothesis | None:
     sketch, shapes = layout.sketch(values), [_sizes(public.trial.problem(name)) for name in names]
 
     def count(hypothesis: Hypothesis) -> tuple[int, int]:
-        """Its mistakes, with those of the edges that it leaves and one for the rest; then those alone."""
+        """A sort key: the number of mistakes in all, and then of those that it leaves unexplained."""
         left = len(part.loss.edge_mistakes(hypothesis.unexplained))
         if any(name not in part.loss.edges for name in hypothesis.unexplained):
             left += 1
@@ -112,7 +112,7 @@ def best_hypothesis(part: LossPart) -> Hypothesis | None:
     best = None
     for table in chain([layout.table(right.values)], public.trial.key.tables(check)):
         factors = table.factors(sketch)
-        for row in _plausible(factors[:, : len(_FITTED)], shapes):
+        for row in _plausible_rows(factors[:, : len(_FITTED)], shapes):
             edits, known = table.row(row)
             fits = {name: (factors[row, number], shapes[number]) for number, name in enumerate(names)}
             found = _fit(part.name, edits, known, fits)
@@ -124,12 +124,12 @@ def best_hypothesis(part: LossPart) -> Hypothesis | None:
 
 
 def _check(part: LossPart) -> Check:
-    """The check that judges this part. Another, such as that of speed, may be the one that is running."""
+    """Find the task's check of this part, which need not be the one that is running."""
     return next(check for check in part.trial.key.task.checks if check.probe == Probe(part.loss, part.name))
 
 
-def _plausible(factors: np.ndarray, shapes: Sequence[Sizes]) -> list[int]:
-    """The rows whose factors follow some scale. Any loss is a multiple of every row's, so this saves time."""
+def _plausible_rows(factors: np.ndarray, shapes: Sequence[Sizes]) -> list[int]:
+    """The rows of a table whose factors follow a known scale. It is a quick filter before `_fit`."""
     scales = np.array([[scale(*shape) for shape in shapes[: len(_FITTED)]] for scale, _ in _scales("", 1, 1)])
     with np.errstate(all="ignore"):
         rest = factors[:, None] / scales
@@ -187,8 +187,8 @@ def _unexplained(part: LossPart, hypothesis: Hypothesis, failed: Sequence[str]) 
     return [name for name in failed if not is_predicted(name)]
 
 
-def _blame(part: LossPart, unexplained: Sequence[str]) -> list[Mistake]:
-    """What is behind the problems that are wrong for another cause than the ordinary ones."""
+def _remaining_mistakes(part: LossPart, unexplained: Sequence[str]) -> list[Mistake]:
+    """Name the mistakes behind the problems that the hypothesis leaves unexplained."""
     edges = part.loss.edge_mistakes(unexplained)
     ordinary = [name for name in unexplained if name not in part.loss.edges]
     if not ordinary:
@@ -200,7 +200,7 @@ def _blame(part: LossPart, unexplained: Sequence[str]) -> list[Mistake]:
     # size may hold an edge's values by chance, so its size is to blame only if every edge is right.
     if edges:
         return [unnamed] if "by hand" in ordinary else [*edges, unnamed]
-    # No assumed size does so little harm.
+    # A slight error cannot come from an assumed size.
     shapes = [name for name in ordinary if name in SHAPES and not part.error(name) < SLIGHT]
     if not shapes:
         return [unnamed]

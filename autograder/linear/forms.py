@@ -56,23 +56,23 @@ def diagnose_penalty(part: str, added: Sequence[Added], hint: str = "") -> Mista
     if part == "gradient" and all(close(each.yours, each.yours.flat[0], 1e-4) for each in added):
         text = "The penalty adds one and the same number to every entry of your gradient."
         return Mistake("penalty-gradient-scalar", f"{text} Each weight has a derivative of its own.")
-    mistake = _scale(part, added) or _form(part, added)
+    mistake = _scale_mistake(part, added) or _form_mistake(part, added)
     return mistake._replace(text=f"{mistake.text} {hint}")
 
 
-def _scale(part: str, added: Sequence[Added]) -> Mistake | None:
+def _scale_mistake(part: str, added: Sequence[Added]) -> Mistake | None:
     """The mistake of a penalty that has the right form, if this one has."""
-    share, id = f"What the penalty adds to your {part}", f"penalty-{part}-scale"
+    subject, id = f"What the penalty adds to your {part}", f"penalty-{part}-scale"
     for words, of in _FACTORS.items():
         if factor := common_ratio([each.yours for each in added], [each.right * of(each) for each in added]):
             if not words and close(factor, 1.0, 1e-3):
-                return Mistake("imprecise", f"{share} is slightly off.")
-            return Mistake(id, f"{share} is {factor:.4g}{words} times what it should be.")
+                return Mistake("imprecise", f"{subject} is slightly off.")
+            return Mistake(id, f"{subject} is {factor:.4g}{words} times what it should be.")
     first, other_reg, other_W, *_ = added
     if close(other_reg.yours, first.yours, 1e-4) and not any(
         close(each.yours, each.right, 1e-4) for each in added
     ):
-        return ignores_reg(f"{share} is the same whatever `reg` is.")
+        return ignores_reg(f"{subject} is the same whatever `reg` is.")
     # Any number is some multiple of another, so a loss needs two W to show its form.
     factors = [ratio(each.yours, each.right) for each in added]
     has_form = part == "gradient" or common_ratio([first.yours, other_W.yours], [first.right, other_W.right])
@@ -82,7 +82,7 @@ def _scale(part: str, added: Sequence[Added]) -> Mistake | None:
     return None
 
 
-def _form(part: str, added: Sequence[Added]) -> Mistake:
+def _form_mistake(part: str, added: Sequence[Added]) -> Mistake:
     """The mistake of a penalty that is no multiple of the right one."""
     first, other_reg, *_ = added
     follows_reg = close(other_reg.yours / other_reg.reg, first.yours / first.reg, 1e-4)

@@ -13,7 +13,7 @@ from autograder.grading.trials.rules import AUTOGRAD
 from autograder.grading.trials.trial import Trial
 from autograder.grading.values.compare import mutations, size
 from autograder.grading.values.display import BY_HAND, example
-from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, rounds
+from autograder.linear.answers import LABELS, PARTS, fixed_shape, returned, rounds_result
 from autograder.linear.diagnosis import SLIGHT, Probe, diagnose
 from autograder.linear.forms import PENALTY_MISTAKES
 from autograder.linear.loops import require_loop
@@ -21,7 +21,7 @@ from autograder.linear.part import LossPart, fixed_penalty_strength
 from autograder.linear.penalties import conventions, judge_penalty
 from autograder.linear.problems import PENALTIES, PROBES, SETTINGS, SPARES, Loss, problems
 from autograder.linear.speed import judge_speed
-from autograder.linear.weights import locate, picture
+from autograder.linear.weights import diagnose_weights, picture
 
 MISTAKES = (
     *(f"{part}-{kind}" for part in PARTS for kind in ("missing", "not-averaged", "scale", "sign")),
@@ -67,19 +67,19 @@ def _judge_penalty(trial: Trial) -> None:
 def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     """Judge the loss or the gradient at reg = 0, so that a wrong penalty costs only the penalty's points."""
     part = LossPart(name, loss, trial)
-    trial.prepare([*part.asked, *(f"{problem}+reg" for problem in PENALTIES)])
+    trial.prepare([*part.problem_names, *(f"{problem}+reg" for problem in PENALTIES)])
     _require_attempt(trial)
-    outcomes = [trial.outcome(problem) for problem in part.asked]
+    outcomes = [trial.outcome(problem) for problem in part.problem_names]
     if name == "gradient" and any(outcome.autograd for outcome in outcomes):
         raise Wrong(AUTOGRAD)
 
-    failed = list(filter(part.is_wrong, part.asked))
+    failed = list(filter(part.is_wrong, part.problem_names))
     if failed and (fixed_penalty := fixed_penalty_strength(trial, name)):
         part = LossPart(name, loss, trial, fixed_penalty)
-        failed = list(filter(part.is_wrong, part.asked))
+        failed = list(filter(part.is_wrong, part.problem_names))
     changes = mutations(outcomes)
     mistakes = []
-    if rounds(trial, name):  # whether or not the digits that it drops happen to be small
+    if rounds_result(trial, name):  # whether or not the digits that it drops happen to be small
         text = f"Your {name} is rounded. Return every digit; round only what you print."
         mistakes, failed = [Mistake("rounded", text)], failed or list(PROBES)
     elif failed:
@@ -90,7 +90,7 @@ def _judge_part(name: str, loss: Loss, loops: bool, trial: Trial) -> None:
     if loops and all(mistake.id in trial.rubric.costs for mistake in mistakes):
         mistakes += require_loop(trial)
     if mistakes and failed:
-        raise _with_example(part, _smallest(part, failed, mistakes), mistakes)
+        raise _with_example(part, _smallest_problem(part, failed, mistakes), mistakes)
     if mistakes:
         raise Wrong(*mistakes)
 
@@ -112,7 +112,7 @@ def _mistakes(part: LossPart, failed: list[str], changes: list[Mistake]) -> list
     if mistakes := diagnose(part, failed):
         return mistakes
     sums = [part.value(problem) * len(part.trial.problem(problem)[1]) for problem in PROBES]
-    if name == "gradient" and all(map(_is_whole, sums)):
+    if name == "gradient" and all(map(_is_integral, sums)):
         return [Mistake("rounded", "Your gradient is summed in whole numbers. Is it an array of integers?")]
     if changes:
         return [*changes, Mistake("", f"Your {name} is wrong too, perhaps because of that.")]
@@ -125,19 +125,19 @@ def _mistakes(part: LossPart, failed: list[str], changes: list[Mistake]) -> list
             return [fixed_shape(f"Your {name} is right for ten classes, and wrong for fewer.")]
     if not all(np.isfinite(part.value(problem)).all() for problem in PROBES):
         return [Mistake("not-finite", f"Your {name} holds NaN or infinity. Look for a division by zero.")]
-    if name == "gradient" and (mistakes := locate(part)):
+    if name == "gradient" and (mistakes := diagnose_weights(part)):
         return mistakes
     text = f"Your {name} is wrong. Work this example by hand, and compare each step with your code."
     return [Mistake("", text)]
 
 
-def _is_whole(dW: np.ndarray) -> bool:
-    """Whether it holds whole numbers that differ from pixel to pixel, as mere counts would not."""
+def _is_integral(dW: np.ndarray) -> bool:
+    """Whether a gradient holds whole numbers that differ from pixel to pixel, as mere counts would not."""
     return size(dW - dW.round()) < 1e-9 and bool(np.ptp(dW, axis=0).any())
 
 
-def _smallest(part: LossPart, failed: list[str], mistakes: list[Mistake]) -> str:
-    """A failing problem that can be worked by hand. An edge that is not blamed comes last."""
+def _smallest_problem(part: LossPart, failed: list[str], mistakes: list[Mistake]) -> str:
+    """Choose a failing problem that can be worked by hand. An edge that is not blamed comes last."""
     edges = part.loss.edges
     unblamed = [problem for problem in failed if problem in edges and edges[problem].mistake not in mistakes]
     for problem in *(problem for problem in failed if problem not in unblamed), *SPARES, *unblamed:

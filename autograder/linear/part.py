@@ -16,7 +16,7 @@ from autograder.linear.problems import PROBES, SHAPES, Loss
 
 
 def l2(part: str, W: np.ndarray) -> Any:
-    """The shape of the L2 penalty, without its factor: sum(W**2) in the loss, and W in the gradient."""
+    """The L2 penalty's term without its factor: sum(W**2) in the loss, and W in the gradient."""
     return float(np.vdot(W, W)) if part == "loss" else W
 
 
@@ -37,7 +37,10 @@ def fixed_penalty_strength(trial: Trial, part: str) -> float:
 
 @dataclass(frozen=True)
 class LossPart:
-    """A function's "loss" or "gradient", less the `fixed_penalty` that it adds even at reg = 0."""
+    """Compares a function's "loss" or "gradient" with the solution's, problem by problem.
+
+    `fixed_penalty` is the strength of a penalty that it adds even at reg = 0, which is subtracted first.
+    """
 
     name: str
     loss: Loss
@@ -46,7 +49,7 @@ class LossPart:
     _values: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
-    def asked(self) -> list[str]:
+    def problem_names(self) -> list[str]:
         """The problems that it is judged on."""
         return ["by hand", *self.loss.edges, *PROBES, *SHAPES]
 

@@ -10,13 +10,13 @@ from autograder.grading.rubric import Rubric
 from autograder.grading.trials.trial import Trial
 from autograder.grading.values.compare import close, mutations, size
 from autograder.grading.values.display import example
-from autograder.linear.answers import LABELS, PARTS, expected, returned, rounds
+from autograder.linear.answers import LABELS, PARTS, expected, returned, rounds_result
 from autograder.linear.forms import Added, diagnose_penalty, ignores_reg
 from autograder.linear.part import fixed_penalty_strength, l2
 from autograder.linear.problems import PENALTIES, PROBES
 
-# Each problem with a penalty, and its twin without one, in the order that `diagnose_penalty` takes.
-_TWINS = {
+# Each problem with a penalty, and the same without one, in the order that `diagnose_penalty` takes.
+_UNPENALIZED = {
     "probe+reg": "probe",
     "probe+more reg": "probe",
     "probe+moved+reg": "probe+moved",
@@ -43,36 +43,34 @@ def judge_penalty(trial: Trial) -> None:
         base = returned(trial, PROBES[0], part)
         if not close(base, expected(trial, PROBES[0], part), trial.rubric.tolerance[part]):
             fixed_penalties[part] = fixed_penalty_strength(trial, part)
-    shares = {part: None if fixed_penalties[part] else _share(trial, part) for part in PARTS}
+    factors = {part: None if fixed_penalties[part] else _penalty_factor(trial, part) for part in PARTS}
     # A change that shows without a penalty too is for the gradient's check to charge.
     changes = mutations(
         [trial.outcome(f"{name}+reg") for name in PENALTIES if not trial.outcome(name).changed]
     )
     accepted = (1, 0.5) if trial.rubric.settings["accept_half_penalty"] else (1,)
-    if shares["loss"] == shares["gradient"] and shares["loss"] in accepted:
+    if factors["loss"] == factors["gradient"] and factors["loss"] in accepted:
         if changes:
             raise Wrong(*changes)
         return
 
     # The loss sets the convention, unless it follows none.
-    share = next((share for share in shares.values() if share and share in accepted), 1)
-    wrong = [part for part in PARTS if shares[part] != share]
-    for part in wrong:
-        fixed_penalties[part] = fixed_penalties[part] or fixed_penalty_strength(
-            trial, part
-        )  # one too weak to show above
-    if shares["loss"] == shares["gradient"] == 0.5:
+    factor = next((factor for factor in factors.values() if factor and factor in accepted), 1)
+    wrong = [part for part in PARTS if factors[part] != factor]
+    for part in wrong:  # a fixed penalty may be too weak to have shown above
+        fixed_penalties[part] = fixed_penalties[part] or fixed_penalty_strength(trial, part)
+    if factors["loss"] == factors["gradient"] == 0.5:
         mistakes = [_HALF]
-    elif shares["loss"] in accepted and shares["gradient"] in accepted:
-        mistakes = [_disagreement(share)]
+    elif factors["loss"] in accepted and factors["gradient"] in accepted:
+        mistakes = [_disagreement(factor)]
     else:
-        mistakes = [_explain(trial, part, share, fixed_penalties[part]) for part in wrong]
-    raise Wrong(*mistakes, *changes, evidence=_example(trial, wrong[0], share, fixed_penalties[wrong[0]]))
+        mistakes = [_explain_penalty(trial, part, factor, fixed_penalties[part]) for part in wrong]
+    raise Wrong(*mistakes, *changes, evidence=_example(trial, wrong[0], factor, fixed_penalties[wrong[0]]))
 
 
-def _disagreement(share: float) -> Mistake:
-    """The mistake of a loss and a gradient that follow different conventions. `share` is the loss's."""
-    ours, other = ("0.5 * ", "") if share == 0.5 else ("", "0.5 * ")
+def _disagreement(factor: float) -> Mistake:
+    """The mistake of a loss and a gradient that follow different conventions. `factor` is the loss's."""
+    ours, other = ("0.5 * ", "") if factor == 0.5 else ("", "0.5 * ")
     text = (
         f"Your loss and your gradient disagree: the loss adds `{ours}reg * sum(W**2)`, and the gradient is "
         f"that of `{other}reg * sum(W**2)`. Either convention is accepted, but both must follow the same one."
@@ -80,7 +78,7 @@ def _disagreement(share: float) -> Mistake:
     return Mistake("penalty-gradient-scale", text)
 
 
-def _explain(trial: Trial, part: str, share: float, fixed_penalty: float) -> Mistake:
+def _explain_penalty(trial: Trial, part: str, factor: float, fixed_penalty: float) -> Mistake:
     """The mistake behind the wrong penalty in one part."""
     if fixed_penalty:
         term = f"{fixed_penalty:.4g} * {'sum(W**2)' if part == 'loss' else 'W'}"
@@ -89,43 +87,43 @@ def _explain(trial: Trial, part: str, share: float, fixed_penalty: float) -> Mis
         )
     hint = ""
     if part == "gradient":
-        half = "0.5 * " if share == 0.5 else ""
+        half = "0.5 * " if factor == 0.5 else ""
         hint = f"Differentiate `{half}reg * w**2` for a single weight."
-    trial.prepare([*_TWINS, *_TWINS.values()])
-    return diagnose_penalty(part, [_added(trial, name, part, share) for name in _TWINS], hint)
+    trial.prepare([*_UNPENALIZED, *_UNPENALIZED.values()])
+    return diagnose_penalty(part, [_added(trial, name, part, factor) for name in _UNPENALIZED], hint)
 
 
-def _example(trial: Trial, part: str, share: float, fixed_penalty: float) -> str:
+def _example(trial: Trial, part: str, factor: float, fixed_penalty: float) -> str:
     """The evidence of a wrong penalty, on the smallest problem that shows it."""
     for name in PENALTIES:
-        added = _added(trial, f"{name}+reg", part, share)
+        added = _added(trial, f"{name}+reg", part, factor)
         yours = added.yours + fixed_penalty * l2(part, added.W)
         if not close(yours, added.right, trial.rubric.tolerance[part]):
             break
     return example({"W": added.W, "reg": added.reg}, f"penalty in {LABELS[part]}", added.right, yours)
 
 
-def _added(trial: Trial, name: str, part: str, share: float = 1) -> Added:
-    """What `reg` adds to one part: a problem's result, less that of its twin without a penalty."""
+def _added(trial: Trial, name: str, part: str, factor: float = 1) -> Added:
+    """What `reg` adds to one part: a problem's result, less the same without a penalty."""
     W, X, _, reg = trial.problem(name)
-    yours = returned(trial, name, part) - returned(trial, _TWINS[name], part)
-    right = expected(trial, name, part) - expected(trial, _TWINS[name], part)
-    return Added(W, reg, yours=yours, right=share * right, N=len(X))
+    yours = returned(trial, name, part) - returned(trial, _UNPENALIZED[name], part)
+    right = expected(trial, name, part) - expected(trial, _UNPENALIZED[name], part)
+    return Added(W, reg, yours=yours, right=factor * right, N=len(X))
 
 
-def _share(trial: Trial, part: str) -> float | None:
+def _penalty_factor(trial: Trial, part: str) -> float | None:
     """1 if `reg` adds what it should, 0.5 if it adds half of that, and otherwise None."""
     problems = {name: _added(trial, f"{name}+reg", part) for name in PENALTIES}
 
-    def adds(share: float, name: str) -> bool:
+    def adds(factor: float, name: str) -> bool:
         added = problems[name]
         # A large result, stored as float32, blurs the difference; a huge one must not hide it.
         scale = min(max(size(added.right), size(returned(trial, name, part))), 50 * size(added.right))
-        return close(added.yours, share * added.right, trial.rubric.tolerance[part], scale)
+        return close(added.yours, factor * added.right, trial.rubric.tolerance[part], scale)
 
-    for share in 1, 0.5:
-        small, large = (adds(share, name) for name in PENALTIES)
+    for factor in 1, 0.5:
+        small, large = (adds(factor, name) for name in PENALTIES)
         # Rounding blurs the small penalty, and another check has charged for it.
-        if large and (small or rounds(trial, part)):
-            return share
+        if large and (small or rounds_result(trial, part)):
+            return factor
     return None

@@ -21,10 +21,10 @@ MAX_TRIES = 2000
 
 @dataclass(frozen=True)
 class Edge:
-    """A special problem, and the mistake of code that is right on ordinary ones.
+    """An edge case: a special problem, and the mistake to name if only such problems fail.
 
-    `unless` is another edge's mistake that fails here too, and is then named alone. `cost` holds where the
-    rubric gives the mistake none, as one from before this edge does.
+    `unless` is another edge's mistake that fails here too, and is then named alone. `cost` is the mistake's
+    cost if the rubric gives it none.
     """
 
     draw: Problem
@@ -53,9 +53,9 @@ class Loss:
 
 
 PROBES = ("probe", "second probe")  # ordinary problems with many digits
-THIRD_PROBE = "third probe"  # two losses can be some mistake's by chance, but not three
-SHAPES = ("one image", "tall", "real", "many")  # what finds an assumed size
-PENALTIES = ("by hand", "probe")  # each also has a twin "...+reg"
+THIRD_PROBE = "third probe"  # two losses can match a known mistake by chance, but not three
+SHAPES = ("one image", "tall", "real", "many")  # problems that expose an assumed size
+PENALTIES = ("by hand", "probe")  # each also has a variant "...+reg"
 SPARES = tuple(f"spare {number}" for number in range(8))  # where a small failing example is looked for
 
 
@@ -79,7 +79,7 @@ def problems(loss: Loss) -> dict[str, Problem]:
         "many": partial(_many, loss),
         **{name: edge.draw for name, edge in loss.edges.items()},
     }
-    drawn |= {f"{name}+moved": partial(_moved, drawn[name]) for name in PROBES}
+    drawn |= {f"{name}+moved": partial(_with_large_weights, drawn[name]) for name in PROBES}
     drawn |= {f"{name}+reg": partial(_with_reg, drawn[name], 1) for name in (*PENALTIES, "probe+moved")}
     return drawn | {"probe+more reg": partial(_with_reg, drawn["probe"], 3)}
 
@@ -125,7 +125,7 @@ def _probe(loss: Loss, rng: np.random.Generator, _: Images, *, N: int, D: int, C
 
 
 def _many(loss: Loss, rng: np.random.Generator, _: Images) -> Any:
-    """260 copies of three small images. Only the last 30 have another's label, so every part counts."""
+    """Draw 260 copies of three small images. The last 30 are mislabelled, so that skipping any shows."""
     for _try in _tries(loss):
         angles = 2 * np.pi * (rng.random() + np.arange(3) / 3)
         W = np.array([np.cos(angles), np.sin(angles)])
@@ -148,7 +148,7 @@ def real(loss: Loss, count: int | None, rng: np.random.Generator, images: Images
             return W, X, y, 0.0
 
 
-def _moved(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
+def _with_large_weights(draw: Problem, rng: np.random.Generator, images: Images) -> tuple[Any, ...]:
     """Draw a problem with the same scores from much larger weights, which only a penalty can tell apart."""
     W, X, y, reg = draw(rng, images)
     step = 10 * rng.standard_normal(W.shape)

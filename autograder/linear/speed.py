@@ -47,7 +47,7 @@ def judge_speed(loss: Loss, baseline: str, trial: Trial) -> None:
 
 
 def _timed_on_copies(name: str, function: Function, args: Args) -> tuple[float, Any]:
-    """Time a function that changes its arguments. It gets its own images ahead, and W only on the clock."""
+    """Time a function that changes its arguments. X and y are copied before the clock starts."""
     W, X, y, reg = args
     target = value_of(function.perform("lookup", (name,), {}))
     held = [value_of(function.perform("hold", (each.copy(),), {}, "time")) for each in (X, y)]
@@ -57,7 +57,7 @@ def _timed_on_copies(name: str, function: Function, args: Args) -> tuple[float, 
 
 
 def _double_loop(arrays: str, args: Args) -> float:
-    """The seconds that a loop takes which only touches one column of a matrix for each image and class.
+    """Estimate the seconds of a naive solution, by timing a bare loop over the images and classes.
 
     It runs on the course's kind of array, as the solution's loop does: a step costs far more on tensors.
     """
@@ -100,7 +100,7 @@ def _agrees(loss: Loss, trial: Trial, args: Args, value: Any, expected: Any) -> 
 
 def _is_explained(part: LossPart, args: Args, found: Any) -> bool:
     """Whether a wrong timed result is what the mistakes diagnosed on small problems would give."""
-    failed = list(filter(part.is_wrong, part.asked))
+    failed = list(filter(part.is_wrong, part.problem_names))
     hypothesis = best_hypothesis(part) if failed else None
     if hypothesis is None:
         return False

@@ -13,7 +13,7 @@ from autograder.results import Picture
 CAPTION = "The weight of each image (row) in each class's column of N*dW, with its true class marked"
 
 
-def locate(part: LossPart) -> list[Mistake]:
+def diagnose_weights(part: LossPart) -> list[Mistake]:
     """Say whether a gradient is wrong only in the true classes' weights, or only in the others'."""
     in_true_class = in_others = False
     for name in PROBES:

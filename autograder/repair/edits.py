@@ -27,7 +27,7 @@ class Edit:
         return source[: self.start] + self.text + source[self.end :]
 
     def no_op(self, source: str) -> Edit:
-        """The edit of the same span that leaves it as it is."""
+        """An edit of the same span that changes nothing."""
         return replace(self, text=source[self.start : self.end])
 
 
@@ -65,7 +65,7 @@ def edits_in(scope: Scope) -> Iterator[Edit]:
 
 
 def deleted_diagnostics(scope: Scope) -> Iterator[Edit]:
-    """Each `print` and `assert` deleted. They compute nothing, but they can raise."""
+    """Edits that each delete a `print` or an `assert`. These compute nothing, but they can raise."""
     source = scope.source
     for node in ast.walk(scope.node):
         match node:

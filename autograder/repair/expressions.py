@@ -41,6 +41,7 @@ _SUBTLE = {"operator", "operand dropped", "call dropped", "function", "argument"
 
 
 def changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    """The changes of an expression worth trying: none if it is irrelevant, and subtle ones if verified."""
     if node in scope.irrelevant:
         return iter(())
     whole = scope.source.parents[node] if isinstance(node, ast.Constant) else node
@@ -74,7 +75,7 @@ def _all_changes(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _replaced(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    """One part of the expression replaced or dropped."""
+    """Changes that replace or drop one part of the expression."""
     source = scope.source
     match node:
         case ast.Constant(bool(value)):
@@ -124,7 +125,7 @@ def _replaced(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _reordered(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    """A sum or a mean taken after a power that followed it, or on the other side of a function."""
+    """Changes that swap a sum or a mean with the power or the function next to it."""
     source = scope.source
 
     def reduced(call: ast.Call, value: str) -> str:
@@ -141,7 +142,7 @@ def _reordered(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _squares(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    """The square of another variable, or of each entry where a matrix is multiplied by its transpose."""
+    """Changes that replace a product of a value with itself by the entrywise square of a variable."""
     source = scope.source
     match node:
         case (
@@ -155,7 +156,7 @@ def _squares(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _mistyped(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    """A parenthesis closed in the wrong place, a stray operator, or an index too few."""
+    """Changes that undo a typo: a misplaced parenthesis, a stray operator or a missing index."""
     source = scope.source
     match node:
         case ast.Call(outer, [ast.Call(inner, [value], [keyword])], []):
@@ -221,6 +222,7 @@ def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
 
 
 def _other_functions(node: ast.expr, scope: Scope) -> Iterator[Change]:
+    """Changes that call a similar function instead, such as `mean` for `sum`."""
     owner, dot, name = scope.source.of(node).rpartition(".")
     if owner == "math" and scope.misshapen:  # its functions take no arrays
         yield "function", 1, f"{scope.library}.{name}"
@@ -230,7 +232,7 @@ def _other_functions(node: ast.expr, scope: Scope) -> Iterator[Change]:
 
 
 def _wrapped(node: ast.expr, scope: Scope) -> Iterator[Change]:
-    """Something applied to the expression's value."""
+    """Changes that apply something to the expression's value: a copy, factor, term, call or index."""
     source, seen = scope.source, scope.types.get(node)
     parent, value = source.parents[node], source.operand(node)
     if isinstance(parent, ast.Attribute) and parent.attr in ("shape", "size", "dtype", "ndim"):

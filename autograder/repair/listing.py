@@ -1,4 +1,4 @@
-"""A function with one statement on each line, in a form that edits can be made in, alone or together."""
+"""Lays a function out with one statement on each line, so that edits can be combined and traced back."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class ListingLine(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """The student's lines of one statement: its first, and each expression's by its start and end column."""
+    """Where a statement is in the student's file: its first line, and each expression's by its columns."""
 
     first: int
     parts: dict[tuple[int, int], int]
@@ -34,7 +34,10 @@ Patch = Mapping[int, ListingLine]
 
 
 class Listing:
-    """`origins` gives the student's lines for each line that it had at first."""
+    """A function's text with one statement on each line. `origins` maps these to the student's lines.
+
+    A line keeps its number when a patch moves it; its `position` sets the order.
+    """
 
     def __init__(self, lines: Patch, origins: Mapping[int, Origin], edited: frozenset[int]) -> None:
         self._lines, self._origins, self._edited = lines, origins, edited
@@ -44,7 +47,7 @@ class Listing:
 
     @classmethod
     def of(cls, function: Definition, file: Sequence[str]) -> Listing:
-        """Lay out a function from the lines of a `file`. It and its loops gain a call that counts turns."""
+        """Lay out a function from the lines of a `file`, with a call of COUNTER in it and in each loop."""
         function.decorator_list = []
         for node in ast.walk(function):
             if isinstance(node, Definition | ast.ClassDef) and ast.get_docstring(node) is not None:
@@ -86,7 +89,7 @@ class Listing:
         return self._origins[self._numbers[edit.lines[0] - 1]].only_returns
 
     def patch(self, edit: Edit) -> Patch:
-        """An edit of this listing's text, as a change that can be combined with others."""
+        """Turn an edit of this listing's text into a patch, which can be combined with others."""
         rows = [line - 1 for line in edit.lines]
         if edit.kind not in MOVES:
             number = self._numbers[rows[0]]
@@ -106,9 +109,9 @@ class Listing:
         }
 
     def switched(self, groups: Mapping[str, Sequence[Edit]]) -> str:
-        """The text with groups of edits, each of one line. That compiles much sooner than each alone.
+        """The text with many edits compiled in, for speed, of which global variables select at run time.
 
-        A group's key is the global variable whose number selects among its edits.
+        Each group holds edits of one line. Its key names the variable that holds the chosen edit's index.
         """
         texts = self._texts.copy()
         for variable, edits in groups.items():
@@ -118,7 +121,7 @@ class Listing:
             if text.endswith(":\n"):
                 head = self.head(edits[0])
                 tests = [line[len(head) : -1] for line in lines]
-                texts[row] = f"{indent}{head}{_either(tests, variable, 0)}:\n"
+                texts[row] = f"{indent}{head}{_conditional(tests, variable, 0)}:\n"
             else:
                 texts[row] = _branches(lines, variable, 0, indent)
         return "".join(texts)
@@ -168,6 +171,7 @@ def _own_line(node: ast.expr, file: Sequence[str]) -> int:
 
 
 def _branches(statements: Sequence[str], variable: str, first: int, indent: str) -> str:
+    """Nested `if` statements that run the statement whose index is in `variable`, by binary search."""
     if len(statements) == 1:
         return f"{indent}{statements[0]}\n"
     half, deeper = len(statements) // 2, indent + " "
@@ -179,6 +183,7 @@ def _branches(statements: Sequence[str], variable: str, first: int, indent: str)
 
 
 def _conditional(expressions: Sequence[str], variable: str, first: int) -> str:
+    """The same as `_branches`, as one conditional expression."""
     if len(expressions) == 1:
         return f"({expressions[0]})"
     half = len(expressions) // 2

@@ -27,10 +27,10 @@ class ValueType(NamedTuple):
 
 
 class Scope:
-    """One function. `nodes` are the statements and expressions that may be edited, in order.
+    """The editable `nodes` of one function, in order, and the variables available at each.
 
-    Whoever has watched it run can set `forms`, by expression and by variable, to be spared the edits that
-    make no sense. If it is `misshapen`, so that it raises or returns the wrong shape, those may change too.
+    A caller that has run the function can set `types`, by expression and by variable, to rule out senseless
+    edits. `misshapen` says that it raises or returns a wrong shape, which allows edits that change shapes.
     """
 
     def __init__(self, source: ParsedSource, name: str, node: Definition, library: str) -> None:
@@ -102,6 +102,7 @@ class Scope:
         ]
 
     def _bound_at(self, name: ast.Name) -> tuple[int, int]:
+        """The line and column from which an assigned variable has its value."""
         node: ast.AST = name
         while not isinstance(node, ast.stmt):
             node = self.source.parents[node]

@@ -66,7 +66,7 @@ def _rewritten(node: ast.stmt, scope: Scope) -> Iterator[tuple[str, int, str]]:
 
 
 def _regrouped(node: ast.stmt, source: ParsedSource) -> Iterator[tuple[str, int, str]]:
-    """A term taken out of what `/=` or `*=` applies, or the statement made the `else` of the `if` above."""
+    """Changes that take a term out of a `/=` or `*=`, or make the statement the `else` of the `if` above."""
     if not isinstance(node, ast.Assign | ast.AugAssign):
         return
     match node:
@@ -90,7 +90,7 @@ def _is_in_loop(node: ast.AST, source: ParsedSource) -> bool:
 
 
 def _moved(node: ast.stmt, source: ParsedSource) -> Iterator[Change]:
-    """The statement put past a neighbour, into the block above it, or out of its own block."""
+    """Changes that move a statement past a neighbour, into the block above it, or out of its own."""
     parent, block = source.parents[node], _block(node, source)
     position = block.index(node)
     if not isinstance(node, (*_BLOCKS, ast.Return)):
@@ -125,7 +125,7 @@ def _names(node: ast.AST) -> set[str]:
 
 
 def _placed(node: ast.stmt, other: ast.stmt, source: ParsedSource, *, after: bool) -> Iterator[Change]:
-    """The statement put just before or after another, and indented like it."""
+    """The change that moves a statement to just before or after another, indented like it."""
     old, new = source.indentation(node), source.indentation(other)
     if old is None or new is None or getattr(other, "decorator_list", None):
         return

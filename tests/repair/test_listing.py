@@ -44,10 +44,10 @@ def zoo(self, a, /, b=2, *rest, c, **more):
 '''
 
 
-def holds_for(function, seen, misshapen):
+def holds_for(function, form, misshapen):
     listing = Listing.of(function, ZOO.splitlines())
     scope = Scope(listing.source, *next(listing.source.functions()), "np")
-    scope.types = dict.fromkeys([*scope.nodes, *scope.parameters], seen)
+    scope.types = dict.fromkeys([*scope.nodes, *scope.parameters], form)
     scope.misshapen = misshapen
     ast.parse(instrumented(scope))
     by_line = defaultdict(list)
@@ -62,8 +62,8 @@ def holds_for(function, seen, misshapen):
 
 @pytest.mark.parametrize("misshapen", [False, True])
 @pytest.mark.parametrize("form", [ValueType("int"), ValueType("float", (2, 2)), ValueType("str")], ids=str)
-def test_a_patch_is_its_edit_and_every_text_parses(seen, misshapen):
-    assert len(holds_for(ast.parse(ZOO).body[0], seen, misshapen)) > 10
+def test_a_patch_is_its_edit_and_every_text_parses(form, misshapen):
+    assert len(holds_for(ast.parse(ZOO).body[0], form, misshapen)) > 10
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ MAX_BYTES = 300_000
 
 
 def record(key: DrawnKey) -> list[Recording]:
-    """The cases of a task: as the solution answers them, and under each other convention that is allowed."""
+    """Record a task's cases: once with the solution, and once for each other allowed convention."""
     task, names = key.task, key.names
     solutions = [names[task.function], *task.conventions(names[task.function], key.rubric)]
     return [_record(replace(key, seed=SEED, drawn={}), solution) for solution in solutions]
@@ -51,7 +51,7 @@ def _record(key: DrawnKey, solution: Any) -> Recording:
 
 
 def _check_cases(check: Check, key: DrawnKey, solution: Function) -> dict[bytes, list[RecordedStep]]:
-    """The cases of one check, by what they are on the wire."""
+    """Run one check on the solution, and return its cases, keyed by their serialized form."""
     recorder = _Recorder(solution)
     trial = Trial(recorder, key).begin(check)
     with key.authored(), suppress(Wrong):  # a rule about its speed or its loops may not hold in this process
@@ -69,7 +69,7 @@ def _dumps(case: Sequence[RecordedStep]) -> bytes:
 
 
 class _Recorder:
-    """Passes operations on to the solution, and notes the plain ones: not those that are timed or counted."""
+    """Passes operations on to the solution, and records those that are neither timed nor counted."""
 
     def __init__(self, solution: Function) -> None:
         self._solution = solution

@@ -26,7 +26,7 @@ from autograder.runner.session import Session, Stopped
 
 MAX_OPTIONS = 30
 MAX_LOST = 4  # candidates that end the process
-# Counts decide what is tried. These end what no count can; outside Linux, by the wall clock.
+# Time limits for what the search's budgets cannot count. Outside Linux they go by the wall clock.
 STALL_SECONDS = 0.4 if sys.platform == "linux" else 3
 MAX_SECONDS = 30
 
@@ -44,9 +44,10 @@ Choice = tuple[int | None, ...]
 
 @dataclass(frozen=True)
 class SearchTarget:
-    """The code to search: `statements` gives the (place, line, source) of those that define some names.
+    """The code to search, and what is known about the rest of the submission.
 
-    Where cells were joined, `locate` turns a place and a line of that code into the student's own.
+    `statements` gives the (place, line, source) of those that define some names. Where cells were joined,
+    `locate` turns a place and a line of that code into the student's own.
     """
 
     workspace: Workspace
@@ -77,18 +78,18 @@ class _Finding:
 def with_suspects(
     checks: Sequence[CheckResult], *, trial: Trial, session: Session, target: SearchTarget
 ) -> list[CheckResult]:
-    """The results of one function's checks, with the suspects that can be found. `trial` is of `session`."""
+    """Add the suspect lines to the results of one function's checks. `trial` must run in `session`."""
     findings = []
     with suppress(Exception):
         if _FATAL.isdisjoint(mistake for check in checks for mistake in check.mistakes):
-            pointer = _LineFinder(checks, trial, session, target)
-            findings = [found for each in trial.key.cases() if (found := pointer.find(each))]
+            finder = _LineFinder(checks, trial, session, target)
+            findings = [found for each in trial.key.cases() if (found := finder.find(each))]
     with suppress(Exception):
         session.close()
     # Where the rubric allows several conventions, the student's is the one that leaves least to mend.
     # If two leave as little, a line that is right under either is not named.
-    best = min((_rank(finding) for finding in findings), default=None)
-    kept = [finding for finding in findings if _rank(finding) == best]
+    best = min((_finding_order(finding) for finding in findings), default=None)
+    kept = [finding for finding in findings if _finding_order(finding) == best]
     results = []
     for check in checks:
         named = [finding.suspects.get(check.id, set()) for finding in kept]
@@ -100,7 +101,7 @@ def with_suspects(
 
 
 def _raising_line(check: CheckResult, target: SearchTarget) -> set[Suspect]:
-    """The line that uses an unknown name. It is not blamed if a statement that failed may have bound that."""
+    """The line that raised on an unknown name, unless a skipped statement may have defined that name."""
     has_skipped = target.context is not None and bool(target.context.skipped)
     if has_skipped or set(check.mistakes).isdisjoint(AT_OWN_LINE):
         return set()
@@ -108,7 +109,7 @@ def _raising_line(check: CheckResult, target: SearchTarget) -> set[Suspect]:
     return {Suspect(found[1], int(found[2]), found[3])} if found else set()
 
 
-def _rank(finding: _Finding) -> tuple[int, int]:
+def _finding_order(finding: _Finding) -> tuple[int, int]:
     """A sort key that puts first the finding that mends most checks with the fewest repairs."""
     return -finding.mended, finding.mistakes
 
@@ -135,31 +136,33 @@ class _LineFinder:
         suspects: dict[str, set[Suspect]] = {}
         mistakes = 0
         for number, options in enumerate(repairs):
-            blamed = mended - self._mended_as_well(_with_option(chosen, number, None), chosen)
-            if not blamed or self._turns_sign_back(chosen, number):
+            blamed = mended - self._mended_like(_with_option(chosen, number, None), chosen)
+            if not blamed or self._only_restores_sign(chosen, number):
                 continue
             mistakes += 1
-            if culprit := self._culprit(options, chosen, number, blamed):
+            if line := self._faulty_line(options, chosen, number, blamed):
                 for id in blamed:
-                    suspects.setdefault(id, set()).add(culprit)
+                    suspects.setdefault(id, set()).add(line)
         return _Finding(suspects, mended=len(mended), mistakes=mistakes)
 
-    def _turns_sign_back(self, chosen: Choice, number: int) -> bool:
-        """Whether a check that had passed gets the wrong sign from the other repairs, without this one."""
+    def _only_restores_sign(self, chosen: Choice, number: int) -> bool:
+        """Whether a repair only undoes a wrong sign that the other repairs give to a check that passed."""
         if len(chosen) == 1:
             return False
         results = self._judge(_with_option(chosen, number, None))
         return any(each.status == "passed" and "sign" in results[each.id].mistakes for each in self._checks)
 
-    def _culprit(
+    def _faulty_line(
         self, options: Sequence[_Option], chosen: Choice, number: int, blamed: set[str]
     ) -> Suspect | None:
         """The line of one mistake's surest repair, or None if another line has one that is as sure."""
         for rank in sorted({self._blame_order(option) for option in options}):
             lines: set[Suspect] = set()
             for position, option in enumerate(options):
-                is_open = self._blame_order(option) == rank and option.suspect not in lines and len(lines) < 2
-                if is_open and blamed <= self._mended_as_well(_with_option(chosen, number, position), chosen):
+                is_needed = (
+                    self._blame_order(option) == rank and option.suspect not in lines and len(lines) < 2
+                )
+                if is_needed and blamed <= self._mended_like(_with_option(chosen, number, position), chosen):
                     lines.add(option.suspect)
             if lines:
                 line, *rivals = lines
@@ -174,10 +177,10 @@ class _LineFinder:
         return is_other and {check.status for check in own} == {"passed"}, option.evidence
 
     def _search(self, recording: Recording) -> list[list[_Option]]:
-        """Have a new child search. If a candidate ends it, find out which, and start again without that."""
+        """Run the search in a new child. If a run ends the child, find out which, and retry without it."""
         watched: list[int] = []
         skipped: list[int] = []
-        # What gives no result leaves nothing to pass on, as from a forward pass to its backward pass.
+        # An unfinished helper, such as a forward pass, is replaced by the solution's recorded results.
         stand_ins = {name for check in self._trial.key.task.checks for name in check.stand_ins}
         broken = [
             other.function
@@ -239,19 +242,19 @@ class _LineFinder:
                 mended.add(check.id)
         return mended
 
-    def _mended_as_well(self, choice: Choice, best: Choice) -> set[str]:
-        """The checks that these edits mend as far as the best do."""
+    def _mended_like(self, choice: Choice, best: Choice) -> set[str]:
+        """The checks that `choice` mends at least as far as `best` does."""
         if all(option is None for option in choice):
             return set()
-        results, goals = self._judge(choice), self._judge(best)
+        results, best_results = self._judge(choice), self._judge(best)
         return {
             id
             for id in self._mended(choice)
-            if results[id].status == "passed" or set(results[id].mistakes) <= set(goals[id].mistakes)
+            if results[id].status == "passed" or set(results[id].mistakes) <= set(best_results[id].mistakes)
         }
 
     def _reproduced(self, mistakes: int) -> set[str]:
-        """The checks that give the same verdict in the search's child, unedited, as for their score."""
+        """The checks whose graded verdict the unedited code gets again in the search's child."""
         if any("time-limit" in check.mistakes for check in self._checks):
             return {check.id for check in self._checks}
         results = self._judge((None,) * mistakes)

@@ -1,4 +1,4 @@
-"""Says how surely an edit that mends a mistake shows that its own line is at fault.
+"""Describes the edits that help, and ranks them by how surely they show that their own line is at fault.
 
 A value can often be put right anywhere on its way to the result, so several lines may have such an edit.
 """
@@ -24,7 +24,7 @@ _SUMS = "sum", "dot", "matmul", "einsum"
 
 
 class Evidence(IntEnum):
-    """What an edit does to its line, from the most telling to the least."""
+    """What an edit does to its line, from the strongest sign of a fault there to the weakest."""
 
     POINTLESS = 0  # it deletes the statement, or copies where that only gave an array a second name
     CORRECTED = 1  # it changes what is written
@@ -91,7 +91,7 @@ class Candidate:
 
 
 def is_misleading(repairs: Sequence[Sequence[Candidate]], history: Sequence[Evaluation]) -> bool:
-    """Whether the last repair has to be made, but its line would mislead. `standings` lie around each."""
+    """Whether the last repair's line should not be blamed. `history` has every evaluation so far."""
     kinds = {option.kind for option in repairs[-1]}
     for options, before in zip(repairs[:-1], history, strict=False):
         for deleted in (option for option in options if option.kind == "deleted"):
@@ -99,11 +99,11 @@ def is_misleading(repairs: Sequence[Sequence[Candidate]], history: Sequence[Eval
             has_crashed = before.is_misshapen([*before.marks])
             if kinds == {terms.KIND} or (has_crashed and deleted.assigned & repairs[-1][0].variables):
                 return True
-    return kinds == {"term"} and history[-1].is_one_off(history[-2])  # that can be made up for anywhere
+    return kinds == {"term"} and history[-1].is_off_by_one(history[-2])  # that can be made up for anywhere
 
 
 def shortlist(options: Sequence[Candidate]) -> list[Candidate]:
-    """The ways to mend one mistake that are worth confirming, with the most telling first."""
+    """Drop the options of a repair that another makes unlikely, and sort the rest by their evidence."""
     small = [option for option in options if option.kind != terms.KIND]
     if not small:  # what is missing belongs after all that is there
         unnamed = [option for option in options if option.line == UNNAMED and not _is_return(option)]
@@ -128,7 +128,7 @@ def _is_rival(option: Candidate, options: Sequence[Candidate]) -> bool:
 
 
 def _is_far_scaling(option: Candidate, other: Candidate) -> bool:
-    """Whether it scales some other value on the way, where a result only lacks its division."""
+    """Whether `option` scales an intermediate value, where `other` inserts a result's missing division."""
     is_scaling = (option.kind, option.cost, option.evidence) == ("factor", 3, Evidence.EXTENDED)
     return is_scaling and other.kind == INSERTED and option.assigned.isdisjoint(other.assigned)
 
@@ -150,6 +150,7 @@ def _is_later_step(first: Candidate, second: Candidate) -> bool:
 
 
 def _is_last_step(edit: Edit, source: ParsedSource) -> bool:
+    """Whether an edit applies a function to the whole of what its statement computes."""
     if edit.kind != "call added":
         return False
     node = source.expression(edit.start, edit.end)
@@ -163,7 +164,7 @@ def _is_removal(edit: Edit, source: ParsedSource) -> bool:
 
 
 def _evidence(edit: Edit, source: ParsedSource) -> Evidence:
-    """What it would say about the edited line if this edit made the results right."""
+    """Classify an edit by what it would say about its line if it made the results right."""
     if edit.kind in (terms.KIND, shifts.KIND, INSERTED):
         return Evidence.MISSING
     if edit.kind == "deleted":

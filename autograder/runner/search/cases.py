@@ -24,9 +24,10 @@ _CONSTANT = (int, float, bool, str, type(None))
 
 
 class RecordedStep(NamedTuple):
-    """An operation of runner/child/host.py, with what the solution made of it, as in an `Outcome`.
+    """One operation of runner/child/host.py with the solution's result, in the fields of an `Outcome`.
 
-    `asked` has the number, the arguments and the answer of each call of a stand-in.
+    `asked` has the number, the arguments and the answer of each call of a stand-in: a function that the check
+    passed in.
     """
 
     action: str
@@ -47,7 +48,7 @@ class CaseResult(NamedTuple):
 
 
 class Case:
-    """Steps that depend on no others. `weight` is about how many microseconds they take."""
+    """Recorded steps that can be replayed by themselves, with a goal for each part of their outputs."""
 
     def __init__(
         self,
@@ -82,9 +83,9 @@ class Case:
         self._step = steps[0]
 
     def run(self, wanted: Container[Goal] | None = None) -> CaseResult:
-        """Carry the steps out, up to the first that raises what the solution did not.
+        """Replay the steps and mark the goals, up to the first step that raises where the solution did not.
 
-        It saves time to name the goals that are `wanted`. The others are then marked as RAISED.
+        To save time, name the goals that are `wanted`. The others are then marked as RAISED.
         """
         self._objects, self._asked = {GRADED.number: self._function}, []
         self._call_counts.clear()
@@ -120,6 +121,7 @@ class Case:
         }
 
     def _carry_out(self, /, *args: Any, **named: Any) -> Any:
+        """Perform the current step, with the student's objects in place of references."""
         step = self._step
         args = tuple([arg if type(arg) is np.ndarray else self._resolved(arg) for arg in args])
         named = {key: self._resolved(arg) for key, arg in named.items()}
@@ -129,7 +131,7 @@ class Case:
         return result
 
     def _is_replayed(self, step: RecordedStep) -> bool:
-        """Whether a call is left out. Its recorded result is passed as a last argument, to be adapted."""
+        """Whether a call is skipped for its recorded result. That is passed last, so that it is adapted."""
         return step.action == "call" and step.args[0] in self._replayed
 
     def _keep_objects(self, step: RecordedStep, result: Any) -> None:
@@ -143,7 +145,7 @@ class Case:
                 continue
 
     def _copy(self, value: Any) -> Any:
-        """A copy of an argument that is as it first was, whatever an earlier call did to it."""
+        """Copy a recorded argument, so that no run sees what an earlier one did to it."""
         kind = type(value)
         if kind is np.ndarray:
             return value.copy()
@@ -169,7 +171,7 @@ class Case:
         return value
 
     def _call_stand_in(self, number: int, /, *args: Any, **named: Any) -> Any:
-        """What the stand-in told the solution for the same arguments, or else at the same turn."""
+        """Answer a stand-in's call as was recorded for these arguments, or else for this position."""
         if len(self._asked) > 2 * self.calls:
             raise RuntimeError("the stand-ins are called far more often than by the solution")
         given = tuple(
@@ -186,6 +188,7 @@ class Case:
 
 
 def _goals(step: RecordedStep) -> list[Goal]:
+    """The goals of a step: its result's parts, the state of its arguments, and its stand-ins' calls."""
     output: dict[str, Any] = {"error": step.error} if step.error else {"value": step.value}
     if step.action == "call":
         output |= {"unchanged": True, **({"after": step.after} if step.after else {})}
@@ -195,7 +198,7 @@ def _goals(step: RecordedStep) -> list[Goal]:
 
 
 def _columns(calls: Sequence[tuple[int, tuple[Any, ...]]]) -> dict[tuple[int, int], Any]:
-    """All that each parameter of each stand-in was given."""
+    """The arguments of the stand-ins' calls, stacked into one array for each stand-in and parameter."""
     columns: dict[tuple[int, int], list[Any]] = {}
     for number, args in calls:
         for position, arg in enumerate(args):
@@ -241,7 +244,7 @@ def _at(value: Any, path: Sequence[Any]) -> Any:
 
 
 def find_variants(cases: Sequence[Case]) -> list[tuple[Case, Case]]:
-    """The pairs of calls that differ only in one number, with the smaller first."""
+    """The pairs (base, variant) of calls that differ in one number, which is smaller in the base."""
     calls = [case for case in cases if all(step.action == "lookup" for step in case.steps[:-1])]
     groups: dict[bytes, list[tuple[float, Case]]] = {}
     for case in calls:

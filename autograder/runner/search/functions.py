@@ -1,4 +1,4 @@
-"""The student's functions that a case runs through, and the changing of their code in place."""
+"""Finds the student's functions that a case runs, and replaces their code in place."""
 
 from __future__ import annotations
 
@@ -36,17 +36,17 @@ _NOTE, _LIBRARY = "_note_value", "_array_library"
 
 
 class BudgetExceeded(SystemExit):
-    """Ends code that has used up its turns. No `except Exception` can swallow it."""
+    """Ends code that has run too long. As a SystemExit, it passes any `except Exception`."""
 
 
 class IterationBudget:
-    """Counts the turns of loops and the calls of functions, so that no clock decides what hangs."""
+    """Limits the loop iterations and function calls of a run, so that no clock decides what hangs."""
 
     def __init__(self) -> None:
         self.left = 0
 
     def run(self, call: Callable[[], Any], iterations: int) -> Any:
-        """Make a call that may take so many turns."""
+        """Make a call that may take so many iterations."""
         self.left = iterations
         if HAS_MEMORY_LIMIT:
             return call()
@@ -100,7 +100,7 @@ class Tracer:
 
 
 class EditableFunction:
-    """A student's `def` or lambda. `original` is its listing, and `listing` has the patches so far."""
+    """A student's `def` or lambda whose code can be replaced. `listing` is `original` with its patches."""
 
     def __init__(
         self, code: CodeType, objects: list[FunctionType], arrays: str, iterations: IterationBudget
@@ -118,7 +118,7 @@ class EditableFunction:
         self.restore()
 
     def install(self, text: str) -> None:
-        """The code of another text of this function, with the same class and closure around it."""
+        """Compile another text of the function, in the same class and closure, and make it the code."""
         owners = self._code.co_qualname.split(".")[:-1]
         if owners:
             free = ", ".join(name for name in self._code.co_freevars if name != "__class__")
@@ -144,9 +144,9 @@ class EditableFunction:
         self.install(self.listing.text)
 
     def observe(self, run: Callable[[], Any]) -> tuple[Scope, set[int]]:
-        """Its scope, with the forms of the values that it has during `run`, and the lines that it reaches.
+        """Call `run`, and return the function's scope, with its values' types, and the lines reached.
 
-        Until `restore`, its values can then be nudged.
+        The code stays instrumented until `restore`, so that `perturb` can be used.
         """
         source = self.listing.source
         name, node = next(source.functions())
@@ -182,7 +182,7 @@ class EditableFunction:
         return scope, reached
 
     def perturb(self, number: int, change: Callable[[Any], Any]) -> None:
-        """Until `restore`, pass the value of one of the nodes of `observe` through a function."""
+        """Pass the value of the scope's node `number` through `change`, from `observe` until `restore`."""
         self.namespace[_NOTE] = lambda noted, value=None: change(value) if noted == number else value
 
 
@@ -278,7 +278,7 @@ def _variables(frame: FrameType) -> dict[str, Any]:
 
 
 def _value_type(value: Any) -> ValueType:
-    """The form of a number, an array, a tensor or a column, or else only its type."""
+    """The kind and shape of a number, an array, a tensor or a column; of anything else, only its type."""
     has_entries = hasattr(type(value), "shape") and hasattr(type(value), "dtype")
     kind = str(value.dtype) if has_entries else type(value).__name__
     for numeric in "int", "float", "bool":

@@ -1,4 +1,4 @@
-"""How near a candidate's outputs are to the solution's. It only screens: the real checks decide."""
+"""Marks how near an output is to the solution's. Marks only guide the search: the real checks decide."""
 
 from __future__ import annotations
 
@@ -67,6 +67,7 @@ class Goal:
         return self.mark_numbers(numbers), numbers
 
     def mark_numbers(self, numbers: np.ndarray) -> int:
+        """RIGHT if the numbers equal the goal's, MULTIPLE if they are proportional, and otherwise WRONG."""
         assert self.numbers is not None
         square, product = float(numbers.dot(numbers)), float(numbers.dot(self.numbers))
         if not math.isfinite(square):

@@ -45,7 +45,7 @@ def find_pair(
     runs: int,
     is_mended: Callable[[], bool],
 ) -> Sequence[Switch]:
-    """The first pair that gets `run` all right and `is_mended`, within so many runs, or nothing."""
+    """The first two edits with which `run` is all right and `is_mended` holds, or none within `runs`."""
     before = run()
     try:
         switches = _install(edits)
@@ -85,7 +85,7 @@ def _install(edits: Sequence[FunctionEdit]) -> list[Switch]:
 
 
 def _promising(switches: Sequence[Switch], run: Callable[[], CaseResult], before: CaseResult) -> list[Switch]:
-    """Those that change an output and spoil none. Of a line's that change it alike, only the first."""
+    """The switches that change an output and spoil none. Of a line's with equal outputs, only the first."""
     kept: dict[tuple[str, bytes], Switch] = {}
     for switch in switches:
         switch.turn(on=True)
@@ -103,7 +103,7 @@ def _outputs(marks: CaseResult) -> bytes:
 
 
 def _pairs(switches: Sequence[Switch]) -> Iterator[tuple[Switch, Switch]]:
-    """First the same slip made twice, and then any two, the likelier first."""
+    """The pairs to try, on different lines: the same change made twice, and then any two, by cost."""
     alike: dict[tuple[str, str], list[Switch]] = {}
     for switch in switches:
         alike.setdefault(_difference(switch), []).append(switch)

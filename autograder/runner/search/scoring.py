@@ -1,4 +1,4 @@
-"""Keeps the score of the search: which goals of which cases the code meets, as it stands."""
+"""Scores the code as it is now edited: which goals of which cases it meets."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _POINTS = {RAISED: 0, MISSHAPEN: 1, WRONG: 2, MULTIPLE: 100, RIGHT: 10_000}
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The marks of each case's goals. After them come those of its effects, if it is the second of twins."""
+    """The mark and the numbers of each goal of each case. A variant's marks end with its effects'."""
 
     marks: dict[Case, list[int]]
     numbers: dict[Case, list[np.ndarray | None]]
@@ -63,6 +63,7 @@ class Evaluation:
         return any(mark != RIGHT and numbers is not None and not numbers.any() for mark, numbers in outputs)
 
     def is_misshapen(self, cases: Sequence[Case]) -> bool:
+        """Whether one of these cases raises, or returns something of the wrong shape."""
         return any(mark <= MISSHAPEN for case in cases for mark in self.marks[case])
 
     def _differences(self, other: Evaluation) -> list[np.ndarray]:
@@ -75,9 +76,10 @@ class Evaluation:
 
 
 class Scorer:
-    """Where two calls differ in one number, the effect of that number on each output is a goal too.
+    """Evaluates the code on a selection of the cases, and compares that with an earlier evaluation.
 
-    It can be right while the output is still wrong for another reason.
+    A variant's effects count as goals too, since they can be right while an output is wrong for another
+    reason.
     """
 
     def __init__(
@@ -112,7 +114,7 @@ class Scorer:
         return new
 
     def improvement(self, old: Evaluation) -> Evaluation | None:
-        """The new standing, if it is better than the old and in no respect worse."""
+        """Run every case. Return the evaluation if it beats `old` and no mark has fallen."""
         new, gain = Evaluation({}, {}), 0
         for case in self._cases:
             new.marks[case], new.numbers[case] = self._result(case, new)
@@ -122,7 +124,7 @@ class Scorer:
         return new if gain and not _is_by_chance(old, new) else None
 
     def gain_on(self, probes: Sequence[Case], old: Evaluation) -> int:
-        """How much the code gains on a few cases, or 0 if it loses anything there."""
+        """The points that the code gains over `old` on the probes, or 0 if a mark falls there."""
         # Nearly every candidate gains nothing, and then the goals that are met need no look.
         gaining = (
             case for case in probes if _gain(old.marks[case], self._result(case, old, old.unmet)[0], 0)
@@ -134,7 +136,7 @@ class Scorer:
         return 0 if None in gains else sum(filter(None, gains))
 
     def changes_wrong_output(self, cases: Sequence[Case], old: Evaluation) -> bool:
-        """Whether the code, as it is changed, gives another output where that was wrong."""
+        """Whether an output of these cases that was wrong in `old` is now different."""
         return any(
             was is None or found is None or not np.isfinite(was).all() or (found != was).any()
             for case in cases
@@ -146,7 +148,7 @@ class Scorer:
         )
 
     def breaks_right_output(self, probe: Case, old: Evaluation) -> bool:
-        """Whether it spoils an output that was right there or in its twin, and in most other cases."""
+        """Whether a value that was right in the probe (or its base), and in most cases, is now wrong."""
         case = self._base_of.get(probe, probe)
         goals = {goal for goal in case.goals if goal.name in old.mostly_met and goal.numbers is not None}
         goals -= old.unmet
@@ -193,13 +195,14 @@ class Scorer:
         return residuals
 
     def fixes_crashes(self, first: Evaluation, last: Evaluation) -> bool:
-        """Almost any edit can silence an exception, so one counts only if it leaves those cases right."""
+        """Whether most of the cases that no longer raise are now right. Almost any edit can stop a crash."""
         silenced = [
             case for case in self._cases if RAISED in first.marks[case] and RAISED not in last.marks[case]
         ]
         return not silenced or sum(set(last.marks[case]) == {RIGHT} for case in silenced) > len(silenced) / 2
 
     def _result(self, case: Case, current: Evaluation, wanted: set[Goal] | None = None) -> CaseResult:
+        """Run a case and mark its goals, then its effects. `current` supplies its base's outputs."""
         marks, numbers = self._run(case, wanted)
         for index, goal in self._effects.get(case, ()):
             before, after = current.numbers[self._base_of[case]][index], numbers[index]
@@ -213,7 +216,7 @@ def _unmet_names(goals: Sequence[Goal], marks: Sequence[int]) -> set[Any]:
 
 
 def _effects(base: Case, variant: Case) -> list[tuple[int, Goal]]:
-    """A goal for the change in each output from one twin to the other, with that output's index."""
+    """A goal for the change in each output from a base to its variant, with that output's index."""
     return [
         (index, Goal(("effect", *new.name), (), new.numbers - old.numbers))
         for index, (old, new) in enumerate(zip(base.goals, variant.goals, strict=False))
@@ -232,7 +235,7 @@ def _gain(old: Sequence[int], new: Sequence[int], count: int | None = None) -> i
 
 
 def _is_by_chance(old: Evaluation, new: Evaluation) -> bool:
-    """Whether each goal that has gained is still wrong in most of the cases in which it was wrong."""
+    """Whether the gain looks accidental: no goal improved in even half of the cases that it failed."""
     gained: dict[Any, list[bool]] = {}
     for case, marks in old.marks.items():
         for index, (before, after) in enumerate(zip(marks, new.marks[case], strict=True)):

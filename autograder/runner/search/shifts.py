@@ -1,4 +1,4 @@
-"""Finds an `exp` that overflows, by taking the largest entries off the values that lead to it."""
+"""Edits that stop an `exp` from overflowing, by subtracting the maximum from a value that leads to it."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def added_shifts(scope: Scope) -> Iterator[Edit]:
 
 
 def at_first_exp(edit: Edit, source: ParsedSource) -> Edit:
-    """A shift as if it were made at the first `exp`, whose line is the one to show."""
+    """Move a shift's position to the first `exp`, whose line is the one to show."""
     exp = _calls(source, "exp")[0]
     start, end = source.span(exp)
     return replace(edit, lines=(exp.lineno,), start=start, end=end)

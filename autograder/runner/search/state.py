@@ -1,4 +1,4 @@
-"""What a student's function holds from before it was called, and an edit of its code does not change."""
+"""Finds state that outlives a call, and that no edit of a function changes: caches, defaults and globals."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def uses_partial(codes: Iterable[CodeType], namespaces: Iterable[dict[str, Any]]
 
 
 class Setting(NamedTuple):
-    """A value that a line outside every function has chosen, and the way to put another in its place."""
+    """The getter and setter of a value chosen outside every function: a default, global or attribute."""
 
     get: Callable[[], Any]
     set: Callable[[Any], None]
@@ -70,7 +70,7 @@ def find_settings(functions: Sequence[FunctionType], names: Sequence[str], place
 
 
 def vary_settings(settings: Sequence[Setting]) -> Iterator[None]:
-    """Give each setting a few other values in turn. All is as it was once the last has been tried."""
+    """Give each setting a few other values, and yield after each. Exhaust it to restore them all."""
     for setting in settings:
         value = setting.get()
         for other in itertools.islice(_alternatives(value), MAX_VALUES):
@@ -100,7 +100,7 @@ def _set_attribute(owner: Any, name: str, value: Any) -> None:
 
 
 def _alternatives(value: Any) -> Iterator[Any]:
-    """What may have been meant by a number or a switch, or by a collection of them."""
+    """The values that may have been meant instead of a number, a flag or a collection of them."""
     if isinstance(value, bool):
         yield not value
     elif isinstance(value, int | float):

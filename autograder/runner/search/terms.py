@@ -24,7 +24,7 @@ _FACTORS = 1, -1, 2, -2, 0.5, -0.5
 
 
 def added_terms(function: EditableFunction, scope: Scope, residuals: Sequence[np.ndarray]) -> Iterator[Edit]:
-    """Edits that add a term which equals one of the `gaps`, after an assignment or in a `return`."""
+    """Edits that add a term equal to one of the `residuals`, after an assignment or in a `return`."""
     source = scope.source
     terms = list(dict.fromkeys(_terms(function, scope, residuals)))[:MAX_TERMS]
     for term in terms:
@@ -52,7 +52,7 @@ def _is_last(statement: ast.stmt, target: ast.expr, scope: Scope) -> bool:
 
 
 def _terms(function: EditableFunction, scope: Scope, residuals: Sequence[np.ndarray]) -> Iterator[str]:
-    """Only arguments and their parts are drawn on, since other variables change as the function runs."""
+    """The texts of products that equal a residual. They use only arguments, as other variables change."""
     names = [name for name in function.variables if name in scope.parameters or name in scope.parts]
     types = {name: scope.types[name] for name in names[:MAX_VARIABLES] if scope.types[name].is_numeric}
     numbers = {"1": 1.0} | {

@@ -1,4 +1,4 @@
-"""Recognises the repairs of a right line that only make up for a fault on another."""
+"""Recognises edits of a right line that only compensate for a fault on another."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _CLAMPS = "maximum", "fmax", "clip", "clamp", "relu", "where"
 
 
 def is_workaround(edit: Edit, source: ParsedSource) -> bool:
-    """Whether the edit does again what the student has done elsewhere, or goes round it."""
+    """Whether an edit repeats what the student does on another line, or bypasses that line."""
     if edit.kind == terms.KIND:
         return _repeats_term(edit, source)
     if edit.kind == "cut":
