@@ -84,7 +84,7 @@ class Listing:
             return first if set(parts.values()) <= {first} else None
         return parts.get((edit.start - margin, edit.end - margin), first)
 
-    def is_in_plain_return(self, edit: Edit) -> bool:
+    def in_plain_return(self, edit: Edit) -> bool:
         """Whether the edit is of a statement that, as the student wrote it, only returns variables."""
         return self._origins[self._numbers[edit.lines[0] - 1]].only_returns
 

@@ -159,10 +159,8 @@ class _LineFinder:
         for rank in sorted({self._blame_order(option) for option in options}):
             lines: set[Suspect] = set()
             for position, option in enumerate(options):
-                is_needed = (
-                    self._blame_order(option) == rank and option.suspect not in lines and len(lines) < 2
-                )
-                if is_needed and blamed <= self._mended_like(_with_option(chosen, number, position), chosen):
+                is_new = self._blame_order(option) == rank and option.suspect not in lines and len(lines) < 2
+                if is_new and blamed <= self._mended_like(_with_option(chosen, number, position), chosen):
                     lines.add(option.suspect)
             if lines:
                 line, *rivals = lines

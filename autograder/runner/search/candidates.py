@@ -59,9 +59,7 @@ class Candidate:
         targets = [node for node in nodes if is_target(node)]
         evidence = _evidence(edit, listing.source)
         # A missing step belongs above the line that it is put before, or that only returns its result.
-        is_right = edit.kind == INSERTED or (
-            evidence > Evidence.CORRECTED and listing.is_in_plain_return(edit)
-        )
+        is_right = edit.kind == INSERTED or (evidence > Evidence.CORRECTED and listing.in_plain_return(edit))
         if is_workaround(edit, listing.source):
             is_right, evidence = True, max(evidence, Evidence.EXTENDED)
         shown = shifts.at_first_exp(edit, listing.source) if edit.kind == shifts.KIND else edit

@@ -98,8 +98,8 @@ class Scorer:
             if (case.weight <= light and (number < MAX_CASES or case in paired)) or not wrong <= shown:
                 self._cases.append(case)
                 shown |= wrong
-        # The one in which sizes and outputs are the least likely to be equal by chance.
-        self.most_general = max(
+        # The case in which sizes and outputs are the least likely to be equal by chance.
+        self.broadest = max(
             self._cases, key=lambda case: (case.weight <= light, len(case.lengths), case.size)
         )
         self._base_of = {variant: base for base, variant in pairs if {base, variant} <= {*self._cases}}
@@ -127,12 +127,12 @@ class Scorer:
         """The points that the code gains over `old` on the probes, or 0 if a mark falls there."""
         # Nearly every candidate gains nothing, and then the goals that are met need no look.
         gaining = (
-            case for case in probes if _gain(old.marks[case], self._result(case, old, old.unmet)[0], 0)
+            case for case in probes if _gain(old.marks[case], self._result(case, old, old.unmet).marks, 0)
         )
         if next(gaining, None) is None:
             return 0
-        cases = dict.fromkeys([*probes, self.most_general])  # on a tiny one, much is right by chance
-        gains = [_gain(old.marks[case], self._result(case, old)[0], len(case.goals)) for case in cases]
+        cases = dict.fromkeys([*probes, self.broadest])  # on a tiny one, much is right by chance
+        gains = [_gain(old.marks[case], self._result(case, old).marks, len(case.goals)) for case in cases]
         return 0 if None in gains else sum(filter(None, gains))
 
     def changes_wrong_output(self, cases: Sequence[Case], old: Evaluation) -> bool:

@@ -57,7 +57,7 @@ class Screening:
 
     def _edits_of(self, function: EditableFunction, with_unreached: bool) -> list[Edit]:
         """Observe a function's values as it runs, and list the edits that suit them."""
-        cases = self.scorer.most_general, *self.probes
+        cases = self.scorer.broadest, *self.probes
         scope, reached = function.observe(lambda: [self.program.run(case) for case in cases])
         scope.misshapen = self.current.is_misshapen(self.probes)
         # What a stand-in is asked counts as an output, whatever becomes of its answer.
@@ -86,7 +86,7 @@ class Screening:
                     scope.verified.add(node)
                 if kind == "float" and not scorer.changes_wrong_output(probes, current):
                     function.perturb(number, _scrambled)
-                    if not scorer.changes_wrong_output([*probes, scorer.most_general], current):
+                    if not scorer.changes_wrong_output([*probes, scorer.broadest], current):
                         scope.irrelevant.add(node)
 
 

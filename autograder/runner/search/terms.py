@@ -61,9 +61,7 @@ def _terms(function: EditableFunction, scope: Scope, residuals: Sequence[np.ndar
     for name, seen in types.items():
         for text, values in _expressions(name, bool(seen.shape), function):
             square = float(values @ values)
-            for residual in (
-                residual for residual in residuals if residual.shape == values.shape and square > 0
-            ):
+            for residual in (each for each in residuals if each.shape == values.shape and square > 0):
                 multiple = float(residual @ values) / square
                 if np.linalg.norm(residual - multiple * values) <= TOLERANCE * np.linalg.norm(residual):
                     for other, number in numbers.items():
