@@ -50,7 +50,7 @@ def picture(part: LossPart, problem: str) -> Picture | None:
 
 
 def _weights(images: np.ndarray, dW: np.ndarray) -> np.ndarray | None:
-    """Solve N * dW = images.T @ G for the weights G (N, C). None unless there is exactly one solution."""
+    """How much of each image each column of dW holds, as (N, C). None unless that is unique."""
     if len(images) > len(dW) or not np.isfinite(dW).all():
         return None
     inverse = np.linalg.pinv(images)

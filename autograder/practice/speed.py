@@ -8,8 +8,7 @@ import time
 import numpy as np
 
 from autograder.grading.checks import Mistake, Undecided, Wrong
-from autograder.grading.speed.race import Race
-from autograder.grading.speed.stopwatch import MAX_ROUNDS, MIN_ROUNDS
+from autograder.grading.speed.race import MAX_ROUNDS, MIN_ROUNDS, Race
 from autograder.grading.trials.trial import Trial
 
 # Multiples of the threshold. The grader's machine is another, and its baseline is slower than the estimate.

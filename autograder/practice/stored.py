@@ -48,7 +48,7 @@ def build(assignment: Assignment, catalogue: Catalogue | None = None) -> bytes:
         "keys": keys,
     }
     try:
-        return gzip.compress(wire.dumps(stored), 1, mtime=0)
+        return gzip.compress(wire.dumps(stored), 6, mtime=0)
     except wire.WireError:
         raise UsageError(
             f"the checks of {assignment.name} yield or draw too much to hand out: give them smaller inputs"

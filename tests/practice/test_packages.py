@@ -23,7 +23,7 @@ SCORES = "\ndef scores(W, X):\n    return X @ W\n"
 
 def with_packages(course, line):
     rubric = course / "assignment1/rubric.toml"
-    rubric.write_text(edit(rubric.read_text(), f"{LISTED} => {line}", "min_speedup = 2.0 => min_speedup = 0"))
+    rubric.write_text(edit(rubric.read_text(), f"{LISTED} => {line}"))
     return Assignment.load(course, "assignment1")
 
 

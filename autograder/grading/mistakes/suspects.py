@@ -137,7 +137,7 @@ class _LineFinder:
         mistakes = 0
         for number, options in enumerate(repairs):
             blamed = mended - self._mended_like(_with_option(chosen, number, None), chosen)
-            if not blamed or self._only_restores_sign(chosen, number):
+            if not blamed or self._only_undoes_harm(chosen, number):
                 continue
             mistakes += 1
             if line := self._faulty_line(options, chosen, number, blamed):
@@ -145,12 +145,12 @@ class _LineFinder:
                     suspects.setdefault(id, set()).add(line)
         return _Finding(suspects, mended=len(mended), mistakes=mistakes)
 
-    def _only_restores_sign(self, chosen: Choice, number: int) -> bool:
-        """Whether a repair only undoes a wrong sign that the other repairs give to a check that passed."""
+    def _only_undoes_harm(self, chosen: Choice, number: int) -> bool:
+        """Whether a repair only undoes what the others break in a check that passed, as a second minus does."""
         if len(chosen) == 1:
             return False
         results = self._judge(_with_option(chosen, number, None))
-        return any(each.status == "passed" and "sign" in results[each.id].mistakes for each in self._checks)
+        return any((each.status, results[each.id].status) == ("passed", "failed") for each in self._checks)
 
     def _faulty_line(
         self, options: Sequence[_Option], chosen: Choice, number: int, blamed: set[str]

@@ -11,6 +11,8 @@ import numpy as np
 from autograder.grading.checks import value_of
 from autograder.runner.session import Function
 
+MIN_ROUNDS, MAX_ROUNDS = 3, 15  # of a race whose result is not clear at once
+
 Args = tuple[Any, ...]
 # Runs some code on arguments, and gives the seconds that it took with its result.
 Timed = Callable[[Function, Args], tuple[float, Any]]

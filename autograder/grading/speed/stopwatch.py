@@ -18,12 +18,11 @@ from autograder.grading.assignment import Assignment
 from autograder.grading.checks import Mistake, Wrong
 from autograder.grading.speed.close_calls import CloseCalls
 from autograder.grading.speed.confined_reference import ConfinedReference
-from autograder.grading.speed.race import Args, Race
+from autograder.grading.speed.race import MAX_ROUNDS, MIN_ROUNDS, Args, Race
 from autograder.grading.trials.trial import Trial
 from autograder.runner.session import Stopped
 
 CLEAR = 1.5  # how far from the threshold a ratio has to be for the measuring to end early
-MIN_ROUNDS, MAX_ROUNDS = 3, 15
 
 
 class Stopwatch:

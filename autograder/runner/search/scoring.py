@@ -98,9 +98,10 @@ class Scorer:
             if (case.weight <= light and (number < MAX_CASES or case in paired)) or not wrong <= shown:
                 self._cases.append(case)
                 shown |= wrong
-        # The case in which sizes and outputs are the least likely to be equal by chance.
+        # The case in which sizes and outputs are the least likely to be equal by chance. Among equals
+        # it is the last, since the first is often a probe already.
         self.broadest = max(
-            self._cases, key=lambda case: (case.weight <= light, len(case.lengths), case.size)
+            reversed(self._cases), key=lambda case: (case.weight <= light, len(case.lengths), case.size)
         )
         self._base_of = {variant: base for base, variant in pairs if {base, variant} <= {*self._cases}}
         self._effects = {variant: _effects(base, variant) for variant, base in self._base_of.items()}

@@ -204,7 +204,7 @@ def test_feedback_pages_are_nbgraders_own_and_follow_a_regrade(graded, tmp_path)
         files = course.glob("feedback/e*/assignment1/svm.html")
         return {file.parts[-3]: BeautifulSoup(file.read_text(), "html.parser").prettify() for file in files}
 
-    assert "25 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
+    assert "24 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
     submit(course, "split", predict("return 0"))
     nbgrader("autograde", "assignment1", "--student", "split", cwd=course)
     assert ": 1 feedback pages" in nbgrader("generate_feedback", "assignment1", cwd=course)
