@@ -146,7 +146,7 @@ class _LineFinder:
         return _Finding(suspects, mended=len(mended), mistakes=mistakes)
 
     def _only_undoes_harm(self, chosen: Choice, number: int) -> bool:
-        """Whether a repair only undoes what the others break in a check that passed, as a second minus does."""
+        """Whether a repair only undoes what the others break in a passed check, like a second minus sign."""
         if len(chosen) == 1:
             return False
         results = self._judge(_with_option(chosen, number, None))
