@@ -11,7 +11,7 @@ case $mode in
         cat >&2 <<'USAGE'
 usage: ./setup.sh                 install into .venv (PYTHON=... chooses the interpreter)
        ./setup.sh demo [DIR]      install, then grade an example class
-       ./setup.sh test [ARGS...]  install, then run the tests; ARGS go to pytest
+       ./setup.sh test [ARGS...]  install, then run the quick tests (--slow: all); ARGS go to pytest
 USAGE
         exit 2
         ;;

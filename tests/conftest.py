@@ -7,6 +7,15 @@ from course.term import Term
 from support import BIN, builtin, copy_course, edit, gradebook, run
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the slow end-to-end tests")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("slow: pass --slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_settings(tmp_path_factory):
     """No test reads or writes the Jupyter settings, or nbgrader's cache, of whoever runs it."""

@@ -36,6 +36,7 @@ def bare(python, tmp_path):
     return python
 
 
+@pytest.mark.slow
 @pytest.mark.network
 class TestInstalled:
     def test_the_wheel_adds_one_importable_name(self, wheel):

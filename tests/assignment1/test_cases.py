@@ -62,6 +62,7 @@ def test_each_seed_of_these_tests_draws_other_problems(judges):
     assert len({judges.official(reseeded(source, seed))[0].evidence for seed in range(20)}) == 20
 
 
+@pytest.mark.slow
 def test_the_reference_earns_every_point_on_200_seeds(judges):
     source = "\n".join(reference(name) for name in FUNCTIONS)
     for seed in range(200):
@@ -75,6 +76,7 @@ def test_the_stubs_earn_nothing(judges):
     assert {check.status for check in result.checks} == {"not-attempted"}
 
 
+@pytest.mark.slow
 def test_guesses_of_the_right_shape_earn_nothing_on_50_seeds(judges):
     for seed in range(50):
         result = judges.grade(reseeded(GUESSES, seed))

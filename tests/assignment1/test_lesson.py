@@ -152,6 +152,7 @@ def test_the_notebook_is_valid_and_has_no_saved_outputs(notebook):
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
+@pytest.mark.slow
 def test_the_untouched_notebook_fails_only_by_saying_what_to_write_next(notebook):
     notebook.cells.insert(0, nbformat.v4.new_code_cell(WITHOUT_PYTORCH))
     NotebookClient(notebook, allow_errors=True).execute()
@@ -162,6 +163,7 @@ def test_the_untouched_notebook_fails_only_by_saying_what_to_write_next(notebook
         assert any(error.evalue.startswith(f"Write {name} in section") for name in FUNCTIONS)
 
 
+@pytest.mark.slow
 def test_the_checkouts_notebook_runs_once_solved_and_its_best_cell_is_inside_the_grid(notebook):
     cells = {cell.id: cell for cell in notebook.cells}
     for name in FUNCTIONS:

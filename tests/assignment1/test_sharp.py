@@ -3,6 +3,8 @@
 import pytest
 from assignment1.students import GRID, L1, NAIVE, PREDICT, TRAIN, VECTORIZED, edit, failures, reseeded
 
+pytestmark = pytest.mark.slow
+
 DRAWS = 12
 DRAW, STEP = "rng.choice(len(X), batch_size)", "W = W - learning_rate * dW"
 RECORD = "losses.append(loss)"

@@ -12,6 +12,8 @@ from support import autograder, edit, snapshot, write
 
 from autograder.audit.isolation import isolated
 
+pytestmark = pytest.mark.slow
+
 
 def make_course(root, solution, checks):
     """A course with the assignment `lab`, in which each check of `checks` is worth a point."""

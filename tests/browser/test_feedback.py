@@ -1,7 +1,10 @@
 """The feedback page of the SVM assignment, with no network, on a phone."""
 
+import pytest
 from playwright.sync_api import expect
 from support import CASES, gradebook, nbgrader, notebook, submit
+
+pytestmark = pytest.mark.slow
 
 WRONG = {"svm_loss_vectorized": (CASES / "true_class_updated_once.py").read_text()}
 

@@ -1,8 +1,11 @@
 """A formgrader page that stays open while the course changes stores nothing wrong."""
 
+import pytest
 from course.term import work
 from playwright.sync_api import expect
 from support import configure, gradebook
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_old_marking_page_and_the_due_date_dialog(term, page, jupyter, tmp_path):

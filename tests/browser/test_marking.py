@@ -5,11 +5,14 @@ import io
 import re
 from contextlib import closing
 
+import pytest
 import requests
 from course.term import work
 from ordinary.homework import Homework, small
 from playwright.sync_api import expect
 from support import gradebook, nbgrader
+
+pytestmark = pytest.mark.slow
 
 ESSAY = "question?assignment=assignment1&key=essay"
 SHOWN = "#desk[data-shown]:not([data-shown=''])"

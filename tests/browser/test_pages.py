@@ -4,11 +4,14 @@ import json
 import re
 import shutil
 
+import pytest
 from assignment1.students import VECTORIZED, edit
 from playwright.sync_api import expect
 from support import CASES, cell, code, configure, gradebook, markdown, nbgrader, notebook, submit, write
 
 from autograder.course.layout import RESULT_FILE
+
+pytestmark = pytest.mark.slow
 
 WRONG = {"svm_loss_vectorized": (CASES / "true_class_updated_once.py").read_text()}
 SCRIPT = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"

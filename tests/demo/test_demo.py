@@ -4,6 +4,8 @@ from support import run, scores, snapshot, write
 from autograder.demo.run import run_demo
 from autograder.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_grades_its_class_ends_on_the_report_and_can_run_again(tmp_path):
     printed = run("autograder", "demo", cwd=tmp_path).stdout

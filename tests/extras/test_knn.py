@@ -84,6 +84,7 @@ def test_other_right_ways_are_accepted(grader, old, new):
     assert lost(grader, edited(old, new)) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.mistake.id)
 def test_each_known_mistake_is_named_and_costs_a_method_once(grader, edit):
     checks = lost(grader, "\n".join(apply_edits(split_statements(SOLUTION), [edit]))).values()

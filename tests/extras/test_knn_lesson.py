@@ -13,6 +13,8 @@ from autograder.course.shipping.notebooks import solved_notebook, student_notebo
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 KNN = Assignment.load(KIT, "knn")
 lesson = SimpleNamespace(**runpy.run_path(str(KNN.folder / "lesson.py")))
 

@@ -15,6 +15,8 @@ from autograder.course.shipping.notebooks import solved_notebook, student_notebo
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["assignment1", "knn", "softmax", "two_layer_net"]
 ROSTER = (
     f"Student,ID,SIS User ID,SIS Login ID,Section,{','.join(f'{n} ({i})' for i, n in enumerate(NAMES, 7))}\n"

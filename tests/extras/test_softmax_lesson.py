@@ -24,6 +24,8 @@ from autograder.grading.loading.kit import KIT
 from autograder.intake.files import Upload
 from autograder.intake.submission import read_submission
 
+pytestmark = pytest.mark.slow
+
 FOLDER = KIT / "extras/softmax"
 lesson = SimpleNamespace(**runpy.run_path(str(FOLDER / "lesson.py")))
 

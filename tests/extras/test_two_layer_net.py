@@ -173,6 +173,7 @@ def test_a_wrong_network_is_named_beside_a_wrong_layer_and_a_wrong_helper_is_its
     assert checks["net.gradients"].mistakes == ("net-relu-not-undone",)
 
 
+@pytest.mark.slow
 def test_each_known_mistake_is_named_and_costs_no_more_than_the_rubric_says(grader):
     statements, assignment = split_statements(SOURCE), Assignment.load(KIT, "two_layer_net")
     edits = {edit.mistake.id: edit for edit in read_edits(assignment.mistakes_file, statements)}
@@ -315,6 +316,7 @@ def handed_in(folder, files, place="{}"):
     return read_upload(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("imports", [{}, {"up": "course.", "beside": "course."}])
 @pytest.mark.parametrize("place", ["{}", "course/{}", "my work/week 1/course/{}", "renamed/{}", ""])
 def test_a_package_is_graded_from_wherever_it_was_packed(grader, tmp_path, imports, place):

@@ -13,6 +13,8 @@ from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 FOLDER = KIT / "extras/two_layer_net"
 
 

@@ -47,6 +47,7 @@ def with_start(source, lines):
     return f"{head}reg):\n{textwrap.indent(lines, '    ')}\n{body}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "mistake"),
     [

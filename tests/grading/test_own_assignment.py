@@ -37,6 +37,7 @@ def followed(tmp_path_factory):
     return folder, follow(KIT / "tests" / "released" / "own-assignment-0.1.0.md", folder)
 
 
+@pytest.mark.slow
 def test_the_first_release_s_walk_through_leads_to_a_graded_class(followed, tmp_path):
     course, printed = followed
     assert "You return the squares of the distances." in printed
@@ -47,6 +48,7 @@ def test_the_first_release_s_walk_through_leads_to_a_graded_class(followed, tmp_
     assert shown["distances"].count("passed  ") == 2
 
 
+@pytest.mark.slow
 def test_softmax_gets_everything(followed, tmp_path):
     course, _ = followed
     softmax = Assignment.load(course, "softmax")

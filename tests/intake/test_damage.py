@@ -151,6 +151,7 @@ def test_each_kind_alone(grader, damage):
             assert result.notes
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(
     st.sets(st.sampled_from(DAMAGE)),

@@ -17,7 +17,7 @@ from support import BIN, run, write
 from autograder.course.making.create import init_course
 from autograder.grading.loading.kit import KIT
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")]
 
 TRIES = """
 import os, socket, subprocess

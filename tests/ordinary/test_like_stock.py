@@ -4,8 +4,11 @@ import json
 import sys
 
 import nbformat
+import pytest
 from ordinary.homework import Homework, asserts, essay, plain, small, solution, task
 from support import edit, nbgrader, write
+
+pytestmark = pytest.mark.slow
 
 AUTOTESTS = """
 python3:

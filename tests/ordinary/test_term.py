@@ -12,6 +12,8 @@ from bs4 import BeautifulSoup
 from ordinary.homework import OURS, Homework, asserts, prose, small, task
 from support import autograder, edit, formgrader, gradebook, nbgrader, write
 
+pytestmark = pytest.mark.slow
+
 ROSTER = """Student,ID,SIS User ID,SIS Login ID,Section,ps1 (7)
     Points Possible,,,,,6
 ann,1,,ann,A,

@@ -14,6 +14,8 @@ from support import builtin, copy_course, write
 from autograder.intake.files import read_upload
 from autograder.practice import hand_in
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(*map(int, os.environ.get("HABIT_SEEDS", "0:10").split(":")))
 
 

@@ -13,6 +13,8 @@ from support import CASES, builtin, copy_course, notebook, write
 from assignment1 import test_sharp as sharp
 from autograder.intake.files import read_upload
 
+pytestmark = pytest.mark.slow
+
 # Puts each case in the assignment's folder, and keeps what the last cell says and the file that it names.
 STUDENT = """
 import json, pathlib, re, shutil, sys

@@ -15,6 +15,8 @@ from autograder.grading.grader import Grader
 from autograder.intake.files import Upload, read_upload
 from autograder.practice import check_saved
 
+pytestmark = pytest.mark.slow
+
 LISTED = 'packages = ["numpy", "matplotlib", "tqdm", "past", "future"]'
 USES_YAML = "import yaml" + edit(PREDICT, "argmax(1) => argmax(yaml.safe_load('1'))")
 HELPED = "from helpers import scores" + edit(PREDICT, "X @ W => scores(W, X)")

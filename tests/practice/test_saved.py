@@ -160,6 +160,7 @@ def test_an_undecided_speed_is_not_counted(saving, folder, monkeypatch):
     assert "18 of the 18 automatic points that were judged. Undecided: 2 more." in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
@@ -207,6 +208,7 @@ def test_time_off_the_processor_is_not_counted_as_work(saving, folder):
     assert saving(notebook({"predict": pause})).passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("busy", "status"), [(True, "undecided"), (False, "failed")])
 def test_without_a_cpu_clock_a_busy_machine_gives_no_verdict_on_time(
     saving, folder, monkeypatch, busy, status

@@ -9,6 +9,8 @@ from support import write
 
 from autograder.practice import check_saved
 
+pytestmark = pytest.mark.slow
+
 PREDICT = habits.FUNCTIONS["predict"].strip()
 
 

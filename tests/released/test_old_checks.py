@@ -15,6 +15,8 @@ from autograder.grading.loading import old_checks
 from autograder.grading.loading.kit import KIT, builtin_assignments
 from autograder.grading.loading.old_checks import find_replacements
 
+pytestmark = pytest.mark.slow
+
 
 def checks(folder):
     return {file.name: file.read_bytes() for file in folder.glob("checks/*.py")}

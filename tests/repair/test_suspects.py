@@ -413,6 +413,7 @@ grader.close()
     assert output.split() == ["False", "True"]
 
 
+@pytest.mark.slow
 def test_a_saved_notebook_gets_the_grades_cell_and_line(svm, tmp_path):
     for name, content in handout_files(builtin()).items():
         write(tmp_path / name, content)
@@ -434,6 +435,7 @@ def test_a_function_split_over_cells_gets_the_line_of_the_cell_that_has_it(svm, 
     assert found == [(f"cell {number + 1}", 2)]
 
 
+@pytest.mark.slow
 def test_a_kernel_shows_the_verdict_first_and_is_left_as_it_was(tmp_path):
     for name, content in handout_files(builtin()).items():
         write(tmp_path / name, content)

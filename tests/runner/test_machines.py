@@ -17,6 +17,8 @@ from support import BIN, notebook, scores, write
 
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 CONDA = KIT / ".venv/conda/bin"  # .ci/run makes it
 ROOT = os.geteuid() == 0
 MAY_MOUNT = ROOT and subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode == 0

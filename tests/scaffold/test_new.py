@@ -16,6 +16,8 @@ from autograder.runner.sandbox.verify import can_confine
 from autograder.scaffold.arguments import Guesser
 from autograder.scaffold.start import start_assignment
 
+pytestmark = pytest.mark.slow
+
 # Each is (a solution, a mistake in it as "old => new").
 GUESSED = {
     "doctest": (

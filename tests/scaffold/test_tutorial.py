@@ -1,8 +1,11 @@
+import pytest
 from scaffold.author import follow, practise, scores
 
 from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_page_leads_to_a_graded_class(tmp_path):

@@ -9,6 +9,8 @@ from support import autograder, nbgrader, submit, write
 from autograder.course.shipping.notebooks import filled_notebook, solved_functions
 from autograder.grading.assignment import Assignment
 
+pytestmark = pytest.mark.slow
+
 WINDOW = '''"""A moving average."""
 
 from collections import deque

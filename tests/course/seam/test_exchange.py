@@ -24,6 +24,8 @@ from autograder.cifar10.batch import SAMPLE
 from autograder.course.seam.exchange.feedback import MAX_COPIES
 from autograder.datasets import DELIVERED
 
+pytestmark = pytest.mark.slow
+
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(1)"}
 
 # An exchange that keeps what it is given in `sent/`, through nbgrader's own copying and its filters.

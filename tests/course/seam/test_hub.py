@@ -23,6 +23,8 @@ from support import (
 
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 # The hub's users are all one account here, so the kernel itself is kept from the others' files.
 WALL = """
 import os, sys

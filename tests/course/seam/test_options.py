@@ -22,6 +22,8 @@ from support import (
 
 from autograder.course.store.cells import SEAL
 
+pytestmark = pytest.mark.slow
+
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(1)"}
 
 

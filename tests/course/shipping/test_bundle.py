@@ -20,6 +20,8 @@ from support import notebook, write
 
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 SYSTEM_PYTHON = "/usr/bin/python3"
 
 

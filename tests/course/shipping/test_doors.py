@@ -12,6 +12,8 @@ from support import notebook, run, submit, write
 
 from autograder.results import Result
 
+pytestmark = pytest.mark.slow
+
 
 def on_gradescope(bundle_zip, root, submission):
     (lay_out(bundle_zip, root) / "venv").symlink_to(sys.prefix)

@@ -12,6 +12,8 @@ from support import BIN, edit, notebook, run, write
 from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = "assignment1/svm.ipynb"
 
 
@@ -106,7 +108,7 @@ def test_the_solved_pytorch_notebook_runs(course, tmp_path):
     rubric = course / "assignment1/rubric.toml"
     rubric.write_text(rubric.read_text().replace('arrays = "numpy"', 'arrays = "torch"'))
     run("autograder", "release", "--out", "handout.zip", cwd=course)
-    handout = untimed(unzip(course / "handout.zip", tmp_path / "handout"))
+    handout = unzip(course / "handout.zip", tmp_path / "handout")
     assert " torch" in (handout / ".github/workflows/practice-assignment1.yml").read_text()
     write(handout / NOTEBOOK, solved_notebook(Assignment.load(course, "assignment1")))
     shown = execute(BIN / "python", handout)

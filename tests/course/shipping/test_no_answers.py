@@ -15,6 +15,8 @@ from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT, builtin_assignments
 from autograder.intake.notebook import read_notebook, without_whitespace
 
+pytestmark = pytest.mark.slow
+
 NAMES = list(builtin_assignments())
 OURS = "practice.bin", "test_practice.py", "requirements.txt", "rubric.toml"
 PACKAGES = {

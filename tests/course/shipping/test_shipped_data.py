@@ -16,6 +16,8 @@ from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 CHECKS = """\
 from autograder.authoring import Images, Task, check
 

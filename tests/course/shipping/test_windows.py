@@ -13,6 +13,8 @@ from support import cell, code, notebook, run, write
 
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 HOME = KIT / ".venv/windows"
 WINE = HOME / "wine"
 NOTEBOOK = "assignment1/svm.ipynb"

@@ -10,6 +10,8 @@ from support import BIN, write
 from autograder.course.shipping.handout import TEMPLATES
 from autograder.grading.loading.kit import KIT
 
+pytestmark = pytest.mark.slow
+
 PRACTICE = ".github/workflows/practice-assignment1.yml"
 OWN = KIT / ".github/workflows/ci.yml"
 

@@ -11,12 +11,15 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from course.term import DUE, IDS, Term, work
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from sqlalchemy import Engine, event
 from support import gradebook, snapshot
+
+pytestmark = pytest.mark.slow
 
 STUDENTS = st.sampled_from(["ann_1", "bo_2"])
 NOTEBOOKS = st.builds(

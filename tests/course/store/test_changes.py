@@ -9,6 +9,8 @@ from course.term import work
 from support import edit, gradebook, nbgrader, snapshot, write
 from tiny import make_fit_for_students
 
+pytestmark = pytest.mark.slow
+
 AUTOGRADE = "autograde", "assignment1"
 
 

@@ -22,6 +22,8 @@ from support import (
     submit,
 )
 
+pytestmark = pytest.mark.slow
+
 AUTOGRADE = "autograde", "assignment1"
 
 
@@ -62,7 +64,7 @@ def test_twenty_kills_of_a_class_of_200(course, tmp_path):
     enrol(course, 200)
     # Small batches, so that the kills also fall among commits and renames.
     configure(
-        course, "import autograder.course.seam.autograde\nautograder.course.autograde.BATCH_STUDENTS = 3"
+        course, "import autograder.course.seam.autograde\nautograder.course.seam.autograde.BATCH_STUDENTS = 3"
     )
     undisturbed = copy_course(course, tmp_path / "undisturbed")
     nbgrader(*AUTOGRADE, cwd=undisturbed)

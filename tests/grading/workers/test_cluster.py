@@ -29,7 +29,10 @@ from distributed import Client
 
 from autograder.grading.workers.cluster import DEPTH, cluster
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers confine code only on Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="workers confine code only on Linux"),
+]
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 IMPATIENT = {
