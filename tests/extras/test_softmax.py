@@ -25,6 +25,7 @@ def softmax():
         yield Judges(KIT, grader)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -93,6 +94,7 @@ EDITS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("edits", "mistakes"), EDITS)
 def test_a_vectorized_variant_gets_its_verdict(softmax, edits, mistakes):
     source = VECTORIZED

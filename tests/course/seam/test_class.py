@@ -26,6 +26,8 @@ from support import (
 from autograder.outputs import markup
 from autograder.outputs.notebook import OWN_OUTPUT
 
+pytestmark = pytest.mark.slow
+
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(30)).decode()
 PLOT = {"output_type": "display_data", "data": {"image/png": PNG}, "metadata": {}}
 
