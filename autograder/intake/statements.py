@@ -196,7 +196,9 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
             parameters=tuple(method.name for method in methods),
             stub=is_unfinished(node),
             complete=node.body[-1] in methods and isinstance(methods[-1].body[-1], ast.Return),
-            constructor=next((_parameters(each)[1:] for each in methods if each.name == "__init__"), ()),
+            constructor=next(
+                (_positional_names(each)[1:] for each in methods if each.name == "__init__"), ()
+            ),
             unfinished=tuple(method.name for method in unfinished),
             members=frozenset(
                 _member_dump(part) for part in node.body if part not in unfinished and not _is_text(part)
@@ -208,7 +210,7 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
             source,
             type(node),
             frozenset([node.name]),
-            parameters=_parameters(node),
+            parameters=_positional_names(node),
             stub=_is_stub(node),
             complete=isinstance(node.body[-1], ast.Return),
         )
@@ -225,7 +227,7 @@ def _statement(node: ast.stmt, data: bytes, starts: list[int]) -> Statement:
     )
 
 
-def _parameters(node: ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ...]:
+def _positional_names(node: ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ...]:
     return tuple(argument.arg for argument in [*node.args.posonlyargs, *node.args.args])
 
 

@@ -44,10 +44,7 @@ def ignores_reg(text: str) -> Mistake:
 
 
 def diagnose_penalty(part: str, added: Sequence[Added], hint: str = "") -> Mistake:
-    """Explain a wrong "loss" or "gradient" part.
-
-    The first two of `added` differ only in `reg`, and the third from the first in W but not in N.
-    """
+    """Name the mistake in the penalty term of the loss or the gradient, from what `reg` added to it."""
     if not all(np.isfinite(each.yours).all() for each in added):
         return Mistake("not-finite", f"Your {part} holds NaN or infinity. Look for a division by zero.")
     if all(size(each.yours) <= 1e-6 * size(each.right) for each in added):

@@ -60,7 +60,10 @@ class AutogradedFolders:
             file.chmod(self._mode)
 
     def publish(self, students: Sequence[str], commit: Callable[[], T]) -> T:
-        """Put staged folders in place around `commit`. A kill leaves their students to be graded again."""
+        """Move the old folders aside, call `commit`, and move the staged ones in.
+
+        If `commit` raises, the old folders are put back. A kill leaves these students to be graded again.
+        """
         folders = {student: self._course.autograded(student) for student in students}
         # Whatever needs room on the disk comes first.
         for folder in self._old, *(folder.parent for folder in folders.values()):

@@ -33,7 +33,7 @@ def find_usage(assignment: Assignment, *, private: bool) -> Data:
             problems = [name for name in task.problems if private or name not in task.private_problems]
             steps: list[Callable[[], object]] = [
                 *(partial(key.problem, name) for name in problems),
-                *(partial(_run, check, key) for check in checks),
+                *(partial(_run_on_solution, check, key) for check in checks),
                 partial(shared_arrays, [task] if checks else [], catalogue.data),
             ]
             for step in steps:
@@ -42,7 +42,7 @@ def find_usage(assignment: Assignment, *, private: bool) -> Data:
     return catalogue.data
 
 
-def _run(check: Check, key: DrawnKey) -> None:
+def _run_on_solution(check: Check, key: DrawnKey) -> None:
     trial = Trial(key.solution(), key, timer=_draw_only)
     if check.scenario:
         play(trial.begin(check))

@@ -225,6 +225,7 @@ class Handle:
                 return
 
     def __deepcopy__(self, memo: object) -> Handle:
+        """Return this same handle: the object that it stands for is not copied."""
         return self
 
     def __hash__(self) -> int:
