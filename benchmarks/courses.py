@@ -10,6 +10,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -133,6 +134,12 @@ class StockCourse(Course):
         stock.make_course(root, like.assignment)
         run(root, "nbgrader", "generate_assignment", "assignment1")
         super().__init__(root, stock.released(root, like.solved), like.assignment)
+
+    def submit(self, students: Sequence[Student]) -> list[Path]:
+        """Submit the class without its copied cells, since the first would stop stock's whole run."""
+        return super().submit(
+            [replace(each, damage="") if each.damage == "copied" else each for each in students]
+        )
 
     def autograde(self) -> Run:
         """Grade the class, and check the right, undamaged work, but for the one cell that is timed.

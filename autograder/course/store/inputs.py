@@ -80,13 +80,14 @@ def file_digest(file: Path) -> str:
     """The SHA-256 of a file. It is kept while the file stays as it is, since the formgrader asks often."""
     status = file.stat()
     if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
-        return _hash.__wrapped__(file)
-    return _hash(file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return _hash.__wrapped__(str(file))
+    # Texts take far less memory than a Path and four numbers.
+    return _hash(str(file), f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
 @lru_cache(1 << 16)
-def _hash(file: Path, version: tuple[int, ...] = ()) -> str:
-    with file.open("rb") as stream:
+def _hash(file: str, version: str = "") -> str:
+    with open(file, "rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
