@@ -10,7 +10,7 @@ import traceback
 
 from autograder.errors import GraderError, UsageError
 from autograder.outputs.terminal import tolerate_any_console
-from autograder.startup import loading
+from autograder.startup import loading, reuse_large_blocks
 
 COMMANDS = {
     "demo": "make a course and grade an example class",
@@ -34,6 +34,7 @@ COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     """Run the subcommand that the arguments name, and return its exit code."""
     tolerate_any_console()
+    reuse_large_blocks()
     args = _parse(sys.argv[1:] if argv is None else argv)
     try:
         code = args.run(args)

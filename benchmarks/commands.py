@@ -28,6 +28,8 @@ class Run(NamedTuple):
 def run(folder: Path, *command: Any, bin: Path = BIN, may_fail: bool = False) -> Run:
     """Run a command. Memory is the peak, sampled twice a second, of all its processes' proportional sizes."""
     environment = os.environ | {"PATH": f"{bin}{os.pathsep}{os.environ['PATH']}"}
+    # Or an editable install would be compiled at each start, while pip has compiled nbgrader once.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryFile("w+") as log:
         start, peak = time.perf_counter(), 0
         process = subprocess.Popen(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -168,10 +168,11 @@ class _Reader:
         self.grades: dict[str, dict[str, Grade]] = defaultdict(dict)
         grade = api.Grade
         columns = grade.score, grade.auto_score, grade.manual_score, grade.needs_manual_grade
+        shared_key, shared_grade = cache(scheme.key), cache(Grade)  # most of a class's are equal
         for student, notebook, cell, *values in self._course.cell_rows(
             gradebook, grade, *columns, of=students
         ):
-            self.grades[student][sys.intern(scheme.key(notebook, cell))] = Grade(*values)
+            self.grades[student][shared_key(notebook, cell)] = shared_grade(*values)
 
     def standing(self, student: str, name: str) -> Standing:
         """The student's current grade, or why there is none."""
