@@ -16,7 +16,7 @@ from autograder.lms.listing import print_list, single_spaced
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     parser.add_argument("download", type=Path, metavar="FILE.zip", help="all submissions, as downloaded")
-    parser.add_argument("--force", action="store_true", help="also take what is listed as passed over")
+    parser.add_argument("--force", action="store_true", help="also take older uploads, or misnamed ones")
     add_assignment_option(parser)
 
 

@@ -6,15 +6,16 @@ import errno
 import itertools
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from autograder.course.layout import Course
+from autograder.course.layout import Course, all_assignments
 from autograder.course.store.records import RECEIPT_FILE
-from autograder.errors import Unreadable
+from autograder.errors import Unreadable, UsageError
 from autograder.lms.download import SUPERSEDED, Download, Labelled, unpack
 from autograder.lms.enrolment import enrol
 from autograder.lms.receipts import Receipt
@@ -53,7 +54,15 @@ class _Staged:
 
 
 def collect(course: Course, download: Download, force: bool = False) -> CollectReport:
-    """Unpack each student's files into submitted/. With `force`, an older upload replaces a later one."""
+    """Unpack each student's files into submitted/.
+
+    `force` also takes an upload that is older than the collected one, or is named for another assignment.
+    """
+    if not force and (other := _other_assignment(course, download)):
+        raise UsageError(
+            f"most of these uploads are named as {other}'s notebook, so nothing was collected. "
+            f"Give --assignment {other}, or --force if they are work for {course.assignment}"
+        )
 
     def collect_one(enrolled: tuple[str, Receipt | None], uploads: list[Labelled]) -> CollectReport:
         student, earlier = enrolled
@@ -70,6 +79,23 @@ def collect(course: Course, download: Download, force: bool = False) -> CollectR
         for each in threads.map(collect_one, enrol(course, download).items(), download.students):
             report.extend(each)
     return report
+
+
+def _other_assignment(course: Course, download: Download) -> str | None:
+    """The assignment whose notebook most students have uploaded in place of this one's, if there is one."""
+
+    def notebooks(assignment: str) -> set[str]:
+        source = replace(course, assignment=assignment).folder(course.directory.source_directory)
+        return {file.name.casefold() for file in source.glob("*.ipynb")}
+
+    own = notebooks(course.assignment)
+    others = {assignment: notebooks(assignment) for assignment in all_assignments(course.directory)}
+    votes: Counter[str] = Counter()
+    for uploads in download.students:
+        names = {PurePosixPath(label.path).name.casefold() for label, _ in uploads}
+        if names.isdisjoint(own):
+            votes.update(assignment for assignment, theirs in others.items() if names & theirs)
+    return next((other for other, count in votes.items() if 2 * count > len(download.students)), None)
 
 
 @contextmanager

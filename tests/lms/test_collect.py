@@ -52,6 +52,19 @@ def test_a_resubmission_under_a_new_name_replaces_the_old_and_keeps_it(bare, col
     assert tree(Path("submitted/old_name_7/.replaced/assignment1-1")) == old
 
 
+def test_a_download_of_another_assignment_replaces_nothing(bare, collect):
+    for name in "source/assignment1/work.ipynb", "source/knn/knn.ipynb":
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+    shutil.copytree("assignment1", "knn")
+    collect({"a_1_5_work.ipynb": "", "a_1_6_knn.ipynb": "", "b_2_7_knn.ipynb": ""})
+    before = tree(Path("submitted"))
+    download = {"a_1_8_KNN-1.ipynb": "", "b_2_9_knn.ipynb": "later", "c_3_10_mine.ipynb": ""}
+    assert "Give --assignment knn" in collect(download, code=2)
+    assert tree(Path("submitted")) == before and "c_3" not in people(bare)
+    assert "1 new, 2 replaced" in collect(download, "--force")
+
+
 def test_an_older_download_needs_force(bare, collect):
     collect({"a_1_9_svm-1.ipynb": "new"})
     assert "a later upload is already collected" in collect({"a_1_5_svm.ipynb": "old"})
