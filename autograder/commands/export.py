@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autograder.commands import add_assignment_option
 from autograder.course.layout import Course
-from autograder.course.seam.feedback import current_pages
+from autograder.course.seam.feedback import current_pages, students_with_pages
 from autograder.course.store.lateness import record_lateness
 from autograder.course.store.standings import Class, read_class
 from autograder.errors import UsageError
@@ -23,7 +23,7 @@ from autograder.lms.records import Roster, System
 from autograder.lms.statuses import RosterStatuses, read_statuses
 from autograder.targets import check_target
 
-_AWAITING = "To keep a mark that is there already, press k in `autograder mark`, or Resolve."
+_AWAITING = "Mark them with `autograder mark`, where k keeps an earlier mark."
 _UNSUBMITTED = (
     "If they have submitted since, download the submissions and the worksheet again. "
     'To grade the work as it is, give --status "TEXT=HOURS", with the hours that it is late.'
@@ -161,9 +161,9 @@ def _feedback_zip(out: Path) -> Path:
 
 
 def _write_feedback(course: Course, group: Class, names: dict[str, str], out: Path) -> int:
-    """Zip the students' current pages, and return the exit code."""
+    """Zip the students' current pages, and return the exit code. No outdated page stays in feedback/."""
     students = sorted(set(names.values()))
-    pages = current_pages(course, students, group)
+    pages = current_pages(course, sorted(students_with_pages(group).union(students)), group)
     served = {name: pages[student] for name, student in names.items() if student in pages}
     found = {
         name_with_notebook(name, page) if len(group.scheme.notebooks) > 1 else name: page

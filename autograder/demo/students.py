@@ -46,7 +46,8 @@ def predict(W, X):
 
 def submissions(assignment: Assignment) -> dict[str, tuple[str, bytes]]:
     """For each student, a file's name and its contents."""
-    right, answers = solved_functions(assignment), model_answers(assignment)
+    right = solved_functions(assignment)
+    answers = {id: text.partition("**Look for:**")[0] for id, text in model_answers(assignment).items()}
 
     def solved(**functions: str) -> Notebook:
         return filled_notebook(assignment, right | functions, answers)

@@ -75,6 +75,7 @@ def to_html(
                 [standing.points for standing in standings if standing.final], max_points
             ),
             verdicts=verdicts,
+            percent=percent,
             mistakes=sorted(mistakes.items(), key=lambda item: (-len(item[1].students), item[0])),
         )
     )
@@ -84,6 +85,12 @@ def histogram(scores: Sequence[float], maximum: float) -> list[int]:
     """How many scores lie in each tenth of the range, and last, how many are full marks."""
     bins = Counter(min(int(round(BINS * score / maximum, 6)), BINS) if maximum else BINS for score in scores)
     return [bins[number] for number in range(BINS + 1)]
+
+
+def percent(part: int, whole: int) -> int:
+    """A share in whole per cent. Only none is 0, and only all is 100."""
+    share = round(100 * part / whole)
+    return min(max(share, 1), 99) if 0 < part < whole else share
 
 
 def _sort_key(name: str) -> str:

@@ -26,6 +26,8 @@ def test_the_demo_grades_its_class_ends_on_the_report_and_can_run_again(tmp_path
     assert "true-class-updated-once" in printed and "unreadable" in printed
     assert printed.split()[-1] == str(course / "report.html")
     assert (course / "report.html").read_text().count('href="feedback/') >= 11
+    page = (course / "feedback/right/assignment1/svm.html").read_text("utf-8")
+    assert "A central difference" in page and "Look for:" not in page
 
     mine = write(course / "notes.txt", "mine")
     run_demo(course)

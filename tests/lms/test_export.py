@@ -134,6 +134,20 @@ def test_feedback_is_made_when_missing_and_again_only_for_changed_marks(canvas, 
     assert "A new remark" in pages()["exämplezoë_1001_5_feedback.html"]
 
 
+def test_no_outdated_page_stays_of_students_who_are_not_exported(canvas, collect, export):
+    resubmits, unmarked = "exämplezoë_1001", "例一_1002"
+    grade(canvas, resubmits)
+    grade(canvas, unmarked)
+    export(CANVAS, feedback=True)
+    collect({"exämplezoë_1001_9_work.ipynb": "later"})
+    grade(canvas, unmarked, essay=None)
+    mark(canvas, unmarked, comment="See me")
+    export(CANVAS, feedback=True)
+    assert pages() == {}
+    assert not (canvas.feedback(resubmits) / "work.html").exists()
+    assert "See me" in (canvas.feedback(unmarked) / "work.html").read_text("utf-8")
+
+
 def test_a_page_from_elsewhere_is_not_trusted_however_new(moodle, export):
     grade(moodle, "zoë_exämple_31")
     export(MOODLE, feedback=True)

@@ -1,9 +1,11 @@
-"""Moodle's worksheet says how late work is, and the grade follows it."""
+"""The LMS says how late work is, and the grade follows that and any extension."""
 
 from pathlib import Path
 
 import pytest
 from lms.examples import GROUPS, INPUTS, SUBMITTED, grades, pages, worksheet
+
+from autograder.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning:nbgrader.api")
 
@@ -79,3 +81,12 @@ def test_a_grade_that_can_no_longer_be_given_is_named(graded, export):
     assert (
         'Ann (1): "Reopened" (the roster\'s 8.00 stays)' in export(filled.replace(SUBMITTED, "Reopened"))[1]
     )
+
+
+@pytest.mark.parametrize("name", ["Mary Ann van Dyke", "van Dyke, Mary-Ann"])
+def test_an_extension_finds_a_name_that_canvas_ran_together(bare, collect, capsys, name):
+    collect({"vandykemaryann_7_5_work.ipynb": "", "annmary_8_6_work.ipynb": ""})
+    with bare.gradebook() as gradebook:
+        gradebook.update_or_create_assignment("assignment1", duedate="2027-03-01 12:00:00")
+    assert main(["extend", name, "--days", "1"]) == 0
+    assert "vandykemaryann_7 has until 2027-03-02 12:00:00" in capsys.readouterr().out

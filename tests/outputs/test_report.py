@@ -1,6 +1,6 @@
 import re
 
-from autograder.outputs.report import histogram, to_html
+from autograder.outputs.report import histogram, percent, to_html
 from autograder.outputs.standing import Standing
 from autograder.results import CheckResult, Result
 
@@ -27,6 +27,11 @@ def test_mistakes_are_ranked_with_their_students_and_a_plain_example():
     assert "first sign 2 in f.value For example: Only the sign. ex1 ex2 f.value: other failures 1" in mistakes
     assert "f.value 25%" in section(page, "Pass rate")
     assert '<a href="feedback/ex2.html">' in page
+
+
+def test_a_pass_rate_is_rounded_but_never_to_none_or_all():
+    shares = (10, 11), (7, 11), (1, 400), (399, 400), (0, 3), (3, 3)
+    assert [percent(*share) for share in shares] == [91, 64, 1, 99, 0, 100]
 
 
 def test_who_needs_attention():

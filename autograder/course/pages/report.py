@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from autograder.course.layout import Course
-from autograder.course.seam.feedback import current_pages, page_files
+from autograder.course.seam.feedback import current_pages, students_with_pages
 from autograder.course.store.standings import Class, read_class
 from autograder.files import write_whole
 from autograder.outputs.report import to_html
@@ -18,12 +18,7 @@ def write_report(course: Course, out: Path) -> None:
     """Write report.html. It links to the feedback pages that exist, after bringing those up to date."""
     with course.locked():
         group = read_class(course)
-        made = [
-            student
-            for student in group.standings
-            if any(map(Path.is_file, page_files(group.scheme, student)))
-        ]
-        pages = current_pages(course, made, group)
+        pages = current_pages(course, sorted(students_with_pages(group)), group)
     links = {
         student: quote(os.fsencode(Path(os.path.relpath(own[0], out.parent)).as_posix()))
         for student, own in pages.items()

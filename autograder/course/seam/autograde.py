@@ -24,7 +24,7 @@ from autograder.course.seam.ordinary.grading import OrdinaryGrading
 from autograder.course.seam.settings import Autograder
 from autograder.course.store.folders import AutogradedFolders
 from autograder.course.store.gradebook import GradeWriter, NewGrade, ScoreChange
-from autograder.course.store.lateness import Arrival, LatePolicy
+from autograder.course.store.lateness import BARELY_LATE, Arrival, LatePolicy
 from autograder.course.store.records import STOCK, Record
 from autograder.course.store.scheme import CheckedScheme, OrdinaryScheme, Scheme, load_assignment
 from autograder.course.store.standings import Class, read_class
@@ -138,7 +138,9 @@ class Autograde(Converter, converters.Autograde):
     def _log_change(self, change: ScoreChange) -> None:
         """Warn of late work, of a score that has moved, and of marked work that has changed."""
         student = printable(change.student)
-        if change.seconds_late:
+        if change.seconds_late == BARELY_LATE:
+            self.log.warning("%s is late", student)
+        elif change.seconds_late:
             self.log.warning("%s is %.0f seconds late", student, change.seconds_late)
         if change.before not in (None, change.after):
             self.log.warning("%s's score moved from %g to %g", student, change.before, change.after)

@@ -47,6 +47,13 @@ def page_files(scheme: Scheme, student: str, suffix: str = ".html") -> list[Path
     return [scheme.course.feedback(student) / f"{name}{suffix}" for name in scheme.notebooks]
 
 
+def students_with_pages(group: Class) -> set[str]:
+    """The students who have a page in feedback/, whether it is current or not."""
+    return {
+        student for student in group.standings if any(map(Path.is_file, page_files(group.scheme, student)))
+    }
+
+
 def current_pages(
     course: Course, students: Collection[str], group: Class | None = None
 ) -> dict[str, list[Path]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from datetime import datetime, timedelta
 
 from nbgrader import api
@@ -44,11 +45,9 @@ def _find_student(course: Course, gradebook: api.Gradebook, who: str) -> str:
         known[person.id] = [name, person.email, person.lms_user_id]
     if who in known:
         return who
-    found = [
-        student
-        for student, names in known.items()
-        if who.casefold() in (name.casefold() for name in [student, *names] if name)
-    ]
+    folded = {s: {name.casefold() for name in [s, *names] if name} for s, names in known.items()}
+    found = [student for student, names in folded.items() if who.casefold() in names]
+    found = found or [student for student, names in folded.items() if names & _run_together(who)]
     if len(found) == 1:
         return found[0]
     if found:
@@ -61,3 +60,9 @@ def _find_student(course: Course, gradebook: api.Gradebook, who: str) -> str:
         + "A group is one student, with its folder's name. "
         + "Add a student who has handed in nothing yet with `nbgrader db student add ID`"
     )
+
+
+def _run_together(name: str) -> set[str]:
+    """The ways in which Canvas may have written a name: as one word, with the family name first."""
+    words = re.findall(r"[^\W_]+", name.casefold())
+    return {"".join(words[start:] + words[:start]) for start in range(len(words))}
