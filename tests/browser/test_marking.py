@@ -314,7 +314,8 @@ def test_answers_that_go_on_in_different_files_are_marked_apart(term, page, staf
             page.get_by_role("link", name="file-1.pdf").click()
         assert download.value.path().read_text() in ("The scan of ann_1", "The scan of bo_2")
         assert not {"ann_1", "bo_2"} & {*re.findall(r"\w+", page.content())}
-        press(page, "0", "Enter", "0")
+        press(page, "0", "Enter", "0")  # Enter goes on, and does not follow the link again
+        expect(page.locator("#progress")).to_have_text("2 of 2 done")
         saved(page)
     term.put("bo_2", "Another scan", "bo_2.pdf")
     term.autograde()

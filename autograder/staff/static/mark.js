@@ -360,8 +360,8 @@ function onKey(event) {
 }
 
 document.addEventListener("keydown", onKey);
-// A button that was clicked must not take the next Enter.
-document.addEventListener("click", (event) => event.detail && event.target.closest("button, summary, #names")?.blur());
+// A button or link that was clicked must not take the next Enter.
+document.addEventListener("click", (event) => event.detail && event.target.closest("a, button, summary, #names")?.blur());
 $("comment").onblur = () => item && enterComment();
 $("score").onblur = () => item && (enterScore(), draw());
 $("names").onchange = draw;
