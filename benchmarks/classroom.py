@@ -58,7 +58,11 @@ def functions(assignment: Assignment, student: int) -> dict[str, str]:
             sources[name] = rng.choice(
                 [sources[name], *((CASES / f"{file}.py").read_text("utf-8") for file in files)]
             )
-    return {name: _RENAMED.sub(rf"\1_{student}", source) for name, source in sources.items()}
+    return {
+        # A class is made with keywords, so it keeps its names.
+        name: source if name[0].isupper() else _RENAMED.sub(rf"\1_{student}", source)
+        for name, source in sources.items()
+    }
 
 
 def mistaken(number: int) -> dict[str, str]:
