@@ -293,7 +293,7 @@ def test_the_report_and_plain_generate_feedback_follow_the_marks(graded):
 
 def test_a_mark_from_another_scale_is_asked_for_again(graded):
     graded.mark("ann_1", "essay", 2)
-    assert graded.export() == {"bo_2": 80} and "or Resolve" in graded.said
+    assert graded.export() == {"bo_2": 80} and "k keeps an earlier mark" in graded.said
     assert graded.statuses()["ann_1"] == "needs manual grading"
 
 
