@@ -118,6 +118,9 @@ def _export(course: Course, args: argparse.Namespace) -> int:
         print_list(title, [str(row) for row in nameless])
         code = _write_feedback(course, group, names, _feedback_zip(args.out))
         pages = str(_feedback_zip(args.out)) if names else None
+    if not done.filled:
+        print("\nNo grade was filled in, so there is nothing to upload.")
+        return code
     print(f"\nUpload to {system.NAME}, in this order:")
     for number, step in enumerate(system.upload_steps(str(args.out), pages, matching.grouped), 1):
         print(f"  {number}. {step}")

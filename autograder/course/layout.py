@@ -87,7 +87,7 @@ class Course:
         if not course.has_rubric and assignment not in ordinary_assignments(course.directory):
             raise UsageError(
                 f"this course has no assignment {assignment!r}: no {assignment}/{RUBRIC}, "
-                "and none that `nbgrader generate_assignment` has made"
+                "and none that `nbgrader generate_assignment` has made. Choose one with `--assignment NAME`"
             )
         return course
 

@@ -143,7 +143,8 @@ def _without_work(documents: Sequence[Document], upload: Upload, template: Templ
     names = ", ".join([*upload.files, *upload.others])[:300]
     if documents and all(document.foreign for document in documents):
         raise Unreadable(f"it holds only another assignment: {names}")
-    raise Unreadable(f"none of {', '.join(template.functions)} is defined in {names}")
+    functions = ", ".join(template.functions)
+    raise Unreadable(f"it holds no work for {template.name}: none of {functions} is defined in {names}")
 
 
 def _choose(documents: Sequence[Document], template: Template) -> Document:

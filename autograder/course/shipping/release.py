@@ -25,7 +25,8 @@ def assignment_here(name: str) -> Assignment:
     """Load an assignment with a rubric from the working folder, or raise UsageError."""
     if not Path(name, RUBRIC).is_file():
         raise UsageError(
-            f"there is no {name}/{RUBRIC} here: go to a course, or make one with `autograder init DIR`. "
+            f"there is no {name}/{RUBRIC} here: choose another assignment with `--assignment NAME`, "
+            "go to a course, or make one with `autograder init DIR`. "
             "An ordinary assignment is released by `nbgrader generate_assignment`"
         )
     return Assignment.load(Path.cwd(), name)

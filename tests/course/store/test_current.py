@@ -331,3 +331,16 @@ def test_a_large_class_gets_its_own_pages_from_workers(term):
     assert "s7 got no feedback" in log and "24 feedback pages written, 0 up to date" in log
     for number in set(range(25)) - {7}:
         assert f"Essay {number}." in (term.root / f"feedback/s{number}/assignment1/work.html").read_text()
+
+
+def test_an_export_without_grades_asks_for_no_upload(graded):
+    assert graded.export() and "Upload to" in graded.said
+    for student in "ann_1", "bo_2":
+        nbgrader("db", "student", "remove", student, "--force", cwd=graded.root)
+    assert graded.export() == {}
+    assert "nothing to upload" in graded.said and "Upload to" not in graded.said
+
+
+@pytest.mark.parametrize("command", ["report", "release"])
+def test_an_unknown_assignment_names_the_option_that_chooses_one(graded, command):
+    assert "`--assignment NAME`" in graded.run(command, "--assignment", "other", "--out", "out.zip", status=2)
