@@ -79,8 +79,9 @@ def _remarks(result: Result) -> str:
     unnamed = [
         f"{check.id} wrong" for check in result.checks if check.status == "failed" and not check.mistakes
     ]
-    untouched = dict.fromkeys(check.function for check in result.checks if check.status == "not-attempted")
-    skipped = [f"{len(untouched)} not attempted"] if untouched else []
+    functions = {check.function for check in result.checks}
+    untouched = {check.function for check in result.checks if check.status == "not-attempted"}
+    skipped = [f"{len(untouched)} of {len(functions)} functions not attempted"] if untouched else []
     return ", ".join([*result.mistakes, *unnamed, *skipped])
 
 

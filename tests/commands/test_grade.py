@@ -28,7 +28,7 @@ def test_results_keep_their_order_and_an_unreadable_one_stops_nobody(tmp_path):
         ("graded", 4),
     ]
     assert [Result.from_dict(record).to_dict()["score"] for record in records] == [20, None, 4]
-    assert "true-class-in-loss" in done.stdout
+    assert "true-class-in-loss, 5 of 6 functions not attempted" in done.stdout
     assert "\033" not in done.stdout and done.stderr == ""
 
 
