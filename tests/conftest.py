@@ -4,7 +4,7 @@ from functools import partial
 import matplotlib.pyplot as plt
 import pytest
 from course.term import Term
-from support import BIN, builtin, copy_course, edit, gradebook, run
+from support import BIN, builtin, copy_course, gradebook, run, untimed
 
 
 def pytest_addoption(parser):
@@ -40,7 +40,7 @@ def new_course(tmp_path_factory):
     inactive = {"PATH": os.defpath}  # no environment is active
     init = partial(run, "autograder", "init", "course", cwd=folder, env=inactive)
     init()
-    edit(folder / "course/assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
+    untimed(folder / "course")
     init()
     return folder / "course"
 

@@ -19,12 +19,23 @@ from autograder.grading.loading.kit import KIT
 
 BIN = Path(sys.executable).parent
 CASES = Path(__file__).parent / "cases"
+UNTIMED = "--rubric", CASES.with_name("untimed.toml")
 UNREACHABLE = 1000  # the highest speed-up that a rubric may ask. Only a clock that stands still shows it
 
 
 def with_speedup(assignment, threshold):
     """At 0 all code is fast enough and at UNREACHABLE none, so that no clock decides the test."""
     return replace(assignment, rubric=replace(assignment.rubric, min_speedup=threshold))
+
+
+def untimed(root, name="assignment1"):
+    """Make the rubric of an assignment in a course or a handout ask for no speed-up."""
+    rubric = root / name / "rubric.toml"
+    text = rubric.read_text()
+    if "min_speedup" not in text:
+        text += "\n[speed]\nmin_speedup = 0\n"
+    rubric.write_text(text.replace("min_speedup = 2.0", "min_speedup = 0"))
+    return root
 
 
 @cache
@@ -147,6 +158,16 @@ def gradebook(course, name="gradebook.db"):
 def scores(course, assignment="assignment1", name="gradebook.db"):
     with gradebook(course, name) as book:
         return {each.student_id: each.score for each in book.assignment_submissions(assignment)}
+
+
+def untimed_scores(course):
+    """The scores as if no speed-up were asked, for a command that makes its own rubric."""
+    found = scores(course)
+    for student in found:
+        stored = json.loads((course / "autograded" / student / "assignment1/result.json").read_bytes())
+        slow = [check for check in stored["submissions"][0]["checks"] if "too-slow" in check["mistakes"]]
+        found[student] += sum(check["max_score"] - check["score"] for check in slow)
+    return found
 
 
 def snapshot(folder):

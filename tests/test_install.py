@@ -9,7 +9,7 @@ from importlib.metadata import distributions
 import pytest
 from packaging.specifiers import SpecifierSet
 from shipped import call, need, new_python, run_steps, wrong
-from support import copy_course, write
+from support import copy_course, untimed_scores, write
 
 from autograder.grading.loading.kit import KIT
 
@@ -61,7 +61,7 @@ class TestInstalled:
             bare, "-m", "pip", "install", wheel if source == "wheel" else f"git+{KIT.as_uri()}", cwd=tmp_path
         )
         shown = call(bare.with_name("autograder"), "demo", cwd=tmp_path, env={"PATH": "/usr/bin:/bin"}).stdout
-        assert "20/20" in shown and "gradient-not-averaged" in shown
+        assert untimed_scores(tmp_path / "demo-course")["right"] == 20 and "gradient-not-averaged" in shown
         assert list(tmp_path.glob("*/feedback/*/assignment1/svm.html"))
 
     def test_the_official_workflow_installs_it_and_grades(self, bare, wheel, new_course, tmp_path):

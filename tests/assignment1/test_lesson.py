@@ -24,6 +24,7 @@ svm = SimpleNamespace(**runpy.run_path(str(ROOT / "solutions" / "svm.py")))
 FUNCTIONS = ["svm_loss_naive", "svm_loss_vectorized", "train", "predict", "l1_penalty", "grid_search"]
 
 WITHOUT_PYTORCH = "import sys; sys.modules['torch'] = None"
+UNTIMED = "from autograder.linear import speed; speed._double_loop = lambda *_: float('inf')"
 PRINT_BEST_CELL = """
 def show_grid(*grid, show=lesson.show_grid):
     show(*grid)
@@ -168,7 +169,7 @@ def test_the_checkouts_notebook_runs_once_solved_and_its_best_cell_is_inside_the
     cells = {cell.id: cell for cell in notebook.cells}
     for name in FUNCTIONS:
         cells[f"{name}_code"].source = reference(name)
-    cells["imports"].source = f"{WITHOUT_PYTORCH}\n{cells['imports'].source}\n{PRINT_BEST_CELL}"
+    cells["imports"].source = f"{WITHOUT_PYTORCH}\n{cells['imports'].source}\n{PRINT_BEST_CELL}\n{UNTIMED}"
     notebook.cells.remove(cells["check_saved"])  # it would read the unsolved file
     NotebookClient(notebook).execute()
     for name in FUNCTIONS:

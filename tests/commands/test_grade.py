@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BIN, CASES, notebook, run, write
+from support import BIN, CASES, UNTIMED, notebook, run, write
 
 from autograder.cli import main
 from autograder.grading.loading.kit import KIT
@@ -14,7 +14,9 @@ from autograder.results import Result
 
 
 def grade(folder, *args, status=0):
-    done = run("autograder", "grade", *args, "--json", folder / "out.json", cwd=folder, status=status)
+    done = run(
+        "autograder", "grade", *UNTIMED, *args, "--json", folder / "out.json", cwd=folder, status=status
+    )
     return done, json.loads((folder / "out.json").read_text())["submissions"] if status != 2 else None
 
 

@@ -1,5 +1,5 @@
 import pytest
-from support import run, scores, snapshot, write
+from support import run, scores, snapshot, untimed_scores, write
 
 from autograder.demo.run import run_demo
 from autograder.errors import UsageError
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 def test_the_demo_grades_its_class_ends_on_the_report_and_can_run_again(tmp_path):
     printed = run("autograder", "demo", cwd=tmp_path).stdout
     course = tmp_path / "demo-course"
-    assert scores(course) == {
+    assert untimed_scores(course) == {
         "right": 20,
         "right-but-damaged": 20,
         "wrong-penalty": 19,

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 from shipped import call, lay_out
-from support import autograder, gradebook, nbgrader, write
+from support import UNTIMED, autograder, gradebook, nbgrader, untimed, write
 
 from autograder.cli import main
 from autograder.course.shipping.notebooks import solved_notebook, student_notebook
@@ -30,6 +30,7 @@ def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("four")
     for name in reversed(NAMES):
         autograder("init", ".", "--assignment", name, cwd=root)
+        untimed(root, name)
     write(root / "roster.csv", ROSTER)
     return root
 
@@ -82,6 +83,8 @@ def test_the_kits_solutions_are_closed_to_students(name, tmp_path):
     stolen["cells"].append({"cell_type": "code", "metadata": {}, "source": theft})
     write(tmp_path / "stolen.ipynb", stolen)
     files = "work.ipynb", "stolen.ipynb"
-    autograder("grade", *files, "--assignment", name, "--json", "out.json", cwd=tmp_path, status=None)
+    autograder(
+        "grade", *files, *UNTIMED, "--assignment", name, "--json", "out.json", cwd=tmp_path, status=None
+    )
     results = json.loads((tmp_path / "out.json").read_text())["submissions"]
     assert [result["score"] for result in results] == [assignment.max_score, 0]

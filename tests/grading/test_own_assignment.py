@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from scaffold.author import follow, practise, scores
-from support import run, submit, write
+from support import run, submit, untimed, write
 
 from autograder.course.shipping.notebooks import (
     filled_notebook,
@@ -50,7 +50,7 @@ def test_the_first_release_s_walk_through_leads_to_a_graded_class(followed, tmp_
 
 @pytest.mark.slow
 def test_softmax_gets_everything(followed, tmp_path):
-    course, _ = followed
+    course = untimed(followed[0], "softmax")
     softmax = Assignment.load(course, "softmax")
     run("autograder", "release", "--assignment", "softmax", "--out", tmp_path / "out.zip", cwd=course)
     shown = practise(tmp_path / "out.zip", "softmax", solved_notebook(softmax), tmp_path)

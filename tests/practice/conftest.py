@@ -1,7 +1,7 @@
 from contextlib import closing
 
 import pytest
-from support import builtin, copy_course, edit, write
+from support import builtin, copy_course, untimed, write
 
 from autograder.course.shipping.handout import handout_files
 from autograder.grading.grader import Grader
@@ -13,7 +13,7 @@ def untimed_handout(tmp_path_factory):
     root = tmp_path_factory.mktemp("handout")
     for name, content in handout_files(builtin()).items():
         write(root / name, content)
-    edit(root / "assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
+    untimed(root)
     return root
 
 

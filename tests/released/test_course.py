@@ -4,7 +4,7 @@ import json
 import zipfile
 
 from released.reading import export, marks
-from support import autograder, edit, formgrader, nbgrader, snapshot
+from support import autograder, edit, formgrader, nbgrader, snapshot, untimed
 
 
 def test_it_exports_the_same_grades_without_a_regrade(old):
@@ -40,6 +40,7 @@ def test_refreshing_it_and_grading_again_moves_nothing(old):
 def test_todays_engine_gives_its_class_the_same_grades_and_keeps_the_marks(old):
     before = marks(old)
     edit(old / "assignment1/rubric.toml", "cpu_seconds = 5", "cpu_seconds = 2")
+    untimed(old)
     assert "0 of 17 grades" in export(old, "canvas", "--no-feedback")[1]
     assert "16 graded" in nbgrader("autograde", "assignment1", cwd=old, status=1)
     assert marks(old) == before

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from released.reading import export, marks
-from support import CASES, autograder, edit, nbgrader, snapshot, write
+from support import CASES, autograder, edit, nbgrader, snapshot, untimed, write
 
 from autograder.course.making import refresh
 from autograder.course.making.create import init_course
@@ -27,7 +27,10 @@ def holding_slips(files):
 
 
 def zipped(command, course, *options):
-    autograder(command, "--out", "out.zip", *options, cwd=course)
+    rubric = course / "assignment1/rubric.toml"
+    own = rubric.read_bytes()
+    autograder(command, "--out", "out.zip", *options, cwd=untimed(course))
+    rubric.write_bytes(own)  # or the stored grades would be stale
     with zipfile.ZipFile(course / "out.zip") as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 

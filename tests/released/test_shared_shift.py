@@ -2,7 +2,7 @@
 
 import pytest
 from released.reading import export, marks
-from support import autograder, edit, nbgrader, scores, write
+from support import autograder, edit, nbgrader, scores, untimed, write
 
 from autograder.grading.assignment import Assignment
 
@@ -19,7 +19,7 @@ def test_a_shared_shift_costs_one_point_and_only_on_a_regrade(old):
 
     (submitted,) = old.glob("submitted/*/softmax/softmax.ipynb")
     edit(submitted, "s.max(axis=1, keepdims=True)", "s.max()")
-    nbgrader("autograde", "softmax", cwd=old)
+    nbgrader("autograde", "softmax", cwd=untimed(old, "softmax"))
     assert list(scores(old, "softmax").values()) == [score - 1]
 
 

@@ -13,7 +13,7 @@ import pytest
 from runner.machine import CONTAINER, LANDLOCK_BLOCKED, NO_CLOSE_RANGE, NO_LANDLOCK, lacking
 from runner.test_guards import DEEDS, furnish, install_engine, state
 from shipped import call, need, with_predict
-from support import BIN, notebook, scores, write
+from support import BIN, UNTIMED, notebook, untimed_scores, write
 
 from autograder.grading.loading.kit import KIT
 
@@ -30,7 +30,7 @@ def demo(folder, *before, bin=BIN):
     call(*before, bin / "autograder", "demo", "course", cwd=folder)
     files = folder.glob("course/autograded/*/*/result.json")
     confinements = {json.loads(file.read_bytes())["submissions"][0]["confinement"] for file in files}
-    return scores(folder / "course"), confinements
+    return untimed_scores(folder / "course"), confinements
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ class TestTheDemo:
 def test_root_without_landlock_grades_a_fresh_install(tmp_path, lack):
     borrowing = f"exec(open({str(KIT / 'solutions/svm.py')!r}).read(), d := {{}}); return d['predict'](W, X)"
     files = write(tmp_path / "a.ipynb", notebook()), write(tmp_path / "b.ipynb", with_predict(borrowing))
-    call(*lacking(lack), BIN / "autograder", "grade", *files, "--json", "out.json", cwd=tmp_path)
+    call(*lacking(lack), BIN / "autograder", "grade", *files, *UNTIMED, "--json", "out.json", cwd=tmp_path)
     results = json.loads((tmp_path / "out.json").read_bytes())["submissions"]
     assert [(result["score"], result["confinement"]) for result in results] == [(20, "user"), (19, "user")]
 
@@ -68,7 +68,7 @@ def test_modules_the_lesson_and_ipython_work_without_landlock(tmp_path):
     write(tmp_path / "s/tools/axes.py", "AXIS = 1")
     body = "from tools.axes import AXIS; display(lesson.CLASSES); return (X @ W).argmax(AXIS)"
     write(tmp_path / "s/svm.ipynb", with_predict(body))
-    command = *lacking(NO_LANDLOCK), BIN / "autograder", "grade", "s", "--json", "out.json"
+    command = *lacking(NO_LANDLOCK), BIN / "autograder", "grade", "s", *UNTIMED, "--json", "out.json"
     call(*command, cwd=tmp_path, umask=0o077)
     (result,) = json.loads((tmp_path / "out.json").read_bytes())["submissions"]
     assert (result["score"], result["confinement"]) == (20, "user")
@@ -218,6 +218,15 @@ def test_file_modes_must_close_every_submission_and_not_only_the_first():
         files = [write(top / student / "svm.ipynb", notebook()) for student in ("ada", "bo", "cy")]
         call("chmod", "-R", "a+rX", top, cwd=top)
         call("chmod", "700", "ada", "bo", cwd=top)
-        call(*lacking(*CONTAINER), BIN / "autograder", "grade", *files, "--json=out.json", cwd=top, status=3)
+        call(
+            *lacking(*CONTAINER),
+            BIN / "autograder",
+            "grade",
+            *files,
+            *UNTIMED,
+            "--json=out.json",
+            cwd=top,
+            status=3,
+        )
         for result in json.loads((top / "out.json").read_bytes())["submissions"]:
             assert result["score"] is None and str(top / "cy") in result["error"].split()

@@ -2,7 +2,7 @@ import json
 
 import nbformat
 import pytest
-from support import cell, edit, gradebook, nbgrader, notebook, scores, snapshot, submit, write
+from support import cell, edit, gradebook, nbgrader, notebook, scores, snapshot, submit, untimed, write
 
 from autograder.course.making.create import init_course
 from autograder.course.shipping.notebooks import solved_notebook, student_notebook
@@ -64,7 +64,7 @@ def test_joining_a_course_keeps_its_settings_and_its_own_assignment1(tmp_path):
     assert init_course(tmp_path) == (tmp_path, [])
 
     init_course(tmp_path, "svm")
-    init_course(tmp_path)
+    init_course(untimed(tmp_path, "svm"))
     text = (tmp_path / "nbgrader_config.py").read_text()
     assert text.startswith(config + "\n") and text.count("plugin.install") == 1
     write(tmp_path / "in/ada/svm/svm.ipynb", notebook())
@@ -80,7 +80,7 @@ def test_a_bad_name_is_refused(tmp_path, name):
 
 def test_a_folder_with_odd_characters_makes_a_working_course(tmp_path):
     course, _ = init_course(tmp_path / "Año 1 (l'été)")
-    submit(course, "ada", notebook())
+    submit(untimed(course), "ada", notebook())
     nbgrader("autograde", "assignment1", cwd=course)
     assert scores(course) == {"ada": 20}
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from shipped import call, need, new_python, unzip, wrong
-from support import BIN, edit, notebook, run, write
+from support import BIN, notebook, run, write
 
 from autograder.course.shipping.notebooks import solved_notebook
 from autograder.grading.assignment import Assignment
@@ -15,17 +15,6 @@ from autograder.grading.assignment import Assignment
 pytestmark = pytest.mark.slow
 
 NOTEBOOK = "assignment1/svm.ipynb"
-
-
-def untimed(handout):
-    """Ask for no speed-up, which a busy machine would leave undecided."""
-    edit(handout / "assignment1/rubric.toml", "min_speedup = 2.0", "min_speedup = 0")
-    return handout
-
-
-@pytest.fixture
-def handout(handout):
-    return untimed(handout)
 
 
 def failures(file):

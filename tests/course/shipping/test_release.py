@@ -1,14 +1,12 @@
 import filecmp
 import gzip
 import json
-import shutil
 import zipfile
 
 import pytest
 from support import UNREACHABLE, cell, reference, run, write
 
 from autograder.course.shipping.notebooks import model_answers
-from autograder.grading.loading.kit import KIT
 
 pytestmark = pytest.mark.slow
 
@@ -59,7 +57,6 @@ def test_the_handout_holds_no_answer(handout_zip, assignment):
 
 
 def test_the_same_course_gives_the_same_zip(course, handout_zip):
-    shutil.copyfile(KIT / "assignment1/rubric.toml", course / "assignment1/rubric.toml")
     run("autograder", "release", "--out", "again.zip", cwd=course)
     assert filecmp.cmp(course / "again.zip", handout_zip, shallow=False)
 

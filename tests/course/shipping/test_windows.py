@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from shipped import call, need, unzip, with_predict, wrong
-from support import cell, code, notebook, run, write
+from support import UNTIMED, cell, code, notebook, run, write
 
 from autograder.grading.loading.kit import KIT
 
@@ -58,7 +58,17 @@ def python(*args, cwd, status=0, **env):
 
 
 def grade(*args, cwd, status=0):
-    return python("-c", MAIN, "grade", *args, cwd=cwd, status=status, PYTHONPATH=f"Z:{KIT}")
+    return python(
+        "-c",
+        MAIN,
+        "grade",
+        "--rubric",
+        f"Z:{UNTIMED[1]}",
+        *args,
+        cwd=cwd,
+        status=status,
+        PYTHONPATH=f"Z:{KIT}",
+    )
 
 
 def lost(checks):
@@ -126,7 +136,9 @@ def test_check_and_check_saved_in_a_kernel(folder):
     assert points == {"right": 18, "wrong": 3, "saved": 18, "saved wrong": 14, "saved endless": 17}
     assert (
         "20/20"
-        in run("autograder", "grade", "--unconfined", "assignment1/svm-hand-in.zip", cwd=folder).stdout
+        in run(
+            "autograder", "grade", *UNTIMED, "--unconfined", "assignment1/svm-hand-in.zip", cwd=folder
+        ).stdout
     )
 
 
@@ -172,7 +184,7 @@ def test_grade_gives_what_it_gives_on_linux(tmp_path):
     assert len(ElementTree.parse(tmp_path / "there.xml").findall("testsuite")) == len(paths)
     assert scratch_folders() == before
 
-    run("autograder", "grade", "--unconfined", "faulty helper", "--json=../here.json", cwd=root)
+    run("autograder", "grade", *UNTIMED, "--unconfined", "faulty helper", "--json=../here.json", cwd=root)
     (here,) = json.loads((tmp_path / "here.json").read_bytes())["submissions"]
     messages = [
         check["message"]

@@ -73,7 +73,8 @@ UNSEEN = {"speed": ("undecided", 0, set()), "long": ("undecided", 0, set())}
 
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
-    rubric = "[costs]\nscale = 1\n"
+    # Any code reaches this speed-up. At 0, practice would not time it.
+    rubric = "speed.min_speedup = 0.001\n[costs]\nscale = 1\n"
     with exercise(tmp_path_factory.mktemp("rules"), SOLUTION, CHECKS, private=PRIVATE, rubric=rubric) as made:
         yield made
 

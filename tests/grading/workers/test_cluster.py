@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import pytest
 from ordinary.homework import Homework, asserts, small
-from support import BIN, CASES, edit, notebook, run, submit, write
+from support import BIN, CASES, UNTIMED, edit, notebook, run, submit, write
 
 from autograder.grading.assignment import Assignment
 from autograder.grading.loading.kit import KIT
@@ -124,7 +125,10 @@ def graded(folder, *args, **more):
 
 
 def test_results_equal_local_ones_under_a_changed_rubric(shared, tmp_path):
-    rubric = write(tmp_path / "changed.toml", "accept_half_penalty = true\npoints.vectorized.loss = 50")
+    rubric = write(
+        tmp_path / "changed.toml",
+        "accept_half_penalty = true\npoints.vectorized.loss = 50\nspeed.min_speedup = 0",
+    )
     args = *a_class(tmp_path, 40), write(tmp_path / "broken.ipynb", "{"), "--rubric", rubric
     remote = graded(tmp_path, *args, "--scheduler", shared.address, status=1)
     assert remote == graded(tmp_path, *args, status=1)
@@ -288,7 +292,8 @@ def shell(script, folder, env):
 def test_the_documented_tls_commands(tmp_path):
     page = (KIT / "docs" / "cluster.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S))
-    script += f"autograder grade '{RIGHT}' --scheduler tls://$HOST:$PORT --json results.json"
+    script += f"autograder grade '{RIGHT}' --scheduler tls://$HOST:$PORT --json results.json "
+    script += shlex.join(map(str, UNTIMED))
     env = {"HOST": "127.0.0.1", "NODE": "127.0.0.1", "PORT": str(free_port()), "TMPDIR": str(tmp_path)}
     with shell(script, tmp_path, env) as bash:
         assert bash.wait(300) == 0
