@@ -31,10 +31,14 @@ def grade_timed(source, threshold):
         return grade_with(grader, source)
 
 
+def limited(limits):
+    rubric = dataclasses.replace(builtin().rubric, limits=limits)
+    return closing(Grader(dataclasses.replace(builtin(), rubric=rubric)))
+
+
 @pytest.fixture(scope="module")
 def grade():
-    quick = dataclasses.replace(builtin().rubric, limits=Limits(1.5, 2, 200))
-    with closing(Grader(dataclasses.replace(builtin(), rubric=quick))) as grader:
+    with limited(Limits(1.5, 2, 200)) as grader:
         yield partial(grade_with, grader)
 
 
@@ -56,9 +60,6 @@ def with_start(source, lines):
         ("import time; time.sleep(1000)", "time-limit"),
         ("import signal; signal.pthread_sigmask(0, signal.valid_signals())\nwhile True: pass", "time-limit"),
         ("import os; os.closerange(3, 99)\nwhile True: pass", "time-limit"),
-        ("hog = []\nwhile True: hog.append(np.ones(10**6))", "memory-limit"),
-        ("np.hog = []\nwhile True: np.hog = [np.hog, bytes(1000)]", "memory-limit"),
-        ("np.ones((10**6, 10**6))", "memory-limit"),
         ("import sys; sys.exit(0)", "exit"),
         ("import os; os._exit(0)", "exit"),
         ("raise KeyboardInterrupt", "exit"),
@@ -77,6 +78,23 @@ def test_a_runaway_costs_only_its_own_checks(grade, body, mistake):
     result = grade("def svm_loss_naive(W, X, y, reg):\n" + textwrap.indent(body, "    "))
     assert lost(result) == NAIVE
     assert result.mistakes == [mistake]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "body",
+    [
+        "hog = []\nwhile True: hog.append(np.ones(10**6))",
+        "np.hog = []\nwhile True: np.hog = [np.hog, bytes(1000)]",
+        "np.ones((10**6, 10**6))",
+    ],
+)
+def test_filling_the_memory_costs_only_its_own_checks(body):
+    # The time limits are out of reach, so that the machine's speed cannot decide which is met first.
+    with limited(Limits(60, 120, 200)) as grader:
+        result = grade_with(grader, "def svm_loss_naive(W, X, y, reg):\n" + textwrap.indent(body, "    "))
+    assert lost(result) == NAIVE
+    assert result.mistakes == ["memory-limit"]
 
 
 def test_a_runaway_is_started_once(grade, monkeypatch):

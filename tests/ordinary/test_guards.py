@@ -103,21 +103,13 @@ RUINOUS = {
     "caught": ("try:\n        while True: pass\n    except KeyboardInterrupt: return 2 * x", "time-limit"),
     "deaf": ("import signal; signal.signal(2, signal.SIG_IGN)\n    while True: pass", "kernel-stopped"),
     "printing": ("while True: print('x' * 10000)", "time-limit|kernel-stopped"),
-    "hog": (
-        "kept = [bytearray(b'x') * 10**7 for _ in range(150)]; import time; time.sleep(9)",
-        "kernel-stopped",
-    ),
-    "forks": (
-        "import os, time\n    [os.fork() for _ in range(9)]; time.sleep(9)",
-        "kernel-stopped|time-limit",
-    ),
     "exit": ("import os; os._exit(0)", "kernel-stopped"),
     "killed": ("import os; os.kill(os.getpid(), 9)", "kernel-stopped"),
 }
 
 
 def test_one_cell_costs_only_itself(homework):
-    homework.configure("c.Execute.timeout = 2\nc.Autograder.memory_mb = 600\nc.Autograder.jobs = 2")
+    homework.configure("c.Execute.timeout = 2\nc.Autograder.jobs = 2")
     for student, (body, _) in RUINOUS.items():
         homework.submit(student, homework.work(double=f"def double(x):\n    {body}"))
     homework.submit("fine", homework.work())
@@ -130,6 +122,27 @@ def test_one_cell_costs_only_itself(homework):
         )
         assert homework.result(student)["checks"][0]["mistakes"][0] in mistakes.split("|")
     assert (homework.root / "autograded/printing/ps1/p1.ipynb").stat().st_size < 25 << 20
+
+
+@pytest.mark.parametrize(
+    ("body", "memory_mb", "cause"),
+    [
+        ("kept = [bytearray(b'x') * 10**7 for _ in range(150)]", 600, "used more than 600 MB of memory"),
+        ("[os.fork() for _ in range(9)]", 100_000, "started more than 256 processes"),
+    ],
+    ids=["memory", "processes"],
+)
+def test_a_greedy_cell_costs_only_itself(homework, body, memory_mb, cause):
+    # The other limits are out of reach, so that the machine's speed cannot decide which is met first.
+    homework.configure(f"c.Execute.timeout = 120\nc.Autograder.memory_mb = {memory_mb}")
+    greedy = f"import os, time\ndef double(x):\n    {body}\n    time.sleep(1000)"
+    homework.submit("ann", homework.work(double=greedy))
+    homework.submit("fine", homework.work())
+    homework.autograde()
+    assert homework.scores("fine")["double_test"] == 2
+    assert homework.scores("ann") == {"double_test": 0, "square_test": 3, "why": None}
+    check = homework.result("ann")["checks"][0]
+    assert (check["mistakes"], check["message"]) == (["kernel-stopped"], f"The cell {cause}.")
 
 
 def test_a_cell_that_did_not_run_earns_nothing(homework):
