@@ -28,6 +28,11 @@ def with_speedup(assignment, threshold):
     return replace(assignment, rubric=replace(assignment.rubric, min_speedup=threshold))
 
 
+def with_limits(assignment, limits):
+    """Return the assignment with other limits on time and memory."""
+    return replace(assignment, rubric=replace(assignment.rubric, limits=limits))
+
+
 def untimed(root, name="assignment1"):
     """Make the rubric of an assignment in a course or a handout ask for no speed-up."""
     rubric = root / name / "rubric.toml"

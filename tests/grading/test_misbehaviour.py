@@ -1,12 +1,11 @@
 """Runaways cost their own function and no more, and cheats gain nothing."""
 
-import dataclasses
 import textwrap
 from contextlib import closing
 from functools import partial
 
 import pytest
-from support import CASES, UNREACHABLE, builtin, reference, with_speedup
+from support import CASES, UNREACHABLE, builtin, reference, with_limits, with_speedup
 
 from autograder.grading.grader import Grader
 from autograder.grading.speed import race
@@ -31,14 +30,9 @@ def grade_timed(source, threshold):
         return grade_with(grader, source)
 
 
-def limited(limits):
-    rubric = dataclasses.replace(builtin().rubric, limits=limits)
-    return closing(Grader(dataclasses.replace(builtin(), rubric=rubric)))
-
-
 @pytest.fixture(scope="module")
 def grade():
-    with limited(Limits(1.5, 2, 200)) as grader:
+    with closing(Grader(with_limits(builtin(), Limits(1.5, 2, 200)))) as grader:
         yield partial(grade_with, grader)
 
 
@@ -91,7 +85,7 @@ def test_a_runaway_costs_only_its_own_checks(grade, body, mistake):
 )
 def test_filling_the_memory_costs_only_its_own_checks(body):
     # The time limits are out of reach, so that the machine's speed cannot decide which is met first.
-    with limited(Limits(60, 120, 200)) as grader:
+    with closing(Grader(with_limits(builtin(), Limits(60, 120, 200)))) as grader:
         result = grade_with(grader, "def svm_loss_naive(W, X, y, reg):\n" + textwrap.indent(body, "    "))
     assert lost(result) == NAIVE
     assert result.mistakes == ["memory-limit"]

@@ -109,7 +109,7 @@ RUINOUS = {
 
 
 def test_one_cell_costs_only_itself(homework):
-    homework.configure("c.Execute.timeout = 2\nc.Autograder.jobs = 2")
+    homework.configure("c.Execute.timeout = 2\nc.Autograder.memory_mb = 600\nc.Autograder.jobs = 2")
     for student, (body, _) in RUINOUS.items():
         homework.submit(student, homework.work(double=f"def double(x):\n    {body}"))
     homework.submit("fine", homework.work())
