@@ -7,6 +7,8 @@ import pytest
 from lms.examples import CANVAS
 from support import autograder, nbgrader, notebook, snapshot, submit, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def furnished(course):

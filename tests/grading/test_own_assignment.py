@@ -117,6 +117,7 @@ def test_an_author_is_told_what_is_wrong(draft, file, old, new, said):
         solved_notebook(Assignment.load(draft, "distances"))
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_check_is_located_and_is_not_the_student_s(draft):
     write(draft / CHECKS, (draft / CHECKS).read_text().replace('outcome("small")', 'outcome("tiny")'))
     args = "--course", ".", "--assignment", "distances", "--json", "out.json", "solutions/distances.py"

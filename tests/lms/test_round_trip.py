@@ -3,8 +3,11 @@
 import json
 import zipfile
 
+import pytest
 from lms.examples import CANVAS, MOODLE_GERMAN, zipped
 from support import configure, gradebook, nbgrader, notebook, run, write
+
+pytestmark = pytest.mark.slow
 
 WRONG = {"predict": "def predict(W, X):\n    return (X @ W).argmin(axis=1)\n"}
 

@@ -45,6 +45,7 @@ def changed(notebook, id, **changes):
     return notebook
 
 
+@pytest.mark.slow
 def test_damage_costs_nothing(homework):
     work, stub = homework.work, find(homework.work(solve=slice(0)), "double").source
     moved = without(work(), "square")
@@ -78,6 +79,7 @@ def test_damage_costs_nothing(homework):
     assert len(homework.result("quits")["notes"]) == 1
 
 
+@pytest.mark.slow
 def test_damage_earns_nothing(homework):
     def wrong():
         return homework.work(double="def double(x): return 4", square="square = abs")
@@ -98,6 +100,7 @@ def test_damage_earns_nothing(homework):
         assert homework.scores(student) == {"double_test": 0, "square_test": 0, "why": None}
 
 
+@pytest.mark.slow
 def test_what_cannot_be_read_gets_no_score(homework):
     homework.submit("cut", json.dumps(homework.work())[:200])
     homework.submit("pdf", "%PDF-1.7", "p1.pdf")
@@ -157,6 +160,7 @@ def test_any_damage_leaves_each_cell_once_with_its_tests(small_course, template,
     assert "double(3) == 6" in find(result, "double_test").source
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("typed", ["Why?\n\nSince it is so.", "Since it is so."])
 def test_an_answer_typed_into_its_question_awaits_a_mark(homework, typed):
     notebook = homework.work(solve=slice(2))
@@ -169,6 +173,7 @@ def test_an_answer_typed_into_its_question_awaits_a_mark(homework, typed):
     assert (question.source, "Since it is so." in answer.source) == ("Why?", True)
 
 
+@pytest.mark.slow
 def test_text_typed_into_a_task_is_kept_and_no_output_names_the_student(tmp_path):
     homework = Homework.make(tmp_path / "stock", {"p1": [*small(), task("tidy", 1)]}).copy(
         tmp_path / "course"

@@ -3,8 +3,11 @@
 import json
 import zipfile
 
+import pytest
 from released.reading import export, marks
 from support import autograder, edit, formgrader, nbgrader, snapshot, untimed
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_exports_the_same_grades_without_a_regrade(old):

@@ -7,6 +7,7 @@ from support import autograder, edit, nbgrader, scores, untimed, write
 from autograder.grading.assignment import Assignment
 
 
+@pytest.mark.slow
 def test_a_shared_shift_costs_one_point_and_only_on_a_regrade(old):
     before, (score,) = marks(old), scores(old, "softmax").values()
     own = {name: (old / "softmax" / name).read_bytes() for name in ("softmax.ipynb", "rubric.toml")}

@@ -9,6 +9,8 @@ from autograder.course.shipping.notebooks import solved_notebook, student_notebo
 from autograder.errors import UsageError
 from autograder.grading.assignment import Assignment
 
+pytestmark = pytest.mark.slow
+
 
 def sources(document):
     return ["".join(each["source"]) for each in document["cells"]]
@@ -52,7 +54,6 @@ def test_an_edit_in_source_is_refused_and_not_lost(course):
     assert "10 kinds" in file.read_text()
 
 
-@pytest.mark.slow
 def test_joining_a_course_keeps_its_settings_and_its_own_assignment1(tmp_path):
     config = "c.CourseDirectory.db_url = 'sqlite:///marks.db'\nc.CourseDirectory.submitted_directory = 'in'"
     write(tmp_path / "nbgrader_config.py", config)

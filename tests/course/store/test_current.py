@@ -11,6 +11,8 @@ from support import configure, edit, formgrader, gradebook, nbgrader, run, write
 
 from autograder.course.store.inputs import assignment_digests
 
+pytestmark = pytest.mark.slow
+
 AUTOGRADE = "autograde", "assignment1"
 ZERO = "c.AssignLatePenalties.plugin_class = 'nbgrader.plugins.LateSubmissionPlugin'\n"
 ZERO += "c.LateSubmissionPlugin.penalty_method = 'zero'"
@@ -39,7 +41,6 @@ def page(term, student):
     return term.root / "feedback" / student / "assignment1/work.html"
 
 
-@pytest.mark.slow
 def test_raised_points_leave_everyone_blank_who_is_not_regraded(graded):
     graded.assign({"double": 18}, {"essay": 2})
     graded.run("init", ".")
@@ -116,7 +117,6 @@ def test_a_notebook_replaced_by_hand_regrades_even_with_its_old_size_and_time(gr
     assert graded.export()["ann_1"] == 20
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("content", [work(double=None), '{"cells": ['], ids=["whole", "cut off"])
 def test_a_resubmission_needs_autograding_and_gets_no_feedback_for_the_old_work(graded, content):
     nbgrader("generate_feedback", "assignment1", cwd=graded.root)
